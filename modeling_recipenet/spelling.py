@@ -1,0 +1,59 @@
+"""Names that differ only in case or spacing are one name, unless they are different chemical formulas."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+
+from .errors import RecipeError, quote
+
+# Up to californium: no recipe uses the heavier ones, and "No" is an answer.
+_ELEMENTS = (
+    "H He Li Be B C N O F Ne Na Mg Al Si P S Cl Ar K Ca Sc Ti V Cr Mn Fe Co Ni Cu Zn Ga Ge As Se Br Kr Rb Sr Y Zr Nb "
+    "Mo Tc Ru Rh Pd Ag Cd In Sn Sb Te I Xe Cs Ba La Ce Pr Nd Pm Sm Eu Gd Tb Dy Ho Er Tm Yb Lu Hf Ta W Re Os Ir Pt Au "
+    "Hg Tl Pb Bi Po At Rn Fr Ra Ac Th Pa U Np Pu Am Cm Bk Cf"
+)
+_FORMULA = re.compile(rf"(?:{_ELEMENTS.replace(' ', '|')}|[\d.()·:+/ -])+")
+
+
+def tidy(name: object) -> str:
+    """A name without stray spaces, with accents in one encoding. The number 3.0 is the name "3"."""
+    if isinstance(name, float) and name.is_integer():
+        name = int(name)
+    return " ".join(unicodedata.normalize("NFC", str(name)).split())
+
+
+def merge_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """Map each tidy spelling to the commonest spelling of its name.
+
+    >>> merge_spellings({"air": 5, "Air": 1, "Co": 2, "CO": 1})
+    {'air': 'air', 'Air': 'air', 'Co': 'Co', 'CO': 'CO'}
+    """
+    variants = defaultdict(list)
+    for spelling, _ in Counter(dict(sorted(counts.items()))).most_common():
+        variants[spelling.casefold()].append(spelling)
+    merged = {}
+    for spellings in variants.values():
+        distinct = len(spellings) > 1 and sum(bool(_FORMULA.fullmatch(spelling)) for spelling in spellings) > 1
+        merged.update({spelling: spelling if distinct else spellings[0] for spelling in spellings})
+    return merged
+
+
+class NameIndex:
+    """Finds a name's place in a list, whatever its case and spacing."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._exact = {name: index for index, name in enumerate(names)}
+        self._folded = defaultdict(list)
+        for name in self._exact:
+            self._folded[name.casefold()].append(name)
+
+    def find(self, name: object) -> int | None:
+        """The index of `name`, or None. A spelling that fits several names is an error."""
+        if type(name) is str and name in self._exact:
+            return self._exact[name]
+        spelling = tidy(name)
+        candidates = [spelling] if spelling in self._exact else self._folded.get(spelling.casefold(), [])
+        if len(candidates) > 1:
+            raise RecipeError(f"{quote(name)} could be {' or '.join(map(quote, candidates))}. Write it in that case.")
+        return self._exact[candidates[0]] if candidates else None

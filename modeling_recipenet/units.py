@@ -1,0 +1,129 @@
+"""Units as people write them in recipes, converted by pint.
+
+A unit that pint does not know ("drops", "IBU") is a kind of its own: it converts to itself and to nothing else.
+"""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+
+import pint
+
+from .errors import RecipeError, quote
+
+# A share by weight cannot be turned into a share by atoms, so each is its own kind.
+_DEFINITIONS = (
+    "wt_percent = [share_by_weight]",
+    "at_percent = [share_by_atoms]",
+    "mol_percent = [share_by_moles]",
+    "vol_percent = [share_by_volume]",
+    "sccm = [standard_gas_flow]",
+    "slm = 1000 * sccm = slpm",
+    "@alias torr = Torr",
+)
+_SPELLINGS = (
+    (re.compile(r"(?i)(?:°|\bdeg(?:rees?|\.)?) ?(?:c|celsius)\b|^c(?=$| ?/)|^oC\b"), "degC"),  # never coulomb
+    (re.compile(r"(?i)(?:°|\bdeg(?:rees?|\.)?) ?(?:f|fahrenheit)\b|^f(?=$| ?/)"), "degF"),  # never farad
+    (re.compile(r"(?i)°k\b|^k(?=$| ?/)"), "K"),  # never Boltzmann's constant
+    (re.compile(r"(?i)^(wt|at|mol|vol)\.? ?-?%$"), lambda match: f"{match[1].lower()}_percent"),
+    (re.compile(r"(?<=[A-Za-z])\^?(-?[1-4])\b"), r"**\1"),
+    (re.compile(r"\.$"), ""),
+    (re.compile("·"), "*"),
+)
+# pint evaluates what it is given, so it only ever sees a few names with small powers.
+_FACTOR = r"(?:[^\W\d]+|%|°)(?:\*\*-?[1-4])?"
+_SAFE_EXPRESSION = re.compile(rf"(?:1 ?/ ?)?{_FACTOR}(?:(?: ?[*/] ?| ){_FACTOR}){{0,3}}")
+_KIND_NAMES = {
+    "K": "temperature",
+    "s": "time",
+    "g": "mass",
+    "m": "length",
+    "L": "volume",
+    "Pa": "pressure",
+    "W": "power",
+    "J": "energy",
+    "M": "concentration",
+    "mol": "amount of substance",
+    "K/s": "temperature rate",
+    "Hz": "frequency",
+    "%": "ratio",
+}
+_SHOWN = {"degC": "°C", "degF": "°F", "K": "K"}
+
+
+@cache
+def _registry() -> pint.UnitRegistry:
+    registry: pint.UnitRegistry = pint.UnitRegistry()
+    for definition in _DEFINITIONS:
+        registry.define(definition)
+    return registry
+
+
+def _expression(unit: str) -> str:
+    text = unicodedata.normalize("NFKC", re.sub("[º∘˚]", "°", unit)).replace("−", "-").strip()
+    for pattern, replacement in _SPELLINGS:
+        text = pattern.sub(replacement, text)  # type: ignore[call-overload]
+    return text
+
+
+@lru_cache(maxsize=4096)
+def _parse(unit: str) -> pint.Unit | None:
+    expression = _expression(unit)
+    if len(expression) > 40 or not _SAFE_EXPRESSION.fullmatch(expression):
+        return None
+    # Case matters in a symbol (mM, Mm), so it is only forgiven where the exact spelling means nothing.
+    for spelling in (expression, expression.lower()):
+        try:
+            return _registry().parse_units(spelling)
+        except (pint.PintError, ValueError, TypeError):  # the last two for words such as "nan"
+            continue
+    return None
+
+
+def is_known_unit(unit: str) -> bool:
+    """Whether `unit` is a physical unit, as opposed to a word that only counts things."""
+    return _parse(unit) is not None
+
+
+def display_unit(unit: str) -> str:
+    """The spelling to save and show: the user's own, but one way of writing each temperature scale."""
+    return _SHOWN.get(_expression(unit), unit)
+
+
+@lru_cache(maxsize=4096)
+def kind_of(unit: str) -> str:
+    """What a unit measures, in words. Two units convert into each other when their kinds are equal."""
+    parsed = _parse(unit)
+    if parsed is None:
+        return f"count of {unit.casefold().removesuffix('s')}"
+    for example, name in _KIND_NAMES.items():
+        if parsed.dimensionality == _registry().get_dimensionality(example):
+            return name
+    return re.sub(r"[\[\]]", "", str(parsed.dimensionality)).replace("_", " ")
+
+
+@lru_cache(maxsize=4096)
+def _factor_and_offset(source: str, target: str) -> tuple[float, float]:
+    if source == "%" and target.endswith("%"):
+        return 1.0, 0.0
+    if kind_of(source) != kind_of(target):
+        if not is_known_unit(source):
+            raise RecipeError(f"has the unknown unit {quote(source)}, but this field is in {target}")
+        raise RecipeError(f"is a {kind_of(source)}, but this field is a {kind_of(target)} in {target}")
+    if not is_known_unit(source):
+        return 1.0, 0.0
+    zero, thousand, million = (_registry().convert(x, _parse(source), _parse(target)) for x in (0.0, 1e3, 1e6))
+    factor = (million - zero) / 1e6
+    if abs(zero + 1e3 * factor - thousand) > 1e-6 * abs(thousand):
+        raise RecipeError(f"is on a logarithmic scale that does not convert to {target}")
+    return factor, zero
+
+
+def convert(number: float, source: str, target: str) -> float:
+    """`number` in another unit. A `RecipeError` completes the sentence "<the value> ..."."""
+    if source == target:
+        return number
+    factor, offset = _factor_and_offset(source, target)
+    converted = number * factor + offset
+    # Rounding noise must not tell 1472 °F from 800 °C.
+    return float(f"{round(converted, 9) if offset else converted:.12g}")

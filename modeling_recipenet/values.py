@@ -1,0 +1,172 @@
+"""The one parser of values, for cells, dicts and typed text alike."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping
+from datetime import timedelta
+from functools import lru_cache
+from numbers import Real
+from typing import Any, NamedTuple
+
+from .errors import RecipeError, quote
+from .units import convert, display_unit, is_known_unit, kind_of
+
+MASK = "[MASK]"
+END = "[END]"
+UNKNOWN = "[UNK]"
+
+_MAX_NUMBER_LENGTH = 80
+_MAX_MAGNITUDE = 1e30  # sums and squares of larger numbers overflow
+_NUMBER = r"[-+]?(?:\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d{1,3})?"
+_UNIT = r"(?:1/|[^\W\d_]|[°∘˚%℃℉])[^,;=()\[\]]*?"
+_SINGLE = re.compile(rf"({_NUMBER}) ?({_UNIT})?")
+_RANGE = re.compile(rf"({_NUMBER}) ?({_UNIT})?(?: ?(?:[-–—~]|\.\.) ?| to )({_NUMBER}) ?({_UNIT})?")
+_CLOCK = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
+_TIME_PARTS = re.compile(r"(?:(\d+) ?d(?:ays?)? ?)?(?:(\d+) ?h(?:ours?|rs?)? ?)?(?:(\d+) ?m(?:ins?)? ?)?(?:(\d+) ?s)?")
+_GROUPED = {
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"),
+}
+_CODE = re.compile(r"\d+(?![CFK]$)[A-Z]+")
+
+
+class Quantity(NamedTuple):
+    """A number or a range, with its unit as written ("" for none)."""
+
+    low: float
+    high: float
+    unit: str = ""
+
+    def to(self, unit: str) -> float:
+        """The number, or the middle of the range, in `unit`. A bare number is taken to be in that unit already."""
+        middle = (self.low + self.high) / 2
+        if not self.unit:
+            return middle
+        if not unit:
+            raise RecipeError("has a unit, but this field holds plain numbers")
+        return convert(middle, self.unit, unit)
+
+
+def is_absent(value: Any) -> bool:
+    """None, NaN and blank text all mean that a field has no value."""
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or (isinstance(value, Real) and value != value)
+
+
+def parse_quantity(value: Any, decimal: str | None = None) -> Quantity | None:
+    """Read a number, a quantity or a range. Anything else gives None.
+
+    `decimal` is the decimal mark where a file has settled it. Without it a point is decimal, a comma is decimal unless
+    it could group thousands, and "1,250" is an error. A `RecipeError` completes the sentence "<the value> ...".
+
+    >>> parse_quantity("2,5 bar"), parse_quantity("800-900 °C").to("K"), parse_quantity("argon")
+    (Quantity(low=2.5, high=2.5, unit='bar'), 1123.15, None)
+    """
+    if isinstance(value, str):
+        return _parse_text(value, decimal) if len(value) <= _MAX_NUMBER_LENGTH else None
+    if isinstance(value, timedelta):
+        return Quantity(value.total_seconds(), value.total_seconds(), "s")
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return None
+    number = _finite(value)
+    return Quantity(number, number)
+
+
+def read_number(value: Any, unit: str) -> float:
+    """The value of a numeric field, in that field's unit."""
+    try:
+        quantity = parse_quantity(value)
+        if quantity is None:
+            raise RecipeError(f"is not a number, but this field holds numbers{f' in {unit}' if unit else ''}")
+        return quantity.to(unit)
+    except RecipeError as error:
+        raise RecipeError(f"{quote(value)} {error}. Correct the value or move it to a field of its own.") from None
+
+
+def format_number(number: float, unit: str = "") -> str:
+    """Text that `parse_quantity` reads back."""
+    return f"{number:.12g} {unit}".rstrip()
+
+
+def infer_unit(counts: Mapping[Any, int]) -> str | None:
+    """Decide from a field's values and their counts whether it holds numbers: its unit ("" for none), or None.
+
+    It holds numbers when most values are numbers; the rest are then errors, found by `read_number`. Its unit is the
+    commonest one of the commonest kind.
+    """
+    units: Counter[str] = Counter()
+    only_codes = True
+    for value, count in counts.items():
+        try:
+            quantity = parse_quantity(value)
+        except RecipeError:
+            quantity = Quantity(math.nan, math.nan)
+        if quantity is not None:
+            units[quantity.unit] += count
+            only_codes = only_codes and (not quantity.unit or bool(_CODE.fullmatch(str(value))))
+    kinds: Counter[str] = Counter()
+    for unit, count in units.items():
+        kinds[kind_of(unit) if unit else ""] += count
+    if only_codes and len(kinds) > 1:
+        return None  # grades such as 304 and 316L
+    physical = sum(count for unit, count in units.items() if not unit or is_known_unit(unit))
+    if 2 * max(physical, *kinds.values(), 0) <= sum(counts.values()):
+        return None
+    written = [unit for unit in units if unit]
+    if not written:
+        return ""
+    return display_unit(max(written, key=lambda u: (is_known_unit(u), u != "%", kinds[kind_of(u)], units[u], u)))
+
+
+@lru_cache(maxsize=65536)
+def _parse_text(text: str, decimal: str | None) -> Quantity | None:
+    text = " ".join(text.replace("−", "-").split())
+    if clock := _CLOCK.fullmatch(text):
+        return _duration("0", *clock.groups())
+    if (parts := _TIME_PARTS.fullmatch(text)) and parts.groups().count(None) <= 2:
+        return _duration(*parts.groups("0"))
+    if span := _RANGE.fullmatch(text):
+        low, high = _parse_digits(span[1], decimal), _parse_digits(span[3], decimal)
+        if low is None or high is None:
+            return None
+        if span[2] and span[4]:
+            if kind_of(span[2]) != kind_of(span[4]):
+                return None
+            low = convert(low, span[2], span[4])
+        unit = span[4] or span[2] or ""
+        # Falling pairs without a unit ("2024-01", "7-2") are labels, and so is "1 s-1" read as a range.
+        if span[4] or (low <= high and not span[2]):
+            return Quantity(min(low, high), max(low, high), unit)
+    if (single := _SINGLE.fullmatch(text)) and (number := _parse_digits(single[1], decimal)) is not None:
+        unit = single[2] or ""
+        if not unit or is_known_unit(unit) or (unit.isalpha() and text.endswith(f" {unit}")):
+            return Quantity(number, number, unit)
+    return None
+
+
+def _duration(days: str, hours: str, minutes: str, seconds: str) -> Quantity:
+    total = _finite(((float(days) * 24 + float(hours)) * 60 + float(minutes)) * 60 + float(seconds))
+    return Quantity(total, total, "s")
+
+
+def _parse_digits(text: str, decimal: str | None) -> float | None:
+    text = re.sub("[ '’]", "", text)
+    if decimal is None and "," in text:
+        if _GROUPED["."].fullmatch(text) and text.count(",") == 1 and "." not in text:
+            raise RecipeError(f"could mean {text.replace(',', '')} or {text.replace(',', '.')}")
+        decimal = "." if _GROUPED["."].fullmatch(text) else ","
+    if decimal and _GROUPED[decimal].fullmatch(text):
+        text = text.replace("," if decimal == "." else ".", "")
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        return None
+    return _finite(number)
+
+
+def _finite(number: Any) -> float:
+    if not abs(number) <= _MAX_MAGNITUDE:
+        raise RecipeError(f"is not a finite number within ±{_MAX_MAGNITUDE:g}")
+    return float(number)
