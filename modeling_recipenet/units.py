@@ -97,7 +97,7 @@ def kind_of(unit: str) -> str:
     if parsed is None:
         return f"count of {unit.casefold().removesuffix('s')}"
     for example, name in _KIND_NAMES.items():
-        if parsed.dimensionality == _registry().get_dimensionality(example):
+        if parsed.dimensionality == _registry().parse_units(example).dimensionality:
             return name
     return re.sub(r"[\[\]]", "", str(parsed.dimensionality)).replace("_", " ")
 
