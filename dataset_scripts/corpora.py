@@ -5,7 +5,7 @@ import lzma
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
+from io import BytesIO
 from typing import Any
 
 from datasets import DatasetInfo, DownloadManager, GeneratorBasedBuilder, SplitGenerator, Version
@@ -65,11 +65,11 @@ class CorpusBuilder(GeneratorBasedBuilder):
             license=self.LICENSE,
         )
 
-    def _read_records(self, path: Path) -> list[dict[str, Any]]:
-        return json.loads(lzma.decompress(path.read_bytes()))["reactions"]
+    def _read_records(self, content: bytes) -> list[dict[str, Any]]:
+        return json.loads(lzma.decompress(content))["reactions"]
 
     def _split_generators(self, dl_manager: DownloadManager) -> list[SplitGenerator]:
-        records = self._read_records(self.SOURCE.fetch(dl_manager))
+        records = self._read_records(self.SOURCE.read())
         dropped: Counter[str] = Counter()
         recipes = list(clean_records(records, self.NAME, dropped))
         losses = "; ".join(f"{rule}: {count:,}" for rule, count in sorted(dropped.items())) or "nothing"
@@ -125,7 +125,7 @@ class Solution(CorpusBuilder):
     CITATION = _WANG
     LICENSE = "cc-by-4.0"
 
-    def _read_records(self, path: Path) -> list[dict[str, Any]]:
-        with zipfile.ZipFile(path) as archive:
+    def _read_records(self, content: bytes) -> list[dict[str, Any]]:
+        with zipfile.ZipFile(BytesIO(content)) as archive:
             # An archive made on macOS holds a small twin of each file, with the same ending.
             return json.loads(archive.read(max(archive.infolist(), key=lambda member: member.file_size)))
