@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from functools import lru_cache
 from numbers import Real
@@ -18,8 +18,8 @@ UNKNOWN = "[UNK]"
 
 _MAX_NUMBER_LENGTH = 80
 _MAX_MAGNITUDE = 1e30  # sums and squares of larger numbers overflow
-_NUMBER = r"[-+]?(?:\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d{1,3})?"
-_UNIT = r"(?:1/|[^\W\d_]|[°∘˚%℃℉])[^,;=()\[\]]*?"
+_NUMBER = r"[-+]?(?:\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+)?"
+_UNIT = r"(?:1/|[^\W\d_]|[°∘˚%℃℉$€£])[^,;=()\[\]]*?"
 _SINGLE = re.compile(rf"({_NUMBER}) ?({_UNIT})?")
 _RANGE = re.compile(rf"({_NUMBER}) ?({_UNIT})?(?: ?(?:[-–—~]|\.\.) ?| to )({_NUMBER}) ?({_UNIT})?")
 _CLOCK = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
@@ -28,6 +28,14 @@ _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"),
 }
+_SHOWS_DECIMAL = {
+    mark: re.compile(
+        rf"\n[-+−]?(?:(?:0|\d{{4,}}|\d{{1,3}}(?:[{other} '’]\d{{3}})+)[{mark}]\d+|\d+[{mark}](?:\d\d?|\d{{4,}})"
+        rf"|[1-9]\d{{0,2}}(?:[{other}]\d{{3}}){{2,}})(?![\d.,]|-[^\W\d])"  # not a date, nor 1,4-dioxane
+    )
+    for mark, other in (".,", ",.")
+}
+_WORD_UNIT = re.compile(r"[^\W\d_][\w./·^²³-]*|[$€£]")
 _CODE = re.compile(r"\d+(?![CFK]$)[A-Z]+")
 
 
@@ -90,6 +98,43 @@ def format_number(number: float, unit: str = "") -> str:
     return f"{number:.12g} {unit}".rstrip()
 
 
+def format_quantity(quantity: Quantity) -> float | str:
+    """A quantity as a recipe holds it: a plain number if it is one, else text that `parse_quantity` reads back."""
+    low, high, unit = quantity
+    if low == high:
+        return f"{low:.12g} {unit}" if unit else low
+    return f"{low:.12g} to {format_number(high, unit)}"
+
+
+def looks_numeric(value: Any) -> bool:
+    """Whether a value is meant as a number, even if it is one that `parse_quantity` refuses."""
+    try:
+        return parse_quantity(value) is not None
+    except RecipeError:
+        return True
+
+
+def parse_plain_numbers(values: Sequence[Any], decimal: str | None = None) -> list[float] | None:
+    """What `parse_quantity` gives for a column of nothing but plain numbers, many times faster. Otherwise None."""
+    texts = [value for value in values if type(value) is str]
+    # Only the file's own decimal mark passes, so nothing here groups thousands.
+    if "".join(texts).strip(f"0123456789+-eE{decimal or '.'}") or max(map(len, texts), default=0) > _MAX_NUMBER_LENGTH:
+        return None
+    if decimal == ",":
+        values = [value.replace(",", ".") if type(value) is str else value for value in values]
+    try:
+        numbers = list(map(float, values))
+    except (ValueError, TypeError, OverflowError):
+        return None
+    return numbers if sum(map(abs, numbers)) <= _MAX_MAGNITUDE else None
+
+
+def decimal_marks(values: Iterable[Any]) -> set[str]:
+    """The decimal marks that these values show beyond doubt: "2,5" and "1.250.000" show a comma, "1,250" nothing."""
+    text = "\n" + "\n".join([value for value in values if type(value) is str])
+    return {mark for mark, pattern in _SHOWS_DECIMAL.items() if ("," in text or mark == ".") and pattern.search(text)}
+
+
 def infer_unit(counts: Mapping[Any, int]) -> str | None:
     """Decide from a field's values and their counts whether it holds numbers: its unit ("" for none), or None.
 
@@ -141,7 +186,7 @@ def _parse_text(text: str, decimal: str | None) -> Quantity | None:
             return Quantity(min(low, high), max(low, high), unit)
     if (single := _SINGLE.fullmatch(text)) and (number := _parse_digits(single[1], decimal)) is not None:
         unit = single[2] or ""
-        if not unit or is_known_unit(unit) or (unit.isalpha() and text.endswith(f" {unit}")):
+        if not unit or is_known_unit(unit) or (_WORD_UNIT.fullmatch(unit) and text.endswith(f" {unit}")):
             return Quantity(number, number, unit)
     return None
 

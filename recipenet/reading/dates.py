@@ -1,0 +1,53 @@
+"""Columns of dates and timestamps."""
+
+import re
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from modeling_recipenet.errors import RecipeError, quote
+
+from .table import Cells, Column
+
+_DAY_AND_MONTH = re.compile(r"([0-3]?\d)([-/.])([0-3]?\d)\2(?:\d{4}|\d\d)(?!\d)")
+_DATE = re.compile(
+    rf"(?:{_DAY_AND_MONTH.pattern}|\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?\.?[ -][A-Za-z]{{3,9}}\.?[ -]\d{{2,4}}"
+    r"|[A-Za-z]{3,9}\.? \d\d?,? \d{4})(?:[T ,]+\d\d?:\d\d.*)?"
+)
+
+
+def holds_dates(cells: Cells) -> bool:
+    sample = cells.values[:20]
+    return 2 * sum(isinstance(value, str) and bool(_DATE.fullmatch(value)) for value in sample) > len(sample)
+
+
+def read_dates(column: Column, order: str | None) -> Cells:
+    """The column as ISO text of one length, in UTC where a zone is given, so that it sorts as text."""
+    cells = column.cells.as_text()
+    texts = pd.Series(cells.values, dtype=object)
+    dates = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
+    if (other := dates.isna()).any():
+        day_first = _is_day_first(column, cells, order)
+        written = pd.to_datetime(texts[other], format="mixed", dayfirst=day_first, utc=True, errors="coerce")
+        dates[other] = written.dt.as_unit("us")
+    for code, (text, failed) in enumerate(zip(cells.values, dates.isna().tolist(), strict=True)):
+        if failed or not _DATE.fullmatch(text):
+            raise RecipeError(
+                f"{column.at(cells.first_row(code))}: {quote(text)} is not a date. Write it as 2024-01-31."
+            )
+    unit: Literal["us", "s"] = "us" if dates.dt.microsecond.any() else "s"
+    return cells.recode(np.datetime_as_string(dates.dt.tz_localize(None).to_numpy(), unit=unit).tolist())
+
+
+def _is_day_first(column: Column, cells: Cells, order: str | None) -> bool:
+    pairs = {code: match for code, text in enumerate(cells.values) if (match := _DAY_AND_MONTH.match(text))}
+    day_first = any(int(match[1]) > 12 or match[2] == "." for match in pairs.values())
+    month_first = any(int(match[3]) > 12 for match in pairs.values())
+    unclear = [code for code, match in pairs.items() if int(match[1]) != int(match[3])]
+    if order is None and unclear and day_first == month_first:
+        raise RecipeError(
+            f"{column.at(cells.first_row(unclear[0]))}: {quote(cells.values[unclear[0]])} could start with the day or "
+            "the month. Pass --date-order day-first or month-first."
+        )
+    return order == "day-first" if order else day_first

@@ -1,0 +1,100 @@
+"""Decide which columns are inputs, and at which level. With a saved model, that model has decided already."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from modeling_recipenet.errors import nearest_known
+from modeling_recipenet.values import parse_plain_numbers
+
+from .dates import holds_dates
+from .names import CONVENTIONS, is_unit, key, split_unit
+from .roles import Roles
+from .schema import Field
+from .steps import Steps
+from .table import Column
+
+_NOTES = re.compile(
+    r"(?i)(?:.*[ _])?(?:notes?|comments?|remarks?|description|observations?|bemerkung(?:en)?)(?:[ _]?\d+)?"
+)
+_ENDS_IN_ID = re.compile(r".*(?:[ _.-](?i:id)|[a-z]I[Dd])")
+_DATES = ("date", "datetime", "timestamp", "datum")
+_ROW_NUMBERS = ("", "no", "nr", "index", "row", "rowid", "uuid")
+_ENOUGH_TO_TELL = 20  # fewer values may all differ by chance
+
+
+def is_code(column: Column) -> bool:
+    """Tool 3 is not between tools 2 and 4."""
+    return bool(_ENDS_IN_ID.fullmatch(column.name[-20:])) and not column.unit
+
+
+def why_not_by_name(column: Column) -> str | None:
+    """Why a column is no input, whatever it holds."""
+    name = key(column.name)
+    if not column.cells.values:
+        return "is empty"
+    if not column.name:
+        return "has no name"
+    if _NOTES.fullmatch(column.name):
+        return "free notes; pass --categorical to use them"
+    if name in _DATES or holds_dates(column.cells):
+        return "dates; pass --time to test on the latest recipes"
+    ids = ("id",) if column.role else (*CONVENTIONS["recipe_id"], *_ROW_NUMBERS)
+    if name in (*ids, *CONVENTIONS["group"], *CONVENTIONS["fold"]) and not is_unit(column.unit):
+        return "an id; pass --group to keep its recipes together, or --categorical to use it"
+    if name == "operation":
+        return "another column is the operation; rename this one to use it"
+    return None
+
+
+def why_not_by_content(column: Column, numeric: bool, steps: Steps) -> str | None:
+    """Why a column's values could teach a model nothing. The fields of nested recipes were chosen by their author."""
+    cells = column.cells
+    if column.role:
+        return None
+    of_recipes = column.level == "recipe" or is_constant_within_recipes(column, steps)
+    filled = int(cells.filled.sum())
+    count = len(np.unique(steps.recipe[cells.filled])) if of_recipes and column.level != "recipe" else filled
+    mostly_distinct = len(cells.values) > 0.9 * count
+    if numeric:
+        whole = count >= _ENOUGH_TO_TELL and len(cells.values) == count and not column.unit
+        numbers = parse_plain_numbers(cells.values, ".") if whole else None
+        counts_up = numbers is not None and len(cells) == filled and (np.diff(numbers) == 1).all()
+        return "a running number; pass --recipe-level or --step-level to use it" if counts_up else None
+    texts = [value for value in cells.values if isinstance(value, str)]
+    wordy = len(texts) > 2 and sum(text.count(" ") + 1 for text in texts) >= 3 * len(texts)
+    if wordy and len(texts) > 0.7 * count:
+        return "free notes; pass --categorical to use them"
+    if texts and mostly_distinct and count >= _ENOUGH_TO_TELL:
+        return "an id, different almost every time; pass --categorical to use it"
+    return None
+
+
+def is_constant_within_recipes(column: Column, steps: Steps) -> bool:
+    """One recipe, or recipes of one step, cannot show that a column describes the whole recipe."""
+    continues = np.diff(steps.recipe) == 0
+    return len(steps.ids) > 1 and continues.any() and not np.diff(column.cells.codes)[continues].any()
+
+
+def match_known(columns: list[Column], roles: Roles, left_out: dict[str, str]) -> Iterator[tuple[Column, Field]]:
+    """Pair columns with the saved model's fields, and say why the others are left out."""
+    known = roles.known_fields
+    exact = {column.name for column in columns} & {field["name"] for field in known}
+    by_name: dict[str, list[Field]] = {}
+    for field in known:
+        by_name.setdefault(field["name"] if field["name"] in exact else f" {key(field['name'])}", []).append(field)
+    before = {key(split_unit(name)[0]): why for name, why in (roles.saved["left_out"] if roles.saved else {}).items()}
+    for column in columns:
+        spellings = (column.name, f" {key(column.header)}", f" {key(column.name)}")
+        fields = next((by_name[name] for name in spellings if name in by_name), [])
+        if fields:
+            level = "recipe" if column.level == "recipe" else "step"
+            yield column, next((field for field in fields if field["level"] == level), fields[0])
+        else:
+            nearest = nearest_known(column.name, [field["name"] for field in known])
+            left_out[column.name] = (
+                before.get(key(column.name), "").partition(";")[0]
+                or (why_not_by_name(column) or "").partition(";")[0]
+                or f"not known to the model. {nearest}"
+            )

@@ -1,0 +1,185 @@
+"""Give each column of `Steps` its use: a role, an outcome, an input, or a reason for leaving it out."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from modeling_recipenet.errors import RecipeError, quote
+from modeling_recipenet.values import MASK, read_number
+
+from .dates import holds_dates, read_dates
+from .fields import DecimalMarks, is_numeric, read_categories, read_numbers
+from .inputs import is_code, is_constant_within_recipes, match_known, why_not_by_content, why_not_by_name
+from .names import matching, no_such_column
+from .options import FLAGS
+from .roles import KEPT_AS_FIELDS, Roles, name_keys
+from .schema import Field, Schema
+from .steps import Steps
+from .table import Cells, Column
+
+_LABELS = ("group", "fold", "time", "weight", "finished")
+_ONE_A_RECIPE = "A recipe has one {}: correct the cell, or check that the recipes are told apart (--recipe-id)."
+
+
+class Interpretation:
+    """Parsed columns. Those of a whole recipe have one cell a recipe, and the others one cell a step."""
+
+    def __init__(self, steps: Steps, roles: Roles) -> None:
+        self._steps, self._roles = steps, roles
+        self._role_names = dict(steps.roles)
+        self.left_out = {name: why for name, why in steps.left_out.items() if why == "ignored"}
+        columns = roles.drop_ignored(steps.columns, self.left_out)
+        self._refuse_unknown_names(columns)
+        self._flagged = {role: roles.covered(role, columns) for role in KEPT_AS_FIELDS}
+        self._marks = DecimalMarks.of(columns, roles.options.decimal, roles.saved["decimal"] if roles.saved else "")
+
+        outcomes = self._outcome_columns(columns)
+        labels = {role: found[0] for role in _LABELS if (found := self._label_columns(role, columns, outcomes))}
+        self.outcomes = [self._read_outcome(column) for column in outcomes]
+        self.labels = {role: self._read_label(role, column) for role, column in labels.items()}
+        self._role_names.update({role: [column.name] for role, column in labels.items() if role != "finished"})
+        self.inputs = self._read_inputs([column for column in columns if column not in (*outcomes, *labels.values())])
+
+    def schema(self) -> Schema:
+        marks, ignored = self._marks, [name for name, why in self.left_out.items() if why == "ignored"]
+        return Schema(
+            layout=self._steps.layout,
+            decimal=marks.given or ("".join(marks.in_table) if len(marks.in_table) == 1 else marks.remembered),
+            roles=self._role_names | ({"ignore": ignored} if ignored else {}),
+            fields=[field for _, field in self.inputs],
+            outcomes=[field for _, field in self.outcomes],
+            left_out=self.left_out,
+        )
+
+    def missing(self) -> list[str]:
+        found = {field["name"] for _, field in self.inputs}
+        return list(dict.fromkeys(field["name"] for field in self._roles.known_fields if field["name"] not in found))
+
+    def _refuse_unknown_names(self, columns: list[Column]) -> None:
+        """A misspelt --ignore would leave a result among the inputs. A later file need not have every column."""
+        if self._roles.saved is not None:
+            return
+        for role in ("ignore", *KEPT_AS_FIELDS):
+            for name in self._roles.flagged(role):
+                gone = [*self.left_out, *self._steps.roles.get("operation", [])]
+                if not matching(name, columns) and not name_keys([name]) <= name_keys(gone):
+                    raise no_such_column(self._steps.place, name, FLAGS[role], columns)
+
+    def _outcome_columns(self, columns: list[Column]) -> list[Column]:
+        roles, declared = self._roles, [column for column in columns if column.role == "outcomes"]
+        if not roles.flagged("outcomes") and roles.saved is None:
+            return declared
+        for name in roles.flagged("outcomes"):
+            if name_keys([name]) <= name_keys(roles.options.ignore):
+                raise RecipeError(f"{quote(name)} is given to both --outcome and --ignore. Remove one of them.")
+        # A declared outcome may share its name with a field, as a final and a starting temperature do.
+        shared = name_keys(column.name for column in declared) | name_keys(f["name"] for f in roles.known_fields)
+        usable = [c for c in columns if c in declared or not (c.role == "field" and name_keys([c.name]) <= shared)]
+        advice = "If it is in another sheet or file, pass --outcome-table."
+        return roles.named("outcomes", usable, self._steps.place, advice)
+
+    def _label_columns(self, role: str, columns: list[Column], outcomes: list[Column]) -> list[Column]:
+        declared = [column for column in columns if column.role == role]
+        if role == "finished" or (declared and not self._roles.flagged(role)):
+            return declared
+        # A step's "time" or "weight" in nested recipes is not the recipe's.
+        usable = [c for c in columns if not (c.role == "field" and c.level == "step")]
+        found = self._roles.named(role, usable, self._steps.place)
+        return found or self._roles.candidates(role, [column for column in usable if column not in outcomes])
+
+    def _read_outcome(self, column: Column) -> tuple[Column, Field]:
+        saved = self._roles.saved["outcomes"] if self._roles.saved else []
+        known = next((outcome for outcome in saved if matching(outcome["name"], [column])), None)
+        if not column.cells.values and self._roles.saved is None:
+            raise RecipeError(f"The outcome {quote(column.name)} is empty in {self._steps.place}. Fill it in.")
+        column, field = self._parse(column, known, is_numeric(column) if known is None else False)
+        return self._steps.per_recipe(column, _ONE_A_RECIPE.format("value of an outcome")), field | {"level": "recipe"}
+
+    def _read_label(self, role: str, column: Column) -> Cells:
+        steps = self._steps
+        if role == "time" and holds_dates(column.cells):
+            column = replace(column, cells=read_dates(column, self._roles.options.date_order))
+        elif role in ("time", "weight"):
+            column, unit = read_numbers(column, None, self._marks)
+            column = replace(column, cells=column.cells.map(lambda v: None if v == MASK else read_number(v, unit)))
+        else:
+            column = (
+                read_categories(column, split=False)
+                if role == "group"
+                else replace(column, cells=column.cells.as_text())
+            )
+        if role == "weight" and (lightest := min(column.cells.values, default=0)) < 0:
+            row = column.cells.first_row(column.cells.values.index(lightest))
+            raise RecipeError(f"{column.at(row)}: the weight {lightest:g} is negative. Give 0 or more.")
+        if role == "time" and column.level != "recipe":
+            return _earliest(column.cells, steps)
+        cells = steps.per_recipe(column, _ONE_A_RECIPE.format(role)).cells
+        return cells.map(lambda text: text.lower() not in ("false", "no", "0")) if role == "finished" else cells
+
+    def _read_inputs(self, columns: list[Column]) -> list[tuple[Column, Field]]:
+        for column in columns:
+            if column.role == "outcomes":
+                self.left_out[column.name] = "an outcome that was not asked for"
+            elif column.role in _LABELS:
+                self.left_out[column.name] = f"another column is the {column.role}"
+        columns = [column for column in columns if column.role not in ("outcomes", *_LABELS)]
+        if self._roles.saved is not None:
+            pairs = match_known(columns, self._roles, self.left_out)
+            parsed = [(column, *self._parse(column, known, False)) for column, known in pairs]
+        else:
+            parsed = [(c, *self._parse(c, None, numeric)) for c in columns if (numeric := self._screen(c)) is not None]
+        inputs = [self._at_level(*entry) for entry in parsed]
+        seen: dict[tuple[str, str], Column] = {}
+        for column, field in inputs:
+            if (other := seen.setdefault((field["level"], field["name"]), column)) is not column:
+                raise RecipeError(
+                    f"In {self._steps.place}, both {quote(other.header or other.name)} and "
+                    f"{quote(column.header or column.name)} give the field {quote(field['name'])}. Keep one of them."
+                )
+        return inputs
+
+    def _screen(self, column: Column) -> bool | None:
+        """Whether a new column holds numbers, or None if it is left out."""
+        if column.role == "operation":
+            return False
+        wanted = any(column in flagged for flagged in self._flagged.values()) and column.cells.values
+        why = None if wanted and column.name != "operation" else why_not_by_name(column)
+        numeric = why is None and not is_code(column) and is_numeric(column)
+        if why := why or (None if wanted else why_not_by_content(column, numeric, self._steps)):
+            self.left_out[column.name] = why
+            return None
+        return numeric
+
+    def _parse(self, column: Column, known: Field | None, numeric: bool) -> tuple[Column, Field]:
+        name, level = (known["name"], known["level"]) if known else (column.name, "")
+        kind = known["kind"] if known else "number" if numeric else "category"
+        if column in self._flagged["lists"]:
+            kind = "list"
+        elif kind == "number" and column in self._flagged["categorical"]:
+            kind = "category"
+        if kind == "number":
+            parsed, unit = read_numbers(column, known["unit"] if known else None, self._marks)
+            return parsed, Field(name=name, level=level, kind=kind, unit=unit)
+        parsed = read_categories(column, split=kind == "list")
+        return parsed, Field(name=name, level=level, kind=kind, unit="")
+
+    def _at_level(self, written: Column, column: Column, field: Field) -> tuple[Column, Field]:
+        steps = self._steps
+        if written in self._flagged["recipe_level"] or written in self._flagged["step_level"]:
+            level = "recipe" if written in self._flagged["recipe_level"] else "step"
+        else:
+            level = (
+                field["level"] or column.level or ("recipe" if is_constant_within_recipes(column, steps) else "step")
+            )
+        if level == "step":
+            return steps.per_step(column), field | {"level": level}
+        cause = "The model was trained with" if field["level"] == "recipe" else "--recipe-level asks for"
+        advice = f"{cause} one value a recipe: correct the cell, or train with it as --step-level."
+        return steps.per_recipe(column, advice), field | {"level": level}
+
+
+def _earliest(cells: Cells, steps: Steps) -> Cells:
+    """A recipe whose steps have times of their own is dated by its start."""
+    rank = np.append(np.argsort(np.argsort(cells.values)), len(cells.values))[cells.codes]
+    by_time = cells.take(np.lexsort((rank, steps.recipe)))
+    return by_time.take(by_time.first_rows(steps.recipe, len(steps.ids))[0])

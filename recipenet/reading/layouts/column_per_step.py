@@ -1,0 +1,81 @@
+"""Fields down and steps across, as in Table 1 of the paper: `Attribute, Step 1: Mixing, Step 2: Heating`."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from modeling_recipenet.errors import RecipeError, quote
+
+from ..names import CONVENTIONS, key, split_step
+from ..roles import Roles
+from ..row_keys import Order
+from ..steps import Steps
+from ..table import Cells, Column, Table, stack
+from ..unit_columns import holds_numbers
+from .row_per_field import pivot
+
+_NOTES = ("note", "notes", "comment", "comments", "remark", "remarks", "description")
+
+
+def recognises(table: Table, roles: Roles) -> bool:
+    names = _names_column(table, roles)
+    if names is None or any(column.over for column in table.columns):
+        return False
+    numbers = [label[0] for column in table.columns if (label := split_step(column.header))]
+    if len(set(numbers)) < len(numbers):
+        return False  # "Step 1: temperature" and "Step 1: time" are columns of a row a recipe
+    if key(names.name) in CONVENTIONS["field_column"]:
+        structure = [roles.pick(role, table.columns, table.place) for role in ("step", "operation")]
+        return bool(numbers) or not any(structure)
+    return bool(numbers) and len(numbers) >= len(table.columns) - 2
+
+
+def arrange(table: Table, roles: Roles) -> Steps:
+    names = _names_column(table, roles) or table.columns[0]
+    others = [column for column in table.columns if column is not names]
+    across = [column for column in others if split_step(column.header)]
+    labels = [label for column in across if (label := split_step(column.header))]
+    if not across:
+        ids = roles.named("recipe_id", others, table.place) or roles.candidates("recipe_id", others)
+        across = [column for column in others if column not in ids and key(column.name) not in _NOTES]
+        labels = [(index, column.header) for index, column in enumerate(across)]
+        _refuse_recipes_across(table, across)
+
+    def each_step(values: list[object]) -> Cells:
+        return Cells.of(values).take(np.repeat(np.arange(len(across)), table.length))
+
+    rows = np.tile(np.arange(table.length), len(across))
+    melted = replace(table, columns=[column for column in others if column not in across]).take(rows)
+    step = Column("", each_step([column.header for column in across]), melted.where)
+    order = Order(step, np.repeat([float(number) for number, _ in labels], table.length))
+    operation = Column("", each_step([name for _, name in labels]), melted.where)
+    steps = pivot(melted, names.take(rows), stack(across), order, operation if operation.cells.values else None, roles)
+    return _without_unused_steps(steps) if len(steps.ids) > 1 else steps
+
+
+def _names_column(table: Table, roles: Roles) -> Column | None:
+    if named := roles.pick("field_column", table.columns, table.place):
+        return named
+    ids = roles.named("recipe_id", table.columns, table.place) or roles.candidates("recipe_id", table.columns)
+    rest = [column for column in table.columns if column not in ids and not split_step(column.header)]
+    labelled = rest and not holds_numbers(rest[0].cells) and (not ids or len(ids[0].cells.values) < table.length)
+    return rest[0] if labelled else None
+
+
+def _refuse_recipes_across(table: Table, across: list[Column]) -> None:
+    if not across:
+        raise RecipeError(f"{table.place} has a column of fields, but no column of steps or values beside it.")
+    if re.sub(r"\d+$", "", key(across[0].header)) in CONVENTIONS["recipe_id"]:
+        raise RecipeError(
+            f"In {table.place}, {quote(across[0].header)} looks like a recipe, but columns beside a column of fields "
+            "are read as steps. Transpose the table, so that a row is a recipe."
+        )
+
+
+def _without_unused_steps(steps: Steps) -> Steps:
+    """Recipes stacked under one header leave the steps that they do not have empty."""
+    own = [column for column in steps.columns if column.level != "recipe" and not column.role and not column.header]
+    kept = np.flatnonzero(np.any([column.cells.filled for column in own], axis=0)) if own else np.arange(0)
+    columns = [column if column.level == "recipe" else column.take(kept) for column in steps.columns]
+    return replace(steps, recipe=steps.recipe[kept], columns=columns, where_step=lambda i: steps.where_step(kept[i]))

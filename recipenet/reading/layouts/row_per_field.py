@@ -1,0 +1,134 @@
+"""A row a field: `recipe, step, field, value, unit`. A row without a step describes the whole recipe."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from modeling_recipenet.errors import RecipeError, quote
+from modeling_recipenet.spelling import merge_spellings
+
+from ..dates import holds_dates
+from ..limits import check_limit
+from ..names import CONVENTIONS, key, split_unit
+from ..roles import Roles
+from ..row_keys import Order, find_id_columns, find_timestamps, first_repeat, number_rows, read_ids
+from ..steps import Steps
+from ..table import Cells, Column, Table, where_taken
+from .row_per_step import order_and_operation, other_columns, roles_used
+
+
+def recognises(table: Table, roles: Roles) -> bool:
+    return all(roles.pick(role, table.columns, table.place) for role in ("field_column", "value_column"))
+
+
+def arrange(table: Table, roles: Roles) -> Steps:
+    names, values = (roles.pick(role, table.columns, table.place) for role in ("field_column", "value_column"))
+    if names is None or values is None:
+        raise RecipeError(
+            f"{table.place} needs a column of fields and one of values: pass --field-column and --value-column."
+        )
+    rest = replace(table, columns=[column for column in table.columns if column not in (names, values)])
+    steps = pivot(rest, names, values, *order_and_operation(rest, roles), roles)
+    steps.roles.update(field_column=[names.name], value_column=[values.name])
+    return steps
+
+
+def pivot(
+    table: Table, names: Column, values: Column, order: Order | None, operation: Column | None, roles: Roles
+) -> Steps:
+    """Turn each distinct field name into a column."""
+    id_columns = find_id_columns(table, roles, [order.rank, names.cells.codes] if order else None)
+    recipe, ids = read_ids(table, id_columns, fill_down=True)
+    order = order or find_timestamps(table, recipe, roles)
+    rank = order.rank if order else _rank_by_operation(operation, table.length)
+    if (unnamed := values.cells.filled & ~names.cells.filled).any():
+        row = int(np.argmax(unnamed))
+        raise RecipeError(f"{names.at(row)}: the value {quote(values.cells[row])} has no field. Name it.")
+    fields, values = _split_names(names, values)
+    check_limit("fields", len(fields.values), table.place)
+
+    in_step = np.flatnonzero(~np.isnan(rank))
+    in_step = in_step[np.lexsort((rank[in_step], recipe[in_step]))]
+    step = np.full(table.length, -1)
+    step[in_step], firsts = number_rows([recipe[in_step], rank[in_step]])
+    firsts = in_step[firsts]
+    check_limit("cells", len(fields.values) * len(firsts), table.place)
+
+    given = np.flatnonzero(values.cells.filled)
+    if repeat := first_repeat([recipe[given], step[given], fields.codes[given]]):
+        row, earlier = given[list(repeat)]
+        raise RecipeError(
+            f"{table.where(row)}: the recipe {quote(ids[recipe[row]])} gives {quote(fields[row])} twice for one step "
+            f"(also {table.where(earlier)}). Delete one, or tell them apart with --step or --recipe-id."
+        )
+    columns = []
+    for code, name in enumerate(fields.values):
+        rows = given[fields.codes[given] == code]
+        of_steps, of_recipes = rows[step[rows] >= 0], rows[step[rows] < 0]
+        if len(of_recipes):
+            column = values.take(_placed(of_recipes, recipe, len(ids)))
+            columns.append(replace(column, name=name, header="", level="recipe"))
+        if len(of_steps) or not len(rows):
+            column = values.take(_placed(of_steps, step, len(firsts)))
+            is_operation = operation is None and key(name) in CONVENTIONS["operation"]
+            columns.append(replace(column, name=name, header="", level="step" if len(of_recipes) else ""))
+            if is_operation and not any(column.role for column in columns):
+                columns[-1] = replace(columns[-1], name="operation", role="operation", level="step")
+    for column in other_columns(table, roles, id_columns, order, operation):
+        columns += _carry(column, recipe, len(ids), step, len(firsts), table.left_out, roles)
+    columns.sort(key=lambda column: column.role != "operation")
+    wheres = where_taken(table.where, number_rows([recipe])[1]), where_taken(table.where, firsts)
+    used = roles_used(id_columns, order, operation)
+    return Steps(table.place, "", ids, recipe[firsts], columns, *wheres, used, table.left_out)
+
+
+def _rank_by_operation(operation: Column | None, length: int) -> np.ndarray:
+    """Without step numbers, a step lasts until the operation changes."""
+    if operation is None:
+        return np.zeros(length)
+    return np.where(operation.cells.filled, np.cumsum(np.diff(operation.cells.codes, prepend=-2) != 0), np.nan)
+
+
+def _split_names(names: Column, values: Column) -> tuple[Cells, Column]:
+    """The fields in one spelling each, and the values with any units that the names held."""
+    headers = names.cells.as_text()
+    split = [split_unit(header) for header in headers.values]
+    fields = headers.recode([name for name, _ in split])
+    fields = fields.map(merge_spellings(dict(zip(fields.values, fields.counts(), strict=True))).get)
+    if any(unit for _, unit in split):
+        own, rows = values.row_units(), np.arange(len(headers))
+        either = Cells.concat([own, headers.recode([unit or None for _, unit in split])])
+        values = replace(values, units=either.take(np.where(own.filled, rows, rows + len(rows))))
+    return fields, values
+
+
+def _placed(rows: np.ndarray, keys: np.ndarray, count: int) -> np.ndarray:
+    places = np.full(count, -1)
+    places[keys[rows]] = rows
+    return places
+
+
+def _carry(
+    column: Column,
+    recipe: np.ndarray,
+    recipes: int,
+    step: np.ndarray,
+    steps: int,
+    left_out: dict[str, str],
+    roles: Roles,
+) -> list[Column]:
+    """A column beside the field and the value, which must describe the row's step or recipe."""
+    outside = step < 0
+    rows, clash = column.cells.first_rows(recipe, recipes)
+    if clash is None and not column.role and column.cells.filled[outside].any():
+        return [replace(column.take(rows), level="recipe")]
+    rows, clash = column.cells.first_rows(np.where(outside, steps + np.arange(len(step)), step), steps + len(step))
+    if clash is None or holds_dates(column.cells):
+        return [column.take(rows[:steps])]
+    if column.role or key(column.name) in roles.of_a_recipe:
+        raise RecipeError(
+            f"{column.at(clash)}: {quote(column.cells[clash])} differs from {quote(column.cells[rows[step[clash]]])} "
+            "in the same step. Correct one of them."
+        )
+    left_out[column.name] = "differs between the fields of one step"
+    return []

@@ -1,0 +1,80 @@
+"""A row a step: `recipe, step, operation, temperature, ...`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from modeling_recipenet.errors import RecipeError, quote
+
+from ..roles import Roles
+from ..row_keys import Order, find_id_columns, find_timestamps, first_repeat, number_rows, read_ids, read_order
+from ..steps import Steps
+from ..table import Column, Table, where_taken
+
+
+def recognises(table: Table, roles: Roles) -> bool:
+    structure = ("recipe_id", "step", "operation")
+    return table.length == 1 or any(roles.pick(role, table.columns, table.place) for role in structure)
+
+
+def arrange(table: Table, roles: Roles) -> Steps:
+    order, operation = order_and_operation(table, roles)
+    numbered = order is not None and not order.timestamps
+    id_columns = find_id_columns(table, roles, [order.rank] if order and numbered else None)
+    recipe, ids = read_ids(table, id_columns, fill_down=bool(order or operation))
+    if order is None:
+        order = find_timestamps(table, recipe, roles)
+    elif np.isnan(order.rank).any():
+        row = int(np.argmax(np.isnan(order.rank)))
+        raise RecipeError(f"{order.column.at(row)}: the step is missing. Fill it in, or delete the row.")
+    if order and numbered and (repeat := first_repeat([recipe, order.rank])):
+        row, earlier = repeat
+        raise RecipeError(
+            f"{order.column.at(row)}: the recipe {quote(ids[recipe[row]])} has step {quote(order.column.cells[row])} "
+            f"twice (also {table.where(earlier)}). Renumber it, or name the columns that tell the recipes apart with "
+            "--recipe-id."
+        )
+    table = replace(table, columns=other_columns(table, roles, id_columns, order, operation))
+    where_recipe = where_taken(table.where, number_rows([recipe])[1])
+    rows = np.lexsort((order.rank, recipe) if order else (recipe,))
+    if (np.diff(rows) < 0).any():
+        table = table.take(rows)
+    used = roles_used(id_columns, order, operation)
+    return Steps(table.place, "", ids, recipe[rows], table.columns, where_recipe, table.where, used, table.left_out)
+
+
+def order_and_operation(table: Table, roles: Roles) -> tuple[Order | None, Column | None]:
+    """A column named "step" may hold numbers, operations, or both."""
+    step = roles.pick("step", table.columns, table.place)
+    order = read_order(step, roles) if step else None
+    operation = roles.pick("operation", table.columns, table.place)
+    if step and order is None and roles.flagged("step"):
+        raise RecipeError(
+            f"{step.at(0)}: {quote(step.cells[0])} is neither a step number nor a timestamp. Choose another --step, "
+            "or pass this column as --operation."
+        )
+    if order and order.operations and operation in (None, step):
+        return order, replace(order.column, cells=order.operations)
+    return order, operation or (None if order else step)
+
+
+def other_columns(
+    table: Table, roles: Roles, id_columns: list[Column], order: Order | None, operation: Column | None
+) -> list[Column]:
+    """The operation and every column that did not go into the structure, or that has a second role."""
+    used = [*id_columns, operation]
+    if order and not (order.timestamps and order.column.unit):  # elapsed time orders the steps and is an input too
+        used.append(order.column)
+    rest = [column for column in table.columns if column not in used]
+    second = [column for role in ("group", "time") for column in roles.covered(role, table.columns) if column in used]
+    named = [replace(operation, name="operation", role="operation", level="step")] if operation else []
+    return [*named, *rest, *second]
+
+
+def roles_used(id_columns: list[Column], order: Order | None, operation: Column | None) -> dict[str, list[str]]:
+    columns = {
+        "recipe_id": id_columns,
+        "step": [order.column] if order else [],
+        "operation": [operation] if operation else [],
+    }
+    return {role: [column.name for column in found] for role, found in columns.items() if found and found[0].name}

@@ -1,0 +1,64 @@
+"""What a user can tell the reader. Every option is also a flag."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+LAYOUTS = ("row-per-step", "row-per-recipe", "row-per-field", "column-per-step")
+
+
+def _one(help: str, **flag: Any) -> Any:
+    return field(default=None, metadata={"help": help, **flag})
+
+
+def _many(help: str, **flag: Any) -> Any:
+    return field(default=(), metadata={"help": f"{help} Repeat it for several.", **flag})
+
+
+@dataclass
+class ReadingOptions:
+    """The roles of columns and the form of a file. A column may be named with or without its unit, in any case."""
+
+    outcomes: Sequence[str] = _many("A measured result, to be predicted.", flag="outcome")
+    outcome_table: object = _one("A second file, or a sheet of the same workbook, with the outcomes.", metavar="FILE")
+    group: str | None = _one("The column whose recipes must stay on one side of a split, such as a lot.")
+    fold: str | None = _one(
+        "The column that gives each recipe's cross-validation fold, or a count of folds.",
+        flag="folds",
+        metavar="COLUMN|COUNT",
+    )
+    time: str | None = _one("The column that dates a recipe, for testing on the latest recipes.")
+    weight: str | None = _one("The column that says how much each recipe counts in training.")
+    ignore: Sequence[str] = _many("A column to leave out.")
+    categorical: Sequence[str] = _many("A column to read as categories, though it looks like numbers, ids or notes.")
+    lists: Sequence[str] = _many("A column whose cells list several categories, split at ; or ,.", flag="list")
+    recipe_level: Sequence[str] = _many("A column that describes the whole recipe.")
+    step_level: Sequence[str] = _many("A column that describes each step, though it never changes within a recipe.")
+    recipe_id: Sequence[str] = _many("The column that says which recipe a row belongs to.")
+    step: str | None = _one("The column of step numbers or timestamps that orders the steps.")
+    operation: str | None = _one("The column that gives each step's type.")
+    field_column: str | None = _one("The column that names each row's field, where a row is a field.")
+    value_column: str | None = _one("The column that holds each row's value, where a row is a field.")
+    layout: str | None = _one("How the table is arranged.", choices=LAYOUTS)
+    sheet: str | None = _one("The sheet of a workbook to read.", metavar="NAME")
+    header_row: int | None = _one("The number of the row that names the columns.", metavar="ROW", type=int)
+    decimal: str | None = _one("The decimal mark.", choices=(".", ","), metavar=".|,")
+    date_order: str | None = _one("How to read a date such as 01/02/2024.", choices=("day-first", "month-first"))
+    separator: str | None = _one("The character between the cells of a text file.", metavar="CHARACTER")
+    encoding: str | None = _one("The encoding of a text file, unless UTF-8, UTF-16 or Windows-1252.", metavar="NAME")
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            value = getattr(self, option.name)
+            if option.default == ():
+                setattr(self, option.name, (value,) if isinstance(value, str) else tuple(value or ()))
+
+    @property
+    def fold_column(self) -> str | None:
+        """`fold`, unless that is a count."""
+        return None if self.fold is None or str(self.fold).isdigit() else self.fold
+
+
+FLAGS = {
+    option.name: f"--{option.metadata.get('flag', option.name)}".replace("_", "-") for option in fields(ReadingOptions)
+}

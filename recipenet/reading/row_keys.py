@@ -1,0 +1,131 @@
+"""Which recipe and which step each row of a table belongs to."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from modeling_recipenet.errors import RecipeError, quote
+
+from .dates import holds_dates, read_dates
+from .names import key, split_step
+from .roles import Roles
+from .table import Cells, Column, Table
+
+_STEP_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
+
+
+@dataclass
+class Order:
+    """A number for each row that sorts a recipe's steps; NaN where the row has none."""
+
+    column: Column
+    rank: np.ndarray
+    timestamps: bool = False  # unlike step numbers, these may repeat
+    operations: Cells | None = None  # from labels such as "Step 2: Heating"
+
+
+def read_order(column: Column, roles: Roles) -> Order | None:
+    """The order that a column gives, or None if it holds only words."""
+    cells = column.cells
+    if holds_dates(cells):
+        dates = read_dates(column, roles.options.date_order)
+        ranks = np.argsort(np.argsort(dates.values))
+        return Order(column, np.append(ranks, np.nan)[dates.codes], timestamps=True)
+    labels = [_step_label(value) for value in cells.values]
+    if not any(labels):
+        return None
+    if None in labels:
+        row = cells.first_row(labels.index(None))
+        raise RecipeError(
+            f"{column.at(row)}: {quote(cells[row])} is not a step number. Correct it, or choose another --step."
+        )
+    numbers, operations = zip(*filter(None, labels), strict=True)
+    is_clock = bool(column.unit) or (":" in str(cells.values[0]) and not operations[0])
+    named = cells.recode([operation or None for operation in operations]) if any(operations) else None
+    return Order(column, np.append(numbers, np.nan)[cells.codes], is_clock, named)
+
+
+def _step_label(value: object) -> tuple[float, str] | None:
+    text = str(value)
+    if _STEP_NUMBER.fullmatch(text) and math.isfinite(number := float(text.replace(",", "."))):
+        return number, ""
+    if clock := re.fullmatch(r"(\d{1,9}):(\d\d)(?::(\d\d))?", text):
+        return int(clock[1]) * 3600 + int(clock[2]) * 60 + int(clock[3] or 0), ""
+    return split_step(text)
+
+
+def find_timestamps(table: Table, recipe: np.ndarray, roles: Roles) -> Order | None:
+    """The order given by the dates that change within a recipe, if there are such."""
+    count = int(recipe.max()) + 1
+    dated = [column for column in table.columns if column.cells.filled.all() and holds_dates(column.cells)]
+    changing = [column for column in dated if column.cells.first_rows(recipe, count)[1] is not None]
+    orders = [order for column in changing if (order := read_order(column, roles))]
+    for other in orders[1:]:
+        if not np.array_equal(np.lexsort((orders[0].rank, recipe)), np.lexsort((other.rank, recipe))):
+            raise RecipeError(
+                f"In {table.place}, {quote(orders[0].column.name)} and {quote(other.column.name)} put the steps in "
+                "different orders. Choose one with --step."
+            )
+    return orders[0] if orders else None
+
+
+def find_id_columns(table: Table, roles: Roles, within: list[np.ndarray] | None) -> list[Column]:
+    """The columns that name a row's recipe. `within` is what tells a recipe's rows apart, if anything does."""
+    if named := roles.named("recipe_id", table.columns, table.place):
+        return named
+    candidates = roles.candidates("recipe_id", table.columns)
+    if len(candidates) < 2 or key(candidates[0].name) == "recipeid":
+        return candidates[:1]
+    if within is not None:
+        # With both "recipe" and "run", the right one has each step once. A bare "id" beside them numbers the rows.
+        fitting = [
+            c for c in candidates if key(c.name) != "id" and first_repeat([_fill_down(c.cells), *within]) is None
+        ]
+        return (fitting or candidates)[:1]
+    first = candidates[0]
+    for other in candidates[1:]:
+        if key(other.name) != "id" and other.cells.first_rows(_fill_down(first.cells), table.length)[1] is not None:
+            raise RecipeError(
+                f"In {table.place}, either {quote(first.name)} or {quote(other.name)} could name the recipes. "
+                "Choose with --recipe-id."
+            )
+    return [first]
+
+
+def read_ids(table: Table, columns: list[Column], fill_down: bool) -> tuple[np.ndarray, list[str]]:
+    """Each row's recipe, and the recipes' ids in the order of the file. People often write an id on one row only."""
+    if not columns:
+        return np.zeros(table.length, int), [table.title]
+    parts = []
+    for column in columns:
+        cells = column.cells.as_text()
+        cells = replace(cells, codes=_fill_down(cells)) if fill_down else cells
+        if not cells.filled.all():
+            raise RecipeError(f"{column.at(cells.first_row(-1))}: the recipe's id is missing. Fill it in.")
+        parts.append(cells)
+    recipe, firsts = number_rows([cells.codes for cells in parts])
+    names = [cells.take(firsts).tolist() for cells in parts]
+    return recipe, names[0] if len(names) == 1 else ["/".join(name) for name in zip(*names, strict=True)]
+
+
+def number_rows(keys: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct combinations of `keys` as they appear: each row's number, and each number's first row."""
+    numbers = np.zeros(len(keys[0]), int)
+    for values in keys:
+        codes, distinct = pd.factorize(values, use_na_sentinel=False)
+        numbers = pd.factorize(numbers * len(distinct) + codes)[0]
+    return numbers, np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
+
+
+def first_repeat(keys: list[np.ndarray]) -> tuple[int, int] | None:
+    """The first row whose keys an earlier row has too, and that earlier row."""
+    numbers, firsts = number_rows(keys)
+    repeats = np.flatnonzero(firsts[numbers] != np.arange(len(numbers)))
+    return (int(repeats[0]), int(firsts[numbers[repeats[0]]])) if len(repeats) else None
+
+
+def _fill_down(cells: Cells) -> np.ndarray:
+    return cells.codes[np.maximum.accumulate(np.where(cells.filled, np.arange(len(cells)), 0))]

@@ -1,0 +1,45 @@
+"""What a model remembers of the reading that trained it, so that later files are read the same way.
+
+A schema is a JSON object with names but no data:
+
+    {"layout": "row-per-step", "decimal": ".", "roles": {"recipe_id": ["run"], "step": ["step"], "group": ["lot"]},
+     "fields": [{"name": "temperature", "level": "step", "kind": "number", "unit": "°C"}],
+     "outcomes": [{"name": "yield", "level": "recipe", "kind": "number", "unit": "%"}],
+     "left_out": {"notes": "free notes"}}
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypedDict
+
+
+class Field(TypedDict):
+    name: str
+    level: str  # "recipe" or "step"
+    kind: str  # "number", "category" or "list"
+    unit: str
+
+
+class Schema(TypedDict):
+    layout: str
+    decimal: str
+    roles: dict[str, list[str]]
+    fields: list[Field]
+    outcomes: list[Field]
+    left_out: dict[str, str]
+
+
+def schema_of(
+    fields: Iterable[tuple[str, str, str | None]], outcomes: Mapping[str, str | None] | None = None
+) -> dict[str, Any]:
+    """The schema of a model that was trained without a file.
+
+    `fields` are (name, level, unit), and `outcomes` map names to units. A level is "recipe" or "step". A unit is ""
+    for plain numbers and None for categories.
+    """
+
+    def describe(name: str, level: str, unit: str | None) -> Field:
+        return Field(name=name, level=level, kind="category" if unit is None else "number", unit=unit or "")
+
+    described = [describe(*field) for field in fields]
+    results = [describe(name, "recipe", unit) for name, unit in (outcomes or {}).items()]
+    return dict(Schema(layout="", decimal="", roles={}, fields=described, outcomes=results, left_out={}))

@@ -1,0 +1,98 @@
+"""The common form that every layout is turned into: one entry a step, in order."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from modeling_recipenet.errors import RecipeError, quote
+from modeling_recipenet.spelling import merge_spellings
+
+from .limits import check_limit
+from .table import Cells, Column, Where, stack, where_stacked
+
+
+@dataclass
+class Steps:
+    """A column whose level is "recipe" has one cell a recipe. Any other has one cell a step."""
+
+    place: str
+    layout: str
+    ids: list[str]
+    recipe: np.ndarray  # [steps] each step's recipe, ascending
+    columns: list[Column]
+    where_recipe: Where
+    where_step: Where
+    roles: dict[str, list[str]] = field(default_factory=dict)  # the columns that gave the structure
+    left_out: dict[str, str] = field(default_factory=dict)
+
+    def per_recipe(self, column: Column, advice: str) -> Column:
+        """The column with one cell a recipe. A value may be on any of a recipe's rows, but they must agree."""
+        if column.level == "recipe":
+            return column
+        return one_each(column, self.recipe, self.ids, advice)
+
+    def per_step(self, column: Column) -> Column:
+        return replace(column.take(self.recipe), level="") if column.level == "recipe" else column
+
+
+def one_each(column: Column, recipe: np.ndarray, ids: Sequence[str], advice: str) -> Column:
+    rows, clash = column.cells.first_rows(recipe, len(ids))
+    if clash is not None:
+        first = rows[recipe[clash]]
+        raise RecipeError(
+            f"{column.at(clash)}: {quote(column.cells[clash])} differs from {quote(column.cells[first])} in the same "
+            f"recipe, {quote(ids[recipe[clash]])} ({column.where(first)}). {advice}"
+        )
+    return replace(column.take(rows), level="recipe")
+
+
+def combine(parts: Sequence[Steps], place: str) -> Steps:
+    """The recipes of several files or sheets, one after another."""
+    if len(parts) == 1:
+        return parts[0]
+    _refuse_shared_ids(parts)
+    names = [column.name for part in parts for column in part.columns]
+    spelling = merge_spellings(dict.fromkeys(names, 1))
+    undecided = {spelling[column.name] for part in parts for column in part.columns if not column.level}
+    pieces: dict[tuple[str, bool], dict[int, Column]] = defaultdict(dict)
+    for index, part in enumerate(parts):
+        for column in part.columns:
+            piece = part.per_step(column) if spelling[column.name] in undecided else column
+            if pieces[spelling[column.name], piece.level == "recipe"].setdefault(index, piece) is not piece:
+                raise RecipeError(f"{part.place} has two columns named {quote(column.name)}. Rename one.")
+    recipe_counts, step_counts = [len(part.ids) for part in parts], [len(part.recipe) for part in parts]
+    check_limit("cells", len(pieces) * sum(step_counts), place)
+
+    columns = []
+    for (_, of_recipe), found in pieces.items():
+        first = next(iter(found.values()))
+        blanks = (
+            replace(first, cells=Cells.repeat(None, n), units=None)
+            for n in (recipe_counts if of_recipe else step_counts)
+        )
+        columns.append(stack([found.get(index, blank) for index, blank in enumerate(blanks)]))
+    starts = np.cumsum([0, *recipe_counts])
+    return Steps(
+        place,
+        parts[0].layout,
+        [recipe_id for part in parts for recipe_id in part.ids],
+        np.concatenate([part.recipe + start for part, start in zip(parts, starts, strict=False)]),
+        columns,
+        where_stacked([part.where_recipe for part in parts], recipe_counts),
+        where_stacked([part.where_step for part in parts], step_counts),
+        {role: names for part in parts for role, names in part.roles.items()},
+        {name: why for part in parts for name, why in part.left_out.items()},
+    )
+
+
+def _refuse_shared_ids(parts: Sequence[Steps]) -> None:
+    seen: dict[str, Steps] = {}
+    for part in parts:
+        for index, recipe_id in enumerate(part.ids):
+            if (earlier := seen.setdefault(recipe_id, part)) is not part:
+                raise RecipeError(
+                    f"{part.where_recipe(index)}: the recipe {quote(recipe_id)} is also in {earlier.place}. Give each "
+                    "recipe its own id, choose one --sheet, or pass a table of results as --outcome-table."
+                )

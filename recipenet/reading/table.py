@@ -1,0 +1,178 @@
+"""Cells, columns and tables. A column keeps each distinct cell once, so that each is cleaned and parsed once."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from modeling_recipenet.errors import quote
+from modeling_recipenet.spelling import tidy
+
+Where = Callable[[int], str]
+"""Says where an entry came from, such as `runs.csv, row 14`."""
+
+_BLANKS = frozenset(["", "-", "--", "–", "—", "−", "n/a", "N/A", "#N/A", "NaN", "nan", "null", "NULL"])
+_INVISIBLE = re.compile("[\u200b\ufeff\0]")
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Row `i` holds `values[codes[i]]`: text, a number or a tuple of texts. The code -1 is an empty cell."""
+
+    codes: np.ndarray
+    values: list[Any]
+
+    @classmethod
+    def of(cls, raw: Any) -> Self:
+        """Cells from an array or list, without stray spaces, and with dashes and the like as empty cells."""
+        codes, distinct = pd.factorize(_objects(raw) if isinstance(raw, list) else raw)
+        cells = cls(codes, distinct.tolist())
+        if distinct.dtype.kind in "iuf":
+            return cells
+        texts = [value for value in cells.values if type(value) is str]
+        blanks = _BLANKS - {"-", "−"} if "+" in texts else _BLANKS  # the two levels of a designed experiment
+        if not _is_tidy(texts):
+            cells = cells.map(lambda value: tidy(_INVISIBLE.sub("", value)) if type(value) is str else value)
+        if blanks.isdisjoint(cells.values):
+            return cells
+        return cells.recode([None if value in blanks else value for value in cells.values])
+
+    @classmethod
+    def repeat(cls, value: Any, count: int) -> Self:
+        return cls(np.full(count, -1), []) if value in (None, "") else cls(np.zeros(count, int), [value])
+
+    @classmethod
+    def concat(cls, parts: Sequence["Cells"]) -> Self:
+        offsets = np.cumsum([0, *(len(part.values) for part in parts)])
+        codes = [np.where(part.codes < 0, -1, part.codes + at) for part, at in zip(parts, offsets, strict=False)]
+        values = [value for part in parts for value in part.values]
+        return cls(np.concatenate(codes), values).recode(values)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, row: int) -> Any:
+        return self.values[code] if (code := self.codes[row]) >= 0 else None
+
+    @property
+    def filled(self) -> np.ndarray:
+        return self.codes >= 0
+
+    def counts(self) -> list[int]:
+        """How many rows hold each value."""
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:].tolist()
+
+    def first_row(self, code: int) -> int:
+        return int(np.argmax(self.codes == code))
+
+    def tolist(self) -> list[Any]:
+        return _objects([*self.values, None])[self.codes].tolist()
+
+    def take(self, rows: np.ndarray) -> Self:
+        """These rows, where -1 gives an empty cell. Values that no row holds any more are forgotten."""
+        codes = np.append(self.codes, -1)[rows]
+        used = np.zeros(len(self.values) + 1, bool)
+        used[codes] = True
+        if used[:-1].all():
+            return type(self)(codes, self.values)
+        renumbered = np.append(np.cumsum(used[:-1]) - 1, -1)
+        return type(self)(renumbered[codes], _objects(self.values)[used[:-1]].tolist())
+
+    def recode(self, values: list[Any]) -> Self:
+        """The same rows with each value replaced. Values that become equal are merged, and None empties a cell."""
+        codes, distinct = pd.factorize(_objects(values))
+        return type(self)(np.append(codes, -1)[self.codes], distinct.tolist())
+
+    def map(self, function: Callable[[Any], Any]) -> Self:
+        return self.recode([function(value) for value in self.values])
+
+    def as_text(self) -> Self:
+        return self if set(map(type, self.values)) <= {str} else self.map(tidy)
+
+    def first_rows(self, keys: np.ndarray, count: int) -> tuple[np.ndarray, int | None]:
+        """For each of `count` keys its first filled row (or -1), and a row that contradicts one of those, if any."""
+        filled = np.flatnonzero(self.filled)
+        rows = np.full(count, len(self))
+        np.minimum.at(rows, keys[filled], filled)
+        clashes = filled[self.codes[filled] != self.codes[rows[keys[filled]]]]
+        return np.where(rows < len(self), rows, -1), int(clashes[0]) if len(clashes) else None
+
+
+def _objects(values: list[Any]) -> np.ndarray:
+    return np.fromiter(values, object, len(values))  # np.array would unpack tuples
+
+
+def _is_tidy(texts: list[str]) -> bool:
+    joined = f"|{'|'.join(texts)}|"
+    return joined.isascii() and joined.isprintable() and not any(gap in joined for gap in ("  ", "| ", " |"))
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    cells: Cells
+    where: Where
+    header: str = ""  # as written, where that is more than the name
+    unit: str = ""
+    units: Cells | None = None  # where the unit changes from row to row
+    over: str = ""  # the step label above it in a two-row header
+    level: str = ""  # "recipe" or "step", where the layout settles that
+    role: str = ""  # what a nested recipe declares it to be
+
+    def at(self, row: int) -> str:
+        """The start of a message about one cell."""
+        return f"{self.where(row)}, {quote(self.name)}"
+
+    def row_units(self) -> Cells:
+        return Cells.repeat(self.unit, len(self.cells)) if self.units is None else self.units
+
+    def take(self, rows: np.ndarray) -> Self:
+        units = None if self.units is None else self.units.take(rows)
+        return replace(self, cells=self.cells.take(rows), units=units, where=where_taken(self.where, rows))
+
+
+def stack(columns: Sequence[Column]) -> Column:
+    """One column under another, named like the first that has a value."""
+    filled = [column for column in columns if column.cells.values] or columns
+    one_unit = len({column.unit for column in filled}) == 1 and all(column.units is None for column in filled)
+    return replace(
+        filled[0],
+        cells=Cells.concat([column.cells for column in columns]),
+        unit=filled[0].unit if one_unit else "",
+        units=None if one_unit else Cells.concat([column.row_units() for column in columns]),
+        where=where_stacked([column.where for column in columns], [len(column.cells) for column in columns]),
+    )
+
+
+def where_taken(where: Where, rows: np.ndarray) -> Where:
+    return lambda row: where(rows[row]) if rows[row] >= 0 else ""
+
+
+def where_stacked(wheres: Sequence[Where], lengths: Sequence[int]) -> Where:
+    starts = np.cumsum([0, *lengths])
+
+    def where(row: int) -> str:
+        part = int(np.searchsorted(starts, row, side="right")) - 1
+        return wheres[part](row - starts[part])
+
+    return where
+
+
+@dataclass
+class Table:
+    """Named columns of equal length."""
+
+    place: str  # such as `runs.xlsx, sheet "Anneal"`
+    title: str  # names the recipe when no column does
+    columns: list[Column]
+    where: Where
+    length: int
+    left_out: dict[str, str] = field(default_factory=dict)
+    among_others: bool = False  # one of several files or sheets, so a row number alone names no recipe
+
+    def take(self, rows: np.ndarray) -> Self:
+        columns = [column.take(rows) for column in self.columns]
+        return replace(self, columns=columns, where=where_taken(self.where, rows), length=len(rows))
