@@ -57,3 +57,8 @@ class NameIndex:
         if len(candidates) > 1:
             raise RecipeError(f"{quote(name)} could be {' or '.join(map(quote, candidates))}. Write it in that case.")
         return self._exact[candidates[0]] if candidates else None
+
+    def covers(self, name: str) -> bool:
+        """Whether `name` is one of these names, and not a new formula that differs from them only in case."""
+        others = self._folded.get(name.casefold(), [])
+        return name in others or len(set(merge_spellings(dict.fromkeys([name, *others], 1)).values())) == len(others)

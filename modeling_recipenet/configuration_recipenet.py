@@ -1,0 +1,174 @@
+"""The RecipeNet configuration and its two presets."""
+
+from dataclasses import field, fields
+from itertools import accumulate
+from typing import Any, ClassVar, Self
+
+from huggingface_hub.dataclasses import strict
+from transformers import PreTrainedConfig
+
+from .errors import RecipeError, nearest_known, quote
+from .stored_format import FIRST_OPERATION_ID, FORMAT_VERSION, check_format_version
+
+NEXT_STEP = "next-step"
+MASKED_STEP = "masked-step"
+END_LABEL = "[END]"
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    # The paper gives no sizes. The rest is `nn.TransformerEncoderLayer` as it comes.
+    "paper": {"num_members": 1, "num_step_layers": 2, "num_attention_heads": 4, "intermediate_size": 256},
+}
+_ABLATIONS = ("use_hierarchy", "use_step_encoder", "use_recipe_encoder", "use_step_embedding", "use_field_embedding")
+
+
+@strict
+class RecipeNetConfig(PreTrainedConfig):
+    """Sizes and switches of a RecipeNet. Build one with `RecipeNetConfig.from_tokenizer`.
+
+    Args:
+        preset: "default", packed and two-directional, or "paper", the published architecture.
+        hidden_size: Width of one member. Embeddings that the model returns are `num_members` times as wide.
+        intermediate_size: Width inside the feed-forward blocks.
+        num_step_layers: Layers that read the fields of a step.
+        num_recipe_layers: Layers that read the steps of a recipe.
+        num_attention_heads: Heads at both levels.
+        num_members: Networks trained side by side, each with its own loss, whose answers are averaged.
+        step_tasks: The step tasks that the model has heads for: "next-step", "masked-step", both or neither.
+        outcomes: What the outcome head predicts. Each has a "name" and either class "labels" or a "center" and a
+            "spread". Without it, `num_labels` and `problem_type` decide, as in any transformers model.
+        reading: The roles of the columns in the sheet that the model was trained on, to read new sheets alike.
+        dropout: Dropout inside the layers of the paper preset.
+        field_dropout: Share of steps' values that the default preset's encoder does not see in training.
+        recipe_field_dropout: The same for the fields of the whole recipe.
+        step_dropout: Share of steps that are hidden from their neighbours while the step tasks train.
+        use_hierarchy, use_step_encoder, use_recipe_encoder, use_step_embedding, use_field_embedding:
+            Switch one off for an ablation of the paper's Table 3. Paper preset only.
+        operations: The tokenizer's operations.
+        field_sizes: For each of the tokenizer's fields, the number of its value tokens.
+        numeric_fields: Indices of the fields that hold numbers.
+        step_fields: Indices of the fields that steps have.
+        max_position_embeddings: Step positions that the paper preset tells apart. Later steps share the last.
+    """
+
+    model_type = "recipenet"
+    keys_to_ignore_at_inference: ClassVar[list[str]] = ["hidden_states", "step_hidden_states", "presence"]
+    _auto_class = "AutoConfig"  # makes `save_pretrained` write the code too
+
+    format_version: int = FORMAT_VERSION
+    preset: str = "default"
+    hidden_size: int = 64
+    intermediate_size: int = 128
+    num_step_layers: int = 1
+    num_recipe_layers: int = 2
+    num_attention_heads: int = 2
+    num_members: int = 2
+    step_tasks: list[str] = field(default_factory=lambda: [NEXT_STEP, MASKED_STEP])
+    outcomes: list[dict] = field(default_factory=list)
+    reading: dict = field(default_factory=dict)
+    dropout: float | int = 0.1
+    field_dropout: float | int = 0.2
+    recipe_field_dropout: float | int = 0.4
+    step_dropout: float | int = 0.03
+    use_hierarchy: bool = True
+    use_step_encoder: bool = True
+    use_recipe_encoder: bool = True
+    use_step_embedding: bool = True
+    use_field_embedding: bool = True
+    operations: list[str] = field(default_factory=list)
+    field_sizes: list[int] = field(default_factory=list)
+    numeric_fields: list[int] = field(default_factory=list)
+    step_fields: list[int] = field(default_factory=list)
+    max_position_embeddings: int = 64
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        check_format_version(self.format_version)
+        if self.id2label is None and "num_labels" not in kwargs and (labels := self._own_labels()):
+            self.id2label = dict(enumerate(labels))
+            self.label2id = {label: index for index, label in enumerate(labels)}
+        super().__post_init__(**kwargs)
+        self.auto_map = {
+            "AutoConfig": "configuration_recipenet.RecipeNetConfig",
+            "AutoModel": "modeling_recipenet.RecipeNetModel",
+            **{
+                f"AutoModelFor{task}": f"modeling_recipenet.RecipeNetFor{task}"
+                for task in ("SequenceClassification", "MaskedLM", "PreTraining")
+            },
+        }
+
+    @classmethod
+    def from_tokenizer(cls, tokenizer: Any, preset: str = "default", **overrides: Any) -> Self:
+        """A preset, sized for a fitted tokenizer."""
+        known = {entry.name for entry in fields(cls)} | {"num_labels"}
+        for name in overrides.keys() - known:
+            raise RecipeError(f"{quote(name)} is not a setting of the model. {nearest_known(name, known)}")
+        vocabulary = tokenizer.vocabulary
+        fitted = {
+            "operations": list(vocabulary.operations),
+            "field_sizes": [len(entry.value_names) for entry in vocabulary.fields],
+            "numeric_fields": [index for index, entry in enumerate(vocabulary.fields) if entry.scale],
+            "step_fields": [index for index, entry in enumerate(vocabulary.fields) if entry.in_steps],
+            "max_position_embeddings": vocabulary.longest_recipe + 1,
+        }
+        if overrides.keys() & {"num_labels", "id2label", "outcomes"}:
+            fitted["step_tasks"] = []
+        config = cls(preset=preset, **(PRESETS.get(preset, {}) | fitted | overrides))
+        config.check()
+        return config
+
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        """As the base class, but `num_labels` asks for a new head even when it equals the number of operations."""
+        saved = list((config_dict.get("id2label") or {}).values())
+        operations = config_dict.get("operations", [])
+        if "num_labels" in kwargs and (len(saved) != kwargs["num_labels"] or saved[: len(operations)] == operations):
+            dropped = ("id2label", "label2id", "outcomes", "problem_type")
+            config_dict = {key: value for key, value in config_dict.items() if key not in dropped}
+        return super().from_dict(config_dict, **kwargs)
+
+    def check(self) -> None:
+        """Refuse settings that do not go together."""
+        if self.preset not in PRESETS:
+            raise RecipeError(f"There is no preset {quote(self.preset)}. Choose from {', '.join(PRESETS)}.")
+        for task in set(self.step_tasks) - {NEXT_STEP, MASKED_STEP}:
+            raise RecipeError(f"There is no step task {quote(task)}. Choose from {NEXT_STEP}, {MASKED_STEP}.")
+        for name in ("hidden_size", "intermediate_size", "num_attention_heads", "num_members", "num_step_layers"):
+            if getattr(self, name) < 1:
+                raise RecipeError(f"{name} is {getattr(self, name)}, but must be at least 1.")
+        if self.hidden_size % self.num_attention_heads:
+            raise RecipeError(
+                f"hidden_size ({self.hidden_size}) must be a multiple of num_attention_heads "
+                f"({self.num_attention_heads})."
+            )
+        if self.preset == "paper" and self.num_members != 1:
+            raise RecipeError(f"The paper preset is one network, but num_members is {self.num_members}.")
+        for name in _ABLATIONS:
+            if self.preset != "paper" and not getattr(self, name):
+                raise RecipeError(f'{name} is an ablation of the paper preset. Add preset="paper".')
+
+    @property
+    def vocab_size(self) -> int:
+        return FIRST_OPERATION_ID + len(self.operations) + len(self.field_sizes) + sum(self.field_sizes)
+
+    @property
+    def first_value_ids(self) -> list[int]:
+        """For each field, the id of its first value token. A categorical field's first is its unknown category."""
+        return list(accumulate((1 + size for size in self.field_sizes), initial=FIRST_OPERATION_ID + len(self.operations) + 1))[:-1]
+
+    @property
+    def next_step_labels(self) -> list[str]:
+        return self.operations if self.preset == "paper" else [*self.operations, END_LABEL]
+
+    @property
+    def has_outcome_head(self) -> bool:
+        """Labels other than the operations are outcomes."""
+        return not self.step_tasks or list((self.id2label or {}).values()) != self.next_step_labels
+
+    def _own_labels(self) -> list[str]:
+        if not self.outcomes:
+            return self.next_step_labels if self.operations and self.step_tasks else []
+        labels = []
+        for outcome in self.outcomes:
+            prefix = f"{outcome['name']}=" if len(self.outcomes) > 1 else ""
+            labels += [f"{prefix}{label}" for label in outcome["labels"]] if "labels" in outcome else [outcome["name"]]
+        return labels

@@ -1,0 +1,161 @@
+"""The default preset's encoder: fields into steps, then steps read left to right and right to left."""
+
+import torch
+from torch import Tensor, nn
+
+from .configuration_recipenet import RecipeNetConfig
+from .embeddings import Embeddings, X
+from .encoded import Encoded, Packed, Trace
+from .layers import FeedForward, MemberLinear, MemberTable, add_to, attend, normalize, take
+from .packing import Layout
+from .stored_format import MASK_ID
+
+_POSITIONS = 32
+
+
+class StepLayer(nn.Module):
+    """A step's state attends to the step's values, then passes a feed-forward block.
+
+    Only the step asks, so the cost is linear in its fields. Each weight is a sigmoid of its own, not a share of a
+    softmax, so that two additions of 5 g are more than one.
+    """
+
+    def __init__(self, config: RecipeNetConfig) -> None:
+        super().__init__()
+        self.heads = config.num_attention_heads
+        self.query = MemberLinear(config.num_members, config.hidden_size, config.hidden_size, gain=0.2)
+        self.feed_forward = FeedForward(config.num_members, config.hidden_size, config.intermediate_size)
+
+    def forward(self, slots: Tensor, values: Tensor, seen: Tensor, value_slot: Tensor, trace: Trace | None) -> Tensor:
+        if X("NOGATE", 0):
+            slots = add_to(slots, value_slot, values * seen[..., None])
+            return slots + self.feed_forward(slots)
+        values = values.unflatten(-1, (self.heads, -1))  # [members, values, heads, head size]
+        queries = take(self.query(normalize(slots)), value_slot).view_as(values)
+        weights = (queries * values).sum(dim=-1).sigmoid() * seen[..., None]
+        slots = add_to(slots, value_slot, (values * (2 * weights[..., None])).flatten(2))
+        slots = slots + self.feed_forward(slots)
+        if trace is not None:
+            by_value = weights.transpose(0, 1).flatten(1)
+            trace.step_attention.append(torch.cat([by_value.new_ones(slots.shape[1], by_value.shape[1]), by_value]))
+            trace.step_states.append(slots)
+        return slots
+
+
+class RecipeLayer(nn.Module):
+    """A pre-norm Transformer layer over packed rows of steps."""
+
+    def __init__(self, config: RecipeNetConfig) -> None:
+        super().__init__()
+        members, width = config.num_members, config.hidden_size
+        self.heads = config.num_attention_heads
+        self.query_key_value = MemberLinear(members, width, 3 * width)
+        self.output = MemberLinear(members, width, width, gain=0.5)
+        self.feed_forward = FeedForward(members, width, config.intermediate_size)
+
+    def forward(self, states: Tensor, bias: Tensor, weights: list[Tensor] | None) -> Tensor:
+        rows, _, width, _ = bias.shape
+        projected = self.query_key_value(normalize(states)).view(rows, width, 3, self.heads, -1)
+        query, key, value = (part.transpose(1, 2) for part in projected.unbind(2))
+        states = states + self.output(attend(query, key, value, bias, 0.0, weights).transpose(1, 2).reshape(states.shape))
+        return states + self.feed_forward(states)
+
+
+class DefaultEncoder(nn.Module):
+    """Reads each recipe causally in both directions, with the same weights.
+
+    The forward state before a step and the backward state after it have not seen it, so one pass serves every prefix
+    and every mask. Each direction starts from the recipe's own fields and counts positions from its own start, so
+    neither learns anything of the steps that it has not read.
+    """
+
+    def __init__(self, config: RecipeNetConfig) -> None:
+        super().__init__()
+        self.config = config
+        members, width = config.num_members, config.hidden_size
+        self.embeddings = Embeddings(config)
+        self.step_layers = nn.ModuleList(StepLayer(config) for _ in range(config.num_step_layers))
+        # One block of positions for each way of reading: forward, back from the end, back from an unfinished recipe.
+        self.positions = MemberTable(members, 3 * _POSITIONS, width, std=0.1)
+        self.directions = MemberTable(members, 3, width, std=0.1)
+        self.recipe_layers = nn.ModuleList(RecipeLayer(config) for _ in range(config.num_recipe_layers))
+        if X("SHIFT", 0): self.shift = MemberLinear(members, width, width, gain=0.5)
+        if X("CTX", 0): self.ctx = MemberLinear(members, width, width, gain=0.3)
+
+    def forward(self, batch: Packed, trace: Trace | None = None, hide_steps: bool = False) -> Encoded:
+        layout = batch.layout
+        heads, values = self.embeddings(batch)
+        slots, seen = heads, values.new_ones(values.shape[:2])
+        if self.training:
+            slots, seen = self._drop(heads, layout, hide_steps)
+        for layer in self.step_layers:
+            slots = layer(slots, values, seen, layout.value_slot, trace)
+
+        directions = self._read_both_ways(slots, layout, trace)
+        steps = _join(directions)
+        total = add_to(steps.new_zeros(len(steps), len(layout.num_steps), steps.shape[-1]), layout.slot_recipe, steps)
+        return Encoded(heads, values, steps, total / (layout.num_steps[:, None] + 1), directions, slots, total)
+
+    def _drop(self, heads: Tensor, layout: Layout, hide_steps: bool) -> tuple[Tensor, Tensor]:
+        """Each member loses its own random share of values, and of whole steps."""
+        config, is_step = self.config, layout.slot_step > 0
+        rates = torch.where(is_step, config.field_dropout, config.recipe_field_dropout).expand(len(heads), -1)
+        if hide_steps:
+            hidden = is_step & (torch.rand_like(rates) < config.step_dropout)
+            heads = torch.where(hidden[..., None], self.embeddings.tokens.weight[:, MASK_ID, None], heads)
+            rates = rates.masked_fill(hidden, 1.0)
+        rates = rates[:, layout.value_slot]
+        return heads, (torch.rand_like(rates) >= rates).to(heads.dtype)
+
+    def _read_both_ways(self, slots: Tensor, layout: Layout, trace: Trace | None) -> Tensor:
+        packing, recipe = layout.recipes, layout.slot_recipe
+        # Read backwards, slot 0 stays first and the steps swap ends.
+        mirror = layout.first_slot[recipe] + (-layout.slot_step) % (layout.num_steps[recipe] + 1)
+        source = torch.cat([packing.source, mirror[packing.source]])
+        place = torch.cat([packing.place, packing.place[mirror] + len(packing.source)])
+        way = torch.cat([torch.zeros_like(packing.source), 2 - layout.finished[recipe[packing.source]].long()])
+        positions = self.positions.weight.unflatten(1, (3, -1)) + self.directions.weight[:, :, None]
+        if X("CTX", 0):
+            slots = slots + take(self.ctx(take(slots, layout.first_slot)), recipe)
+        states = take(slots, source) + take(
+            positions.flatten(1, 2), way * _POSITIONS + _bucket(packing.offset.flatten()).repeat(2)
+        )
+        if X("SHIFT", 0):
+            states = states + self.shift(normalize(states)).roll(1, 1) * (packing.offset.flatten().repeat(2) > 0)[:, None]
+
+        bias = self._attention_bias(layout, slots.dtype).repeat(2 * len(slots), 1, 1, 1)
+        for layer in self.recipe_layers:
+            weights: list[Tensor] | None = None if trace is None else []
+            states = layer(states, bias, weights)
+            if trace is not None and weights:
+                trace.recipe_states.append(_join(take(states, place)))
+                trace.recipe_attention.append(_unpack_attention(weights[0], layout, mirror))
+        return normalize(take(states, place))
+
+    def _attention_bias(self, layout: Layout, dtype: torch.dtype) -> Tensor:
+        """[rows, heads, width, width]: causal, within one recipe, and each head favours near steps at its own rate."""
+        cells = torch.arange(layout.recipes.sequence.shape[1], device=layout.slot_step.device)
+        distance = cells[:, None] - cells
+        slopes = X("SLOPE", 1.0) * 2.0 ** -torch.linspace(0, X("SLOPEN", 4), self.config.num_attention_heads, device=cells.device)
+        # The recipe's own fields are as near to the last step as to the first.
+        nearness = -slopes[:, None, None] * (distance * (layout.recipes.offset > 0)[:, None, None, :] + X("S0", 2) * (layout.recipes.offset == 0)[:, None, None, :])
+        return nearness.masked_fill(~(layout.recipes.same_sequence & (distance >= 0)), -torch.inf).to(dtype)
+
+
+def _bucket(offsets: Tensor) -> Tensor:
+    """The first 16 positions are exact, and later ones share an embedding with ever more neighbours."""
+    far = 16 + 2 * torch.log2(offsets.clamp(min=16) / 16)
+    return torch.where(offsets < 16, offsets, far.long().clamp(max=_POSITIONS - 1))
+
+
+def _join(directions: Tensor) -> Tensor:
+    return directions.unflatten(1, (2, -1)).mean(dim=1)
+
+
+def _unpack_attention(weights: Tensor, layout: Layout, mirror: Tensor) -> Tensor:
+    """[batch, 2 * members * heads, steps + 1, steps + 1], the forward heads first, and both in the order of steps."""
+    by_direction = weights.unflatten(0, (-1, 2, len(layout.recipes.sequence))).permute(1, 2, 0, 3, 4, 5).flatten(2, 3)
+    forward, backward = map(layout.recipes.unpack_attention, by_direction)
+    order = layout.by_recipe(layout.slot_step[mirror], fill=layout.most_steps)
+    backward = backward.take_along_dim(order[:, None, :, None], dim=2).take_along_dim(order[:, None, None, :], dim=3)
+    return torch.cat([forward, backward], dim=1)

@@ -1,0 +1,74 @@
+"""Tokens to vectors, for the default preset."""
+
+import os
+import torch
+from torch import Tensor, nn
+
+from .configuration_recipenet import RecipeNetConfig
+from .encoded import Packed
+from .layers import MemberTable, take
+from .stored_format import FIRST_OPERATION_ID, UNKNOWN_ID
+
+X = lambda k, d: float(os.environ.get(k, d))
+_KNOTS = int(X("KNOTS", 12))
+
+
+class Rarity(nn.Module):
+    """Trains the unknown embeddings: in training a token is sometimes read as unknown, and more often if it is rare."""
+
+    rates: Tensor
+
+    def __init__(self, config: RecipeNetConfig) -> None:
+        super().__init__()
+        self.register_buffer("rates", torch.empty(config.vocab_size))
+
+    def reset_parameters(self) -> None:
+        nn.init.zeros_(self.rates)
+
+    def fit(self, config: RecipeNetConfig, category_counts: list[list[int]]) -> None:
+        self.rates[FIRST_OPERATION_ID : FIRST_OPERATION_ID + len(config.operations)] = 0.005
+        for unknown_id, counts in zip(config.first_value_ids, category_counts, strict=True):
+            self.rates[unknown_id + 1 : unknown_id + 1 + len(counts)] = X("RARE", 1) / (X("RARE", 1) + torch.tensor(counts))
+
+    def forward(self, batch: Packed, members: int) -> Tensor:
+        """The ids of the heads, then of the categories: [tokens], or in training [members, tokens]."""
+        split = batch.layout.num_categories
+        token_ids = torch.cat([batch.head_ids, batch.value_ids[:split]])
+        if not self.training:
+            return token_ids
+        unknown_ids = torch.cat([torch.full_like(batch.head_ids, UNKNOWN_ID), batch.first_ids[:split]])
+        forgotten = torch.rand(members, len(token_ids), device=token_ids.device) < self.rates[token_ids]
+        return torch.where(forgotten, unknown_ids, token_ids)
+
+
+class Embeddings(nn.Module):
+    """A category is its field's vector plus its own. A number is a curve over its rank plus a line over its value.
+
+    The curve resolves where values are dense; the line keeps sums and extremes meaningful.
+    """
+
+    def __init__(self, config: RecipeNetConfig) -> None:
+        super().__init__()
+        members, width = config.num_members, config.hidden_size
+        self.tokens = MemberTable(members, config.vocab_size, width, std=X("TSTD", 0.1))
+        self.fields = MemberTable(members, len(config.field_sizes), width, std=X("FSTD", 0.1))
+        self.slopes = MemberTable(members, len(config.field_sizes), width, std=X("SSTD", 0.1))
+        self.curves = MemberTable(members, len(config.field_sizes) * _KNOTS, width, std=X("CSTD", 0.1))
+        self.rarity = Rarity(config)
+
+    def forward(self, batch: Packed) -> tuple[Tensor, Tensor]:
+        """[members, slots, hidden] for the heads and [members, values, hidden] for the values."""
+        members, split = len(self.tokens.weight), batch.layout.num_categories
+        heads, categories = self.tokens(self.rarity(batch, members)).split([len(batch.head_ids), split], dim=1)
+        numbers = self._numbers(batch.value_fields[split:], batch.numbers[split:], batch.ranks[split:])
+        return heads, torch.cat([categories, numbers], dim=1) + self.fields(batch.value_fields)
+
+    def _numbers(self, fields: Tensor, numbers: Tensor, ranks: Tensor) -> Tensor:
+        # Knots are running sums, so that neighbouring values start out alike and learn from each other.
+        knots = self.curves.weight.unflatten(1, (-1, _KNOTS)).cumsum(dim=2)
+        knots = (knots - knots.mean(dim=2, keepdim=True)).flatten(1, 2) * X("CSCALE", 0.5)
+        position = ranks * (_KNOTS - 1)
+        below = position.long().clamp(max=_KNOTS - 2)
+        index = fields * _KNOTS + below
+        curve = take(knots, index).lerp(take(knots, index + 1), (position - below)[:, None].to(knots.dtype))
+        return curve.addcmul(self.slopes(fields), numbers[:, None].to(knots.dtype))

@@ -1,0 +1,45 @@
+"""What goes into an encoder and what comes out, for both presets."""
+
+from dataclasses import dataclass, field, replace
+
+import torch
+from torch import Tensor
+
+from .packing import Layout
+
+
+@dataclass
+class Packed:
+    """The model's inputs without padding."""
+
+    layout: Layout
+    head_ids: Tensor  # [slots]
+    value_ids: Tensor  # [values], and so are the rest
+    value_fields: Tensor  # counted from 0
+    first_ids: Tensor  # the first value token of each value's field
+    numbers: Tensor
+    ranks: Tensor
+
+    def as_finished(self) -> "Packed":
+        return replace(self, layout=replace(self.layout, finished=torch.ones_like(self.layout.finished)))
+
+
+@dataclass
+class Trace:
+    """Each layer's states and attention, collected on request."""
+
+    step_states: list[Tensor] = field(default_factory=list)  # [members, slots, hidden]
+    step_attention: list[Tensor] = field(default_factory=list)  # [slots + values, heads]
+    recipe_states: list[Tensor] = field(default_factory=list)  # [members, slots, hidden]
+    recipe_attention: list[Tensor] = field(default_factory=list)  # [batch, heads, positions, positions]
+
+
+@dataclass
+class Encoded:
+    heads: Tensor  # [members, slots, hidden] embeddings of the head tokens
+    values: Tensor  # [members, values, hidden] embeddings of the values
+    steps: Tensor  # [members, slots, hidden] each slot in the context of its whole recipe
+    pooled: Tensor  # [members, batch, hidden]
+    directions: Tensor | None = None  # [members, 2 * slots, hidden] having read up to each slot, then back to it
+    slots: Tensor | None = None
+    total: Tensor | None = None

@@ -1,0 +1,178 @@
+"""Recipes to tokens: [CLS], the recipe's own fields, each step's operation and fields, and [END] if it is finished."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import RecipeError, nearest_known, quote
+from .recipe import LIST_TYPES, MAX_VALUES_PER_STEP, as_recipes, is_operation_key, locate
+from .recipe_text import OPERATION
+from .stored_format import (
+    CLS_ID,
+    END_ID,
+    FIRST_FIELD,
+    FIRST_OPERATION_ID,
+    MASK_ID,
+    NO_FIELD,
+    OPERATION_FIELD,
+    UNKNOWN_ID,
+)
+from .values import MASK, UNKNOWN, is_absent, read_number
+from .vocabulary import UNNAMED_OPERATION, Field, Vocabulary
+
+TOKEN = np.dtype([("input_ids", "<i4"), ("field_ids", "<i2"), ("step_ids", "<i2"), ("numbers", "<f4"), ("ranks", "<f4")])
+
+_Tokens = tuple[float, ...]  # token id, field id and number, for each token in turn
+_CACHE_LIMIT = 200_000
+
+
+class RecipeEncoder:
+    """Encodes recipes for one vocabulary, remembering each value it has read.
+
+    Unless `strict`, an unseen operation is read as unknown and an unseen field is passed over.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, strict: bool) -> None:
+        self.vocabulary = vocabulary
+        self.strict = strict
+        self._known: dict[tuple[bool, Any, type, Any], _Tokens] = {}
+
+    def __call__(self, recipes: Iterable[Any], first_index: int = 0) -> tuple[NDArray, NDArray]:
+        """The `TOKEN`s of all recipes end to end, and the number that each recipe has."""
+        flat: list[float] = []
+        step_ids: list[int] = []
+        lengths = []
+        for index, recipe in enumerate(as_recipes(recipes, first_index), first_index):
+            start = len(step_ids)
+            for step, fields in enumerate([recipe["fields"], *recipe["steps"]]):
+                try:
+                    tokens = self._step(fields, step > 0)
+                except _FieldError as error:
+                    raise RecipeError(f"{locate(recipe, index, step, error.args[0])}: {error.args[1]}") from None
+                flat += tokens
+                step_ids += [step] * (len(tokens) // 3)
+            if recipe.get("finished"):
+                flat += (END_ID, NO_FIELD, 0)
+                step_ids.append(len(recipe["steps"]) + 1)
+            lengths.append(len(step_ids) - start)
+        return self._scale(np.array(flat, dtype=float).reshape(-1, 3), step_ids), np.array(lengths, dtype=np.int64)
+
+    def _step(self, fields: Mapping[str, Any], is_step: bool) -> list[float]:
+        first: _Tokens = () if is_step else (CLS_ID, NO_FIELD, 0)
+        rest: list[float] = []
+        name = None
+        try:
+            for name, value in fields.items():
+                key = (is_step, name, type(value), value)
+                try:
+                    tokens = self._known[key]
+                except KeyError:
+                    tokens = self._remember(key)
+                except TypeError:  # a list
+                    tokens = self._list(is_step, name, value)
+                if tokens and tokens[1] == OPERATION_FIELD:
+                    if first:
+                        raise RecipeError("a step has one operation. Split it into steps.")
+                    first = tokens
+                else:
+                    rest += tokens
+            name = None
+            if len(rest) > 3 * MAX_VALUES_PER_STEP:
+                raise RecipeError(f"it has {len(rest) // 3:,} values, and the limit is {MAX_VALUES_PER_STEP:,}.")
+            return [*(first or self._operation(UNNAMED_OPERATION)), *rest]
+        except RecipeError as error:
+            raise _FieldError(name, error) from None
+
+    def _remember(self, key: tuple[bool, Any, type, Any]) -> _Tokens:
+        if len(self._known) > _CACHE_LIMIT:
+            self._known.clear()
+        is_step, name, _, value = key
+        tokens = self._list(is_step, name, value) if isinstance(value, tuple) else self._value(is_step, name, value)
+        self._known[key] = tokens
+        return tokens
+
+    def _list(self, is_step: bool, name: str, items: Any) -> _Tokens:
+        if not isinstance(items, LIST_TYPES) or any(isinstance(item, (*LIST_TYPES, Mapping, set)) for item in items):
+            raise RecipeError(f"{quote(items)} is nested. A value is a number, a text or a list of texts.")
+        tokens: list[float] = []
+        for item in items:
+            key = (is_step, name, type(item), item)
+            tokens += self._known.get(key) or self._remember(key)
+        if len(items) > 1 and tokens and (tokens[1] == OPERATION_FIELD or tokens[0] in self._bin_starts):
+            raise RecipeError(f"{quote(items)} is a list, but {quote(name)} takes one value.")
+        return tuple(tokens)
+
+    def _value(self, is_step: bool, name: str, value: Any) -> _Tokens:
+        if is_absent(value):
+            return ()
+        if is_step and is_operation_key(name):
+            return self._operation(value)
+        try:
+            field_id, field = self._field(is_step, name)
+        except RecipeError:
+            if self.strict:
+                raise
+            return ()
+        name_id = self.vocabulary.name_ids[field_id - FIRST_FIELD]
+        if value == MASK:
+            # The name is there so that `input_ids` alone say which field is hidden.
+            return (name_id, NO_FIELD, 0, MASK_ID, field_id, 0)
+        if field.scale is not None:
+            return (name_id + 1, field_id, read_number(value, field.unit))
+        category = field.category_index.find(value)
+        return (name_id + (1 if category is None else 2 + category), field_id, 0)
+
+    def _field(self, is_step: bool, name: str) -> tuple[int, Field]:
+        field_id, field = self.vocabulary.find_field(name)
+        if is_step and not field.in_steps:
+            raise RecipeError('the model knows this as a field of the whole recipe. Move it to the recipe\'s "fields".')
+        if not is_step and not field.in_recipe:
+            raise RecipeError("the model knows this as a field of a step. Move it to its step.")
+        return field_id, field
+
+    def _operation(self, name: Any) -> _Tokens:
+        if name == MASK:
+            return (MASK_ID, OPERATION_FIELD, 0)
+        index = self.vocabulary.operation_index.find(name)
+        if index is not None:
+            return (FIRST_OPERATION_ID + index, OPERATION_FIELD, 0)
+        if not self.strict or name == UNKNOWN:
+            return (UNKNOWN_ID, OPERATION_FIELD, 0)
+        if name == UNNAMED_OPERATION:
+            raise RecipeError(f'it has no "{OPERATION}". Name one, or write {MASK} to hide it.')
+        known = nearest_known(str(name), self.vocabulary.operations)
+        raise RecipeError(f"the model does not know the operation {quote(name)}. {known}")
+
+    @cached_property
+    def _bin_starts(self) -> set[int]:
+        return {name_id + 1 for name_id, f in zip(self.vocabulary.name_ids, self.vocabulary.fields, strict=True) if f.scale}
+
+    def _scale(self, columns: NDArray, step_ids: list[int]) -> NDArray:
+        """Numbers are binned and scaled here, a whole field at a time."""
+        tokens = np.zeros(len(step_ids), TOKEN)
+        tokens["input_ids"], tokens["field_ids"], tokens["step_ids"] = columns[:, 0], columns[:, 1], step_ids
+        for first_bin in self._bin_starts.intersection(np.unique(tokens["input_ids"]).tolist()):
+            rows = np.flatnonzero(columns[:, 0] == first_bin)
+            scale, numbers = self.vocabulary.fields[int(columns[rows[0], 1]) - FIRST_FIELD].scale, columns[rows, 2]
+            assert scale is not None
+            tokens["input_ids"][rows] += scale.bins(numbers)
+            tokens["numbers"][rows] = scale.scale(numbers)
+            tokens["ranks"][rows] = scale.ranks(numbers)
+        return tokens
+
+
+class _FieldError(Exception):
+    """Carries a field's name and its problem up to where the recipe and the step are known."""
+
+
+def pad_tokens(tokens: NDArray, lengths: NDArray, width: int = 0) -> dict[str, NDArray]:
+    """Model inputs, each [batch, length], from tokens laid end to end."""
+    present = np.arange(max(width, lengths.max(initial=0))) < lengths[:, None]
+    columns = {}
+    for name in TOKEN.names or ():
+        columns[name] = np.zeros(present.shape, np.float32 if TOKEN[name].kind == "f" else np.int64)
+        columns[name][present] = tokens[name]
+    return {**columns, "attention_mask": present.astype(np.int64)}

@@ -1,0 +1,283 @@
+"""RecipeNet as transformers models.
+
+The base model holds every head, and the task classes are views of it. So one folder serves every Auto class, and no
+weight is lost by loading and saving through any of them.
+"""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+from transformers.utils import can_return_tuple
+
+from .configuration_recipenet import MASKED_STEP, NEXT_STEP, RecipeNetConfig
+from .default_encoder import DefaultEncoder
+from .embeddings import Rarity
+from .encoded import Encoded, Packed, Trace
+from .errors import RecipeError
+from .layers import log_mean_probability
+from .outcome_head import OutcomeHead
+from .outputs import RecipeNetOutput, RecipeNetStepsOutput, RecipeNetTaskOutput
+from .packing import Layout
+from .paper_encoder import PaperEncoder
+from .paper_heads import PaperHeads
+from .step_decoder import StepDecoder
+from .stored_format import FIRST_FIELD, FIRST_OPERATION_ID, MASK_ID, OPERATION_FIELD
+
+_IMPOSSIBLE = -1e4  # a logit whose probability is zero, and which stays finite in any precision
+
+
+class TrainedMark(nn.Module):
+    """Says whether a head has been trained. It is saved as a weight, so a head that a folder lacks has none."""
+
+    mark: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.register_buffer("mark", torch.empty(size))
+
+    def reset_parameters(self) -> None:
+        nn.init.zeros_(self.mark)
+
+    def forward(self, task: str, has_labels: bool) -> None:
+        if has_labels and self.training:
+            self.mark.fill_(1)
+        elif not has_labels and not self.mark.all():
+            raise RecipeError(f"This model's {task} head has not been trained, so its answers would be random. Train it first.")
+
+
+class RecipeNetPreTrainedModel(PreTrainedModel):
+    config: RecipeNetConfig
+    base_model_prefix = "recipenet"
+    accepts_loss_kwargs = False
+    _supports_sdpa = True
+
+    def _init_weights(self, module: nn.Module) -> None:
+        if hasattr(module, "reset_parameters"):
+            module.reset_parameters()  # type: ignore[operator]
+
+    def fit_rarity(self, tokenizer: Any) -> None:
+        """Before training on new data: have rare categories stand in for unseen ones more often than common ones."""
+        for module in self.modules():
+            if isinstance(module, Rarity):
+                module.fit(self.config, [entry.category_counts for entry in tokenizer.vocabulary.fields])
+
+
+class RecipeNetModel(RecipeNetPreTrainedModel):
+    """Embeds recipes. It takes what `RecipeNetTokenizer` gives, and optionally a `Layout` made from it in advance."""
+
+    _auto_class = "AutoModel"  # makes `save_pretrained` write the code too
+    first_value_ids: Tensor
+
+    def __init__(self, config: RecipeNetConfig) -> None:
+        super().__init__(config)
+        config.check()
+        is_paper = config.preset == "paper"
+        self.encoder = PaperEncoder(config) if is_paper else DefaultEncoder(config)
+        if config.step_tasks:
+            self.step_head = PaperHeads(config) if is_paper else StepDecoder(config)
+            self.steps_trained = TrainedMark(len(config.step_tasks))
+        if config.has_outcome_head:
+            self.outcome_head = OutcomeHead(config)
+            self.outcomes_trained = TrainedMark(config.num_labels)
+        self.register_buffer("first_value_ids", torch.empty(len(config.field_sizes), dtype=torch.long), persistent=False)
+        self.post_init()
+
+    def reset_parameters(self) -> None:
+        self.first_value_ids.copy_(torch.tensor(self.config.first_value_ids))
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor,
+        field_ids: Tensor,
+        step_ids: Tensor,
+        numbers: Tensor,
+        ranks: Tensor,
+        attention_mask: Tensor | None = None,
+        layout: Layout | None = None,
+        **kwargs: Any,
+    ) -> RecipeNetOutput:
+        batch = self.pack(input_ids, field_ids, numbers, ranks, attention_mask, layout)
+        encoded, details = self.encode(batch, **kwargs)
+        layout, steps, pooled = batch.layout, _side_by_side(encoded.steps), _side_by_side(encoded.pooled)
+        tokens = _side_by_side(torch.cat([encoded.heads, encoded.values], dim=1)) + steps[layout.token_slot]
+        tokens = tokens.index_copy(0, layout.first_slot, pooled.to(tokens.dtype))
+        return RecipeNetOutput(layout.by_token(tokens), pooled, layout.by_recipe(steps)[:, 1:], **details)
+
+    def pack(
+        self,
+        input_ids: Tensor,
+        field_ids: Tensor,
+        numbers: Tensor,
+        ranks: Tensor,
+        attention_mask: Tensor | None,
+        layout: Layout | None,
+    ) -> Packed:
+        """Drop the padding and regroup the inputs by step."""
+        if layout is None:
+            present = torch.ones_like(input_ids) if attention_mask is None else attention_mask
+            layout = Layout.of(self.config, *(tensor.cpu().numpy() for tensor in (input_ids, field_ids, present)))
+        layout = layout.to(input_ids.device)
+        ids, fields, numbers, ranks = (t.take(layout.value_index) for t in (input_ids, field_ids, numbers, ranks))
+        fields = fields - FIRST_FIELD
+        return Packed(layout, input_ids.take(layout.head_index), ids, fields, self.first_value_ids[fields], numbers, ranks)
+
+    def encode(
+        self,
+        batch: Packed,
+        hide_steps: bool = False,
+        output_hidden_states: bool | None = None,
+        output_attentions: bool | None = None,
+    ) -> tuple[Encoded, dict[str, Any]]:
+        """The encoder's states, and whichever per-layer outputs were asked for."""
+        config, layout = self.config, batch.layout
+        with_states = config.output_hidden_states if output_hidden_states is None else output_hidden_states
+        with_attention = config.output_attentions if output_attentions is None else output_attentions
+        trace = Trace() if with_states or with_attention else None
+        encoded, details = self.encoder(batch, trace, hide_steps), {}
+        if trace and with_states:
+            for name, layers in ("hidden_states", trace.recipe_states), ("step_hidden_states", trace.step_states):
+                details[name] = tuple(layout.by_recipe(_side_by_side(states)) for states in layers)
+        if trace and with_attention:
+            details["attentions"] = tuple(trace.recipe_attention)
+            details["step_attentions"] = tuple(layout.by_token(weights).mT for weights in trace.step_attention)
+        return encoded, details
+
+    def require(self, task: str, has_labels: bool) -> None:
+        """Refuse a step task that this model cannot answer."""
+        if task not in self.config.step_tasks:
+            raise RecipeError(f"This model was not trained for the {task} task. Train one with --task {task}.")
+        self.steps_trained(task, has_labels)
+
+
+class _TaskModel(RecipeNetPreTrainedModel):
+    def __init__(self, config: RecipeNetConfig) -> None:
+        super().__init__(config)
+        self.recipenet = RecipeNetModel(config)
+        self.post_init()
+
+
+class RecipeNetForSequenceClassification(_TaskModel):
+    """Predicts the model's outcomes if it has any, and else the next operation. Both ignore the [END] mark.
+
+    Logits of classes are log-probabilities; those of numeric outcomes are the numbers, in float32 and their own units.
+    """
+
+    _auto_class = "AutoModelForSequenceClassification"
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor,
+        field_ids: Tensor,
+        step_ids: Tensor,
+        numbers: Tensor,
+        ranks: Tensor,
+        attention_mask: Tensor | None = None,
+        labels: Tensor | None = None,
+        weights: Tensor | None = None,
+        layout: Layout | None = None,
+        output_members: bool = False,
+        **kwargs: Any,
+    ) -> RecipeNetTaskOutput:
+        """`weights`, [batch] or [batch, members], weigh outcome labels. `output_members` gives [batch, members, labels]."""
+        model = self.recipenet
+        batch = model.pack(input_ids, field_ids, numbers, ranks, attention_mask, layout).as_finished()
+        if self.config.has_outcome_head:
+            model.outcomes_trained("outcome", labels is not None)
+            encoded, details = model.encode(batch, **kwargs)
+            head, outputs = model.outcome_head, model.outcome_head(encoded, batch.layout)
+            loss = None if labels is None else head.loss(outputs, labels, weights)
+            by_member, logits = head.by_member(outputs) if output_members else None, head.combine(outputs)
+        else:
+            model.require(NEXT_STEP, labels is not None)
+            encoded, details = model.encode(batch, **kwargs)
+            by_member = model.step_head.next_operation(batch, encoded).float().log_softmax(dim=-1)
+            loss = None if labels is None else F.nll_loss(by_member.mT, labels.expand(len(by_member), -1))
+            logits = log_mean_probability(by_member)
+        if output_members and by_member is not None:
+            logits = by_member.transpose(0, 1)
+        return RecipeNetTaskOutput(loss, logits, **details)
+
+
+class RecipeNetForMaskedLM(_TaskModel):
+    """Predicts hidden operations and values, each from all that is visible.
+
+    Logits are [batch, length, vocabulary]. At a [MASK] they are log-probabilities over that field's tokens alone.
+    """
+
+    _auto_class = "AutoModelForMaskedLM"
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor,
+        field_ids: Tensor,
+        step_ids: Tensor,
+        numbers: Tensor,
+        ranks: Tensor,
+        attention_mask: Tensor | None = None,
+        labels: Tensor | None = None,
+        layout: Layout | None = None,
+        **kwargs: Any,
+    ) -> RecipeNetTaskOutput:
+        model, config = self.recipenet, self.config
+        model.require(MASKED_STEP, labels is not None)
+        batch = model.pack(input_ids, field_ids, numbers, ranks, attention_mask, layout)
+        encoded, details = model.encode(batch, **kwargs)
+        is_mask = input_ids == MASK_ID
+        if (is_mask & (step_ids == 0)).any():
+            raise RecipeError("A field of the whole recipe is hidden, but only steps are predicted. Give it or leave it out.")
+
+        logits = torch.full((*input_ids.shape, config.vocab_size), _IMPOSSIBLE, device=input_ids.device)
+        logits.scatter_(-1, input_ids[..., None], torch.where(is_mask, _IMPOSSIBLE, 0.0)[..., None])
+        slots = batch.layout.first_slot[:, None] + step_ids
+        predict, presence = model.step_head.fill(batch, encoded)
+        for field_id in field_ids[is_mask].unique().tolist():
+            asked = is_mask & (field_ids == field_id)
+            is_operation = field_id == OPERATION_FIELD
+            answers = log_mean_probability(predict(slots[asked], None if is_operation else field_id - FIRST_FIELD))
+            first = FIRST_OPERATION_ID if is_operation else config.first_value_ids[field_id - FIRST_FIELD]
+            logits[..., first : first + answers.shape[-1]][asked] = answers
+        loss = None if labels is None else F.cross_entropy(logits.flatten(0, 1), labels.flatten())
+        presence = None if presence is None else batch.layout.by_recipe(presence)[:, 1:]
+        return RecipeNetTaskOutput(loss, logits, presence, **details)
+
+
+class RecipeNetForPreTraining(_TaskModel):
+    """The step tasks. The default preset learns from the recipes alone, and scores every step of them in one pass.
+
+    The paper preset takes one case a row, with its operation's index in `labels`: a recipe with a [MASK] is a
+    masked-step case, and any other is a next-step case. Its logits have one position.
+    """
+
+    _auto_class = "AutoModelForPreTraining"
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor,
+        field_ids: Tensor,
+        step_ids: Tensor,
+        numbers: Tensor,
+        ranks: Tensor,
+        attention_mask: Tensor | None = None,
+        labels: Tensor | None = None,
+        layout: Layout | None = None,
+    ) -> RecipeNetStepsOutput:
+        model = self.recipenet
+        model.require((self.config.step_tasks or [NEXT_STEP])[0], self.training)
+        batch = model.pack(input_ids, field_ids, numbers, ranks, attention_mask, layout)
+        encoded, _ = model.encode(batch, hide_steps=self.training)
+        if self.training:
+            return RecipeNetStepsOutput(loss=model.step_head.loss(batch, encoded, labels))
+        logits = model.step_head.score_steps(batch, encoded)
+        return RecipeNetStepsOutput(None, *(logits[task] if task in self.config.step_tasks else None for task in (NEXT_STEP, MASKED_STEP)))
+
+
+def _side_by_side(states: Tensor) -> Tensor:
+    """[members, n, hidden] to [n, members * hidden]."""
+    return states.transpose(0, 1).flatten(1)

@@ -1,0 +1,98 @@
+"""How a numeric field's values become model inputs, and how predicted bins become values again."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+_TARGET_BINS = 24
+_LINEAR_SPREADS = 3.0  # scaled values are linear this far from the centre, then grow like a logarithm, without bound
+
+
+@dataclass(frozen=True)
+class NumberScale:
+    """The bins and the scaling fitted to one field.
+
+    Bin i + 1 held training values from `lows[i]` to `highs[i]`; a common round value has a bin to itself. The first
+    and last bins are the open tails below and above everything seen in training.
+    """
+
+    lows: list[float]
+    highs: list[float]
+    center: float
+    spread: float
+
+    @classmethod
+    def fit(cls, numbers: ArrayLike, counts: ArrayLike) -> "NumberScale":
+        distinct, inverse = np.unique(np.asarray(numbers, dtype=float), return_inverse=True)
+        weights = np.bincount(inverse, np.asarray(counts, dtype=float))
+        starts = _bin_starts(weights)
+        ends = np.append(starts[1:], len(distinct)) - 1
+        # A wild value must not set the scale.
+        limits = np.quantile(distinct, [0.005, 0.995], weights=weights, method="inverted_cdf")
+        tame = np.clip(distinct, *limits) if limits[0] < limits[1] else distinct
+        center = float(np.average(tame, weights=weights))
+        spread = float(np.sqrt(np.average((tame - center) ** 2, weights=weights))) if len(distinct) > 1 else 0.0
+        return cls(distinct[starts].tolist(), distinct[ends].tolist(), center, spread or abs(center) or 1.0)
+
+    @property
+    def num_bins(self) -> int:
+        return len(self.lows) + 2
+
+    def bins(self, numbers: NDArray) -> NDArray:
+        return np.searchsorted(self._edges, numbers, side="right")
+
+    def ranks(self, numbers: NDArray) -> NDArray:
+        """Places from 0 to 1 in which the bins are evenly spaced: fine where values are dense."""
+        return np.interp(numbers, *self._rank_knots)
+
+    def scale(self, numbers: NDArray | float) -> NDArray:
+        return (_LINEAR_SPREADS * np.arcsinh((numbers - self.center) / self.spread / _LINEAR_SPREADS)).astype("float32")
+
+    def invert(self, scaled: NDArray | float) -> NDArray:
+        return self.center + self.spread * _LINEAR_SPREADS * np.sinh(np.asarray(scaled, dtype=float) / _LINEAR_SPREADS)
+
+    def unscale(self, scaled: float) -> float:
+        """The shortest decimal number that scales to `scaled`, which is the number as it was typed."""
+        number = float(self.invert(scaled))
+        candidates = (0.0, *(float(f"{number:.{digits}g}") for digits in range(1, 13)))
+        return next((short for short in candidates if self.scale(np.float64(short)) == np.float32(scaled)), number)
+
+    def quantile(self, probabilities: NDArray, level: float) -> NDArray:
+        """The value with `level` of each distribution below it. `probabilities` is [..., bins]."""
+        above = np.cumsum(probabilities, axis=-1, dtype=float)
+        chosen = np.minimum((above < level).sum(axis=-1, keepdims=True), self.num_bins - 1)
+        mass = np.take_along_axis(probabilities, chosen, axis=-1)
+        within = 1 - (np.take_along_axis(above, chosen, axis=-1) - level) / np.maximum(mass, 1e-12)
+        within, chosen = np.clip(within[..., 0], 1e-9, 1 - 1e-9), chosen[..., 0]
+        lows, highs = np.pad(self.lows, 1, mode="edge"), np.pad(self.highs, 1, mode="edge")
+        return np.select(
+            [chosen == 0, chosen == self.num_bins - 1],
+            [lows[0] + self.spread * np.log(within), highs[-1] - self.spread * np.log1p(-within)],
+            lows[chosen] + within * (highs[chosen] - lows[chosen]),
+        )
+
+    @cached_property
+    def _edges(self) -> NDArray:
+        between = (np.array(self.highs[:-1]) + np.array(self.lows[1:])) / 2
+        return np.concatenate([self.lows[:1], between, [np.nextafter(self.highs[-1], np.inf)]])
+
+    @cached_property
+    def _rank_knots(self) -> tuple[NDArray, NDArray]:
+        middles = (np.array(self.lows) + np.array(self.highs)) / 2
+        knots = np.unique([self.lows[0], *middles, self.highs[-1]])
+        return knots, np.linspace(0, 1, len(knots))
+
+
+def _bin_starts(counts: NDArray) -> NDArray:
+    """Where each bin begins among the sorted distinct values."""
+    if len(counts) <= _TARGET_BINS:
+        return np.arange(len(counts))
+    # A value that overfills a bin counts as one bin, which leaves more bins for the rest.
+    size = counts.sum() / _TARGET_BINS
+    for _ in range(_TARGET_BINS):
+        size = np.minimum(counts, size).sum() / _TARGET_BINS
+    alone = counts >= size
+    filled = np.floor((np.cumsum(np.minimum(counts, size)) - 0.5) / size)
+    return np.flatnonzero(np.append(True, (np.diff(filled) > 0) | alone[1:] | alone[:-1]))

@@ -1,0 +1,91 @@
+"""Predicts what a recipe produced: numbers and classes, several at once, each possibly missing in training."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .configuration_recipenet import RecipeNetConfig
+from .embeddings import X
+from .encoded import Encoded
+from .errors import RecipeError
+from .layers import FeedForward, MemberLinear, add_to, log_mean_probability, normalize, take
+from .packing import Layout
+
+_HUBER_DELTA = X("DELTA", 0.1)  # in spreads. Past it the loss is linear, so a wild value pulls no harder than a mild one.
+
+
+class OutcomeHead(nn.Module):
+    """Outputs stand side by side, one for a number and one for each class, in the order of `config.id2label`."""
+
+    def __init__(self, config: RecipeNetConfig) -> None:
+        super().__init__()
+        self.config = config
+        members, width = config.num_members, config.hidden_size
+        if config.preset != "paper":
+            self.mix = MemberLinear(members, 3 * width, width)
+            self.feed_forward = FeedForward(members, width, config.intermediate_size)
+        self.output = MemberLinear(members, width, config.num_labels, is_output=True)
+
+    def forward(self, encoded: Encoded, layout: Layout) -> Tensor:
+        """[members, batch, labels] in float32: logits, and numbers in spreads from their centres."""
+        states = encoded.pooled
+        if self.config.preset != "paper":
+            states = self.mix(torch.cat([states, encoded.total * X("TOT", 0.1), take(encoded.slots, layout.first_slot)], dim=-1))
+            states = states + self.feed_forward(states)
+        return self.output(states).float()
+
+    def by_member(self, outputs: Tensor) -> Tensor:
+        """[members, batch, labels]: numbers in their own units, and log-probabilities of classes."""
+        return torch.cat(
+            [
+                (part / outcome.get("temperature", 1)).log_softmax(dim=-1) if "labels" in outcome else part * outcome["spread"] + outcome["center"]
+                for outcome, part in self._split(outputs)
+            ],
+            dim=-1,
+        )
+
+    def combine(self, outputs: Tensor) -> Tensor:
+        """[batch, labels]: the members' mean for a number, and the log of their mean probability for a class."""
+        if self.config.problem_type == "multi_label_classification":
+            return F.logsigmoid(outputs).logsumexp(dim=0) - F.logsigmoid(-outputs).logsumexp(dim=0)
+        parts = self._split(self.by_member(outputs))
+        return torch.cat([log_mean_probability(part) if "labels" in outcome else part.mean(dim=0) for outcome, part in parts], dim=-1)
+
+    def loss(self, outputs: Tensor, labels: Tensor, weights: Tensor | None) -> Tensor:
+        """`labels` has a column for each outcome, NaN where it is missing. `weights` is [batch] or [batch, members]."""
+        self._settle_problem_type(labels)
+        labels, parts = labels.reshape(outputs.shape[1], -1).float(), self._split(outputs)
+        if labels.shape[1] != len(parts):
+            raise RecipeError(f"The labels have {labels.shape[1]} columns, but the model has {len(parts)} outcomes.")
+        losses = []
+        for (outcome, part), label in zip(parts, labels.nan_to_num().unbind(dim=1), strict=True):
+            if "labels" in outcome:
+                losses.append(F.cross_entropy(part.mT, label.long().expand(len(part), -1), reduction="none"))
+            elif self.config.problem_type == "multi_label_classification":
+                losses.append(F.binary_cross_entropy_with_logits(part[..., 0], label.expand(len(part), -1), reduction="none"))
+            else:
+                target = ((label - outcome["center"]) / outcome["spread"]).expand(len(part), -1)
+                losses.append(F.smooth_l1_loss(part[..., 0], target, beta=_HUBER_DELTA, reduction="none"))
+        by_recipe = (torch.stack(losses, dim=-1) * ~labels.isnan()).mean(dim=-1)  # [members, batch]
+        return (by_recipe if weights is None else by_recipe * weights.reshape(len(labels), -1).T).mean()
+
+    def _settle_problem_type(self, labels: Tensor) -> None:
+        """The rule of every transformers classifier, for a head that only `num_labels` describes."""
+        config = self.config
+        if config.problem_type is None and not config.outcomes:
+            if config.num_labels == 1:
+                config.problem_type = "regression"
+            else:
+                is_index = not labels.is_floating_point() and labels.dim() == 1
+                config.problem_type = "single_label_classification" if is_index else "multi_label_classification"
+
+    def _split(self, outputs: Tensor) -> list[tuple[dict[str, Any], Tensor]]:
+        config = self.config
+        outcomes = config.outcomes
+        if not outcomes:
+            is_one_class = config.problem_type in (None, "single_label_classification") and config.num_labels > 1
+            outcomes = [{"labels": range(config.num_labels)}] if is_one_class else [{"center": 0, "spread": 1}] * config.num_labels
+        sizes = [len(outcome["labels"]) if "labels" in outcome else 1 for outcome in outcomes]
+        return list(zip(outcomes, outputs.split(sizes, dim=-1), strict=True))

@@ -1,0 +1,149 @@
+"""The paper preset's encoder: sections 3.3 to 3.5 as published, computed without padding."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .configuration_recipenet import RecipeNetConfig
+from .embeddings import Rarity
+from .encoded import Encoded, Packed, Trace
+from .layers import add_to, attend
+from .packing import Layout, Packing
+
+
+class PaperLayer(nn.Module):
+    """`nn.TransformerEncoderLayer` over packed rows: post-norm, ReLU, and dropout in the same four places."""
+
+    def __init__(self, config: RecipeNetConfig) -> None:
+        super().__init__()
+        width = config.hidden_size
+        self.heads = config.num_attention_heads
+        self.query_key_value = nn.Linear(width, 3 * width)
+        self.output = nn.Linear(width, width)
+        self.linear1 = nn.Linear(width, config.intermediate_size)
+        self.linear2 = nn.Linear(config.intermediate_size, width)
+        self.norm1 = nn.LayerNorm(width)
+        self.norm2 = nn.LayerNorm(width)
+        self.dropout = nn.Dropout(config.dropout)
+
+    def forward(self, states: Tensor, bias: Tensor, weights: list[Tensor] | None, keep: Tensor | None = None) -> Tensor:
+        """`states` is [cells, hidden]. Where only the cells in `keep` will be read, the others stop at attention."""
+        projected = self.query_key_value(states).view(len(bias), bias.shape[-1], 3, self.heads, -1)
+        query, key, value = (part.transpose(1, 2) for part in projected.unbind(2))
+        attended = attend(query, key, value, bias, self.dropout.p * self.training, weights)
+        attended = attended.transpose(1, 2).reshape(states.shape)
+        if keep is not None:
+            states, attended = states.index_select(0, keep), attended.index_select(0, keep)
+        states = self.norm1(states + self.dropout(self.output(attended)))
+        return self.norm2(states + self.dropout(self.linear2(self.dropout(F.relu(self.linear1(states))))))
+
+
+class PaperEncoder(nn.Module):
+    """A token is step position + field identity + value. The recipe's own fields, if any, are a step at position 0.
+
+    An ablated encoder is replaced by a mean. Without the hierarchy, all layers read all tokens at once.
+    """
+
+    def __init__(self, config: RecipeNetConfig) -> None:
+        super().__init__()
+        self.config = config
+        width = config.hidden_size
+        self.categories = nn.Embedding(config.vocab_size, width)  # a table for each field, laid end to end
+        self.numbers = nn.Linear(1, width)
+        self.fields = nn.Embedding(1 + len(config.field_sizes), width) if config.use_field_embedding else None
+        self.positions = nn.Embedding(config.max_position_embeddings, width) if config.use_step_embedding else None
+        self.summaries = nn.Embedding(2, width)  # [STEP-CLS] and [RECIPE-CLS]
+        self.rarity = Rarity(config)
+        self.step_layers = nn.ModuleList(PaperLayer(config) for _ in range(config.num_step_layers * config.use_step_encoder))
+        self.recipe_layers = nn.ModuleList(
+            PaperLayer(config) for _ in range(config.num_recipe_layers * config.use_recipe_encoder)
+        )
+
+    def forward(self, batch: Packed, trace: Trace | None = None, hide_steps: bool = False) -> Encoded:
+        """`hide_steps` is passed over: the paper hides only the step that a case asks for."""
+        layout, tokens = batch.layout, self._embed(batch)
+        if layout.steps is None:
+            steps, pooled = self._read_flat(tokens, layout, trace)
+        else:
+            slots = self._read_steps(tokens, layout, layout.steps, trace)
+            has_fields = layout.steps.lengths > 1  # false for slot 0 of a recipe without fields of its own
+            steps, pooled = self._read_recipes(slots, has_fields, layout, trace)
+        heads, values = tokens[None].split([len(batch.head_ids), len(batch.value_ids)], dim=1)
+        return Encoded(heads, values, steps[None], pooled[None])
+
+    def _embed(self, batch: Packed) -> Tensor:
+        """[slots + values, hidden]"""
+        layout = batch.layout
+        numbers = batch.numbers[layout.num_categories :, None].to(self.numbers.weight.dtype)
+        categories = self.categories(self.rarity(batch, members=1).flatten())
+        tokens = torch.cat([categories, self.numbers(numbers).to(categories.dtype)])
+        if self.fields is not None:
+            tokens = tokens + self.fields(torch.cat([torch.zeros_like(batch.head_ids), 1 + batch.value_fields]))
+        if self.positions is not None:
+            tokens = tokens + self.positions(layout.slot_step[layout.token_slot].clamp(max=len(self.positions.weight) - 1))
+        return tokens
+
+    def _read_steps(self, tokens: Tensor, layout: Layout, packing: Packing, trace: Trace | None) -> Tensor:
+        if not self.step_layers:
+            return _mean(tokens, _is_field(layout), layout.token_slot, len(layout.slot_step))
+        assert layout.token_cell is not None
+        states = _lay_out(tokens, layout.token_cell, packing, self.summaries.weight[0])
+        bias, width = _bias(packing.same_sequence), packing.sequence.shape[1]
+        for layer in self.step_layers:
+            weights: list[Tensor] | None = None if trace is None else []
+            is_last = layer is self.step_layers[-1]
+            states = layer(states, bias, weights, packing.starts if is_last else None)
+            if trace is not None and weights:
+                summary = packing.starts[layout.token_slot]
+                trace.step_attention.append(weights[0][summary // width, :, summary % width, layout.token_cell % width])
+                trace.step_states.append((states if is_last else states[packing.starts])[None])
+        return states
+
+    def _read_recipes(self, slots: Tensor, has_fields: Tensor, layout: Layout, trace: Trace | None) -> tuple[Tensor, Tensor]:
+        if not self.recipe_layers:
+            return slots, _mean(slots, has_fields, layout.slot_recipe, len(layout.num_steps))
+        packing = layout.recipes
+        cell = packing.starts[layout.slot_recipe] + 1 + layout.slot_step
+        states = _lay_out(slots, cell, packing, self.summaries.weight[1])
+        is_read = torch.ones_like(packing.source, dtype=torch.bool).index_copy(0, cell, has_fields)
+        bias = _bias(packing.same_sequence & is_read.view(len(packing.sequence), 1, 1, -1))
+        for layer in self.recipe_layers:
+            weights: list[Tensor] | None = None if trace is None else []
+            states = layer(states, bias, weights)
+            if trace is not None and weights:
+                trace.recipe_attention.append(packing.unpack_attention(weights[0]))
+                trace.recipe_states.append(states[cell][None])
+        return states[cell], states[packing.starts]
+
+    def _read_flat(self, tokens: Tensor, layout: Layout, trace: Trace | None) -> tuple[Tensor, Tensor]:
+        assert layout.token_cell is not None
+        packing, cell = layout.recipes, layout.token_cell
+        states, bias = _lay_out(tokens, cell, packing, self.summaries.weight[1]), _bias(packing.same_sequence)
+        for layer in [*self.step_layers, *self.recipe_layers]:
+            weights: list[Tensor] | None = None if trace is None else []
+            states = layer(states, bias, weights)
+            if trace is not None and weights:
+                trace.recipe_attention.append(packing.unpack_attention(weights[0]))
+                trace.recipe_states.append(states[cell[: len(layout.slot_step)]][None])
+        return _mean(states[cell], _is_field(layout), layout.token_slot, len(layout.slot_step)), states[packing.starts]
+
+
+def _lay_out(elements: Tensor, cells: Tensor, packing: Packing, summary: Tensor) -> Tensor:
+    """[cells, hidden]: the elements in their cells, and the summary token first in each sequence."""
+    states = elements.new_zeros(len(packing.source), elements.shape[-1]).index_copy(0, cells, elements)
+    return torch.where(packing.offset.view(-1, 1) == 0, summary, states)
+
+
+def _is_field(layout: Layout) -> Tensor:
+    """[slots + values]: every token but [CLS]."""
+    return torch.cat([layout.slot_step > 0, torch.ones_like(layout.value_slot, dtype=torch.bool)])
+
+
+def _mean(parts: Tensor, counted: Tensor, index: Tensor, size: int) -> Tensor:
+    weights = counted.to(parts.dtype)
+    total = add_to(parts.new_zeros(1, size, parts.shape[-1]), index, (parts * weights[:, None])[None])[0]
+    return total / weights.new_zeros(size).index_add(0, index, weights).clamp(min=1)[:, None]
+
+
+def _bias(allowed: Tensor) -> Tensor:
+    return torch.where(allowed, 0.0, -torch.inf)

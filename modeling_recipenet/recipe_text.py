@@ -1,0 +1,161 @@
+"""A recipe as one line of text, for pipelines, the widget and the shell.
+
+    target=LiCoO2, precursors=[Li2CO3, Co3O4] -> Mixing: duration=5 min -> Heating: media="1,2-diol" -> [MASK] -> [END]
+"""
+
+import json
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, NoReturn
+
+import numpy as np
+
+from .errors import RecipeError, quote
+from .values import END, MASK, UNKNOWN, is_absent
+
+Recipe = dict[str, Any]
+OPERATION = "operation"
+MAX_TEXT_LENGTH = 1_000_000
+
+_MARKS = "|".join(map(re.escape, (MASK, END, UNKNOWN)))
+_QUOTED = re.compile(r'\s*("(?:[^"\\]|\\.)*+")')
+_NAME = re.compile(rf'\s*+((?i:{_MARKS})|(?:[^-→,=:"\[\]]|-(?!>))*+)')
+_ITEM = re.compile(rf'\s*+((?i:{_MARKS})|(?:[^-→,="\[\]]|-(?!>))*+)')
+_VALUE = re.compile(rf'\s*+((?i:{_MARKS})|(?:[^-→,="\[\]]|-(?!>)|(?<=\d),(?=\d))*+)')  # "2,5 bar" is one value
+_ARROW, _COMMA, _EQUALS, _COLON, _OPEN, _CLOSE, _STOP = (
+    re.compile(rf"\s*+(?:{pattern})") for pattern in ("->|→", ",", "=", ":", rf"(?!(?i:{_MARKS}))\[", r"\]", r"\Z")
+)
+
+
+def parse_recipe(text: str) -> Recipe:
+    """Read a line of text. `format_recipe` is its inverse.
+
+    >>> parse_recipe("Heating: temperature=80 °C -> [END]")
+    {'steps': [{'operation': 'Heating', 'temperature': '80 °C'}], 'finished': True}
+    """
+    if len(text) > MAX_TEXT_LENGTH:
+        raise RecipeError(f"the text has {len(text):,} characters, and the limit is {MAX_TEXT_LENGTH:,}.")
+    return _Parser(text).recipe()
+
+
+def format_recipe(recipe: Mapping[str, Any]) -> str:
+    """Write a recipe dict's fields, steps and end mark as a line of text."""
+    parts = [fields] if (fields := _format_fields(recipe.get("fields") or {})) else []
+    for step in recipe["steps"]:
+        step = {OPERATION: step} if isinstance(step, str) else dict(step)
+        operation = step.pop(OPERATION, None)
+        name = "" if is_absent(operation) else format_name(operation)
+        fields = _format_fields(step)
+        parts.append(f"{name}: {fields}".rstrip() if fields or not name else name)
+    return " -> ".join([*parts, END] if recipe.get("finished") else parts)
+
+
+def format_name(name: object) -> str:
+    """An operation or a field's name, quoted if it has to be."""
+    return _protect(str(name), _NAME)
+
+
+def format_value(value: Any) -> str:
+    """A value, quoted if it has to be."""
+    if isinstance(value, list | tuple | np.ndarray):
+        return f"[{', '.join(format_value(item) for item in value if not is_absent(item))}]"
+    text = str(value)
+    return json.dumps(text) if isinstance(value, str) and _literal(text) != text else _protect(text, _ITEM)
+
+
+def _format_fields(fields: Mapping[str, Any]) -> str:
+    return ", ".join(f"{format_name(k)}={format_value(v)}" for k, v in fields.items() if not is_absent(v))
+
+
+def _protect(text: str, bare: re.Pattern[str]) -> str:
+    is_plain = text == text.strip() and text.isprintable() and not text.startswith("[") and bare.fullmatch(text)
+    return text if text in (MASK, UNKNOWN) or (text and is_plain) else json.dumps(text, ensure_ascii=False)
+
+
+def _literal(text: str) -> Any:
+    """A number or truth value where the text is exactly how Python writes it, so "007" and "1.50" stay text."""
+    if len(text) < 30:
+        for kind in (int, float):
+            with suppress(ValueError):
+                if str(kind(text)) == text and text[-1].isdigit():
+                    return kind(text)
+    return {"True": True, "False": False}.get(text, text)
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.position = 0
+
+    def recipe(self) -> Recipe:
+        recipe: Recipe = {"steps": []}
+        self.word(_NAME)
+        starts_with_fields = self.take(_EQUALS)
+        self.position = 0
+        if starts_with_fields:
+            recipe = {"fields": self.fields({}), "steps": []}
+        while not self.take(_STOP):
+            if self.position and not self.take(_ARROW):
+                self.fail('expected "->" or ", name=value"')
+            operation = self.word(_NAME)
+            if operation == END:
+                if not self.take(_STOP):
+                    self.fail(f"nothing may follow {END}")
+                return {**recipe, "finished": True}
+            step = {OPERATION: operation} if operation else {}
+            if self.take(_COLON):
+                if not any(mark.match(self.text, self.position) for mark in (_ARROW, _STOP)):
+                    self.fields(step)
+            elif not operation:
+                self.fail("expected an operation")
+            recipe["steps"].append(MASK if step == {OPERATION: MASK} else step)
+        return recipe
+
+    def fields(self, fields: dict[str, Any]) -> dict[str, Any]:
+        while True:
+            name = self.word(_NAME)
+            if not name or not self.take(_EQUALS):
+                self.fail("expected name=value")
+            if name in fields:
+                self.fail(f"{quote(name)} is given twice; several values are written as a list, [a, b]")
+            fields[name] = self.items() if self.take(_OPEN) else self.value(_VALUE)
+            if not self.take(_COMMA):
+                return fields
+
+    def items(self) -> list[Any]:
+        items: list[Any] = []
+        while not self.take(_CLOSE):
+            if items and not self.take(_COMMA):
+                self.fail('expected "," or "]"')
+            items.append(self.value(_ITEM))
+        return items
+
+    def value(self, bare: re.Pattern[str]) -> Any:
+        is_quoted = _QUOTED.match(self.text, self.position)
+        word = self.word(bare)
+        if not word:
+            self.fail("expected a value")
+        return word if is_quoted else _literal(word)
+
+    def word(self, bare: re.Pattern[str]) -> str:
+        if quoted := self.take(_QUOTED):
+            try:
+                return str(json.loads(quoted[1], strict=False))
+            except ValueError:
+                self.fail("a backslash in quotes is written twice")
+        match = self.take(bare)
+        word = match[1].strip() if match else ""
+        return word.upper() if word.startswith("[") else word
+
+    def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if match := pattern.match(self.text, self.position):
+            self.position = match.end()
+        return match
+
+    def fail(self, problem: str) -> NoReturn:
+        raise RecipeError(
+            f"at character {self.position + 1}, after {quote(self.text[max(0, self.position - 40) : self.position])}: "
+            f"{problem}. A recipe reads like 'Mixing: duration=5 min -> Heating'; "
+            'put a name or value that holds , = [ ] or -> in "double quotes".'
+        )

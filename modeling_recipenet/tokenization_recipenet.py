@@ -1,0 +1,148 @@
+"""The recipe tokenizer."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from json import JSONDecodeError
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from transformers import BatchEncoding, PreTrainedTokenizer
+from transformers.utils import to_py_obj
+
+from .decoding import decode_recipe
+from .encoding import TOKEN, RecipeEncoder, pad_tokens
+from .errors import RecipeError
+from .recipe import is_one_recipe
+from .recipe_text import Recipe, format_recipe
+from .stored_format import UNKNOWN_ID
+from .values import END, MASK, UNKNOWN
+from .vocabulary import CLS, PAD, Vocabulary
+from .vocabulary_fitting import fit_vocabulary
+
+_VOCAB_FILE = "recipe_vocabulary.json"
+
+
+class RecipeNetTokenizer(PreTrainedTokenizer):
+    """Turns recipes, as dicts or lines of text, into flat `[batch, length]` inputs with one token a value.
+
+    `input_ids` hold operations, categories and the bins of numbers; `field_ids` and `step_ids` say whose each token
+    is; `numbers` hold exact values, scaled, and `ranks` their places among the training values.
+
+    >>> tokenizer = RecipeNetTokenizer.fit(["Heating: temperature=800 °C -> Cooling"])
+    >>> tokenizer.decode_recipes(tokenizer("heating: temperature=1472 °F"))
+    [{'steps': [{'operation': 'Heating', 'temperature': '800 °C'}]}]
+    """
+
+    vocab_files_names: ClassVar[dict[str, str]] = {"vocab_file": _VOCAB_FILE}  # type: ignore[misc]
+    model_input_names: ClassVar[list[str]] = [*(TOKEN.names or ()), "attention_mask"]  # type: ignore[misc]
+    _auto_class = "AutoTokenizer"  # makes `save_pretrained` write the code too
+
+    def __init__(self, vocab_file: str | None = None, vocabulary: Vocabulary | None = None, **kwargs: Any) -> None:
+        if vocabulary is None:
+            if vocab_file is None:
+                raise RecipeError(
+                    f"{_VOCAB_FILE} is missing. Load a complete checkpoint folder, or use RecipeNetTokenizer.fit."
+                )
+            try:
+                vocabulary = Vocabulary.from_json(Path(vocab_file).read_text(encoding="utf-8"))
+            except (JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+                raise RecipeError(f"{vocab_file} is damaged ({error}). Copy the checkpoint again.") from None
+        self.vocabulary = vocabulary
+        self.encoders = {strict: RecipeEncoder(vocabulary, strict) for strict in (True, False)}
+        self._token_ids = {token: index for index, token in enumerate(vocabulary.tokens)}
+        special = {"pad_token": PAD, "cls_token": CLS, "mask_token": MASK, "unk_token": UNKNOWN, "sep_token": END}
+        super().__init__(**(special | kwargs))
+
+    @classmethod
+    def fit(cls, recipes: Iterable[Any], categorical: Collection[str] = (), base: Self | None = None) -> Self:
+        """Learn operations, fields, categories, units and number scales from training recipes.
+
+        `categorical` names fields whose numbers are labels, such as a tool number. With `base`, the new tokenizer
+        knows all that `base` knows and what these recipes add.
+        """
+        return cls(vocabulary=fit_vocabulary(recipes, categorical, None if base is None else base.vocabulary))
+
+    def __call__(  # type: ignore[override]
+        self,
+        text: Any = None,
+        padding: bool | str = False,
+        return_tensors: str | None = None,
+        max_length: int | None = None,
+        truncation: bool | str | None = None,
+        strict: bool = True,
+        **kwargs: Any,
+    ) -> BatchEncoding:
+        """Tokenize one recipe or a batch. Tensors are always padded.
+
+        An unseen field or operation is an error, unless `strict` is off: then the field is passed over and the
+        operation is read as unknown. A recipe is never cut, whatever `truncation` says: past `max_length` is an error.
+        """
+        if text is None and "steps" in kwargs:  # the text-classification pipeline unpacks a dict
+            text, kwargs = kwargs, {}
+        if unexpected := set(kwargs) - {"add_special_tokens", "return_attention_mask", "return_token_type_ids"}:
+            raise TypeError(f"RecipeNetTokenizer takes no argument {min(unexpected)!r}.")
+        single = is_one_recipe(text)
+        tokens, lengths = self.encoders[strict]([text] if single else text)
+        if max_length is not None and lengths.max(initial=0) > max_length:
+            raise RecipeError(
+                f"Recipe {lengths.argmax() + 1} has {lengths.max()} tokens, more than max_length={max_length}, "
+                "and a cut recipe is another recipe. Raise max_length or leave it out."
+            )
+        padded = pad_tokens(tokens, lengths, (max_length or 0) if padding == "max_length" else 0)
+        if return_tensors is not None:
+            return BatchEncoding(padded, tensor_type=return_tensors)
+        ends = [None] * len(lengths) if padding and padding != "do_not_pad" else lengths
+        rows = {key: [row[:end].tolist() for row, end in zip(array, ends, strict=True)] for key, array in padded.items()}
+        return BatchEncoding({key: value[0] for key, value in rows.items()} if single else rows)
+
+    def pad(  # type: ignore[override]
+        self, encoded_inputs: Any, padding: bool | str = True, return_tensors: str | None = None, **kwargs: Any
+    ) -> BatchEncoding:
+        """Pad tokenized recipes to the longest. This is what makes stock collators and `Trainer` work."""
+        if not isinstance(encoded_inputs, Mapping):
+            encoded_inputs = {key: [row[key] for row in encoded_inputs] for key in encoded_inputs[0]}
+        batch: dict[str, Any] = {key: to_py_obj(column) for key, column in encoded_inputs.items()}
+        width = max(map(len, batch["input_ids"]))
+        for key in batch.keys() & {*self.model_input_names, "special_tokens_mask"}:
+            kind = np.float32 if key in ("numbers", "ranks") else np.int64
+            batch[key] = np.array([[*row, *[0] * (width - len(row))] for row in batch[key]], dtype=kind)
+        return BatchEncoding(batch, tensor_type=return_tensors)
+
+    def encode(self, text: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        """The `input_ids` of one recipe."""
+        return self(text, **kwargs)["input_ids"]
+
+    def tokenize(self, text: Any, **kwargs: Any) -> list[str]:
+        """The tokens of one recipe, as text."""
+        return [self.vocabulary.tokens[index] for index in self.encode(text, **kwargs)]
+
+    def decode_recipes(self, inputs: Mapping[str, Any]) -> list[Recipe]:
+        """Turn the tokenizer's output back into recipe dicts, with exact numbers in each field's saved unit."""
+        input_ids, numbers = to_py_obj(inputs["input_ids"]), to_py_obj(inputs["numbers"])
+        if input_ids and isinstance(input_ids[0], int):
+            input_ids, numbers = [input_ids], [numbers]
+        return [decode_recipe(self.vocabulary, *row) for row in zip(input_ids, numbers, strict=True)]
+
+    def _decode(self, token_ids: int | Sequence[int], *args: Any, **kwargs: Any) -> str:
+        token_ids = [token_ids] if isinstance(token_ids, int) else token_ids
+        if len(token_ids) == 1:
+            return self.vocabulary.tokens[token_ids[0]]
+        return format_recipe(decode_recipe(self.vocabulary, token_ids))
+
+    @property
+    def vocab_size(self) -> int:
+        return len(self.vocabulary.tokens)
+
+    def get_vocab(self) -> dict[str, int]:
+        return dict(self._token_ids)
+
+    def _convert_token_to_id(self, token: str) -> int:
+        return self._token_ids.get(token, UNKNOWN_ID)
+
+    def _convert_id_to_token(self, index: int) -> str:
+        return self.vocabulary.tokens[index]
+
+    def save_vocabulary(self, save_directory: str, filename_prefix: str | None = None) -> tuple[str]:
+        path = Path(save_directory, f"{filename_prefix}-{_VOCAB_FILE}" if filename_prefix else _VOCAB_FILE)
+        path.write_text(self.vocabulary.to_json(), encoding="utf-8")
+        return (str(path),)
