@@ -1,0 +1,5 @@
+"""`python -m recipenet`, and so `accelerate launch -m recipenet train`."""
+
+from .cli import main
+
+main()

@@ -1,0 +1,64 @@
+"""Open and save checkpoints, whole or not at all."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeVar
+
+from safetensors import SafetensorError
+from transformers import logging
+
+from modeling_recipenet import RecipeError, RecipeNetTokenizer
+from modeling_recipenet.modeling_recipenet import RecipeNetPreTrainedModel
+
+REPORT = "report.json"  # moves in last, and so marks a run as finished
+PAGE = "report.html"
+CARD = "README.md"
+
+Model = TypeVar("Model", bound=RecipeNetPreTrainedModel)
+
+
+def load_checkpoint(model_class: type[Model], name: str | Path) -> tuple[Model, RecipeNetTokenizer]:
+    """The model and its tokenizer. Only our installed code runs, never the checkpoint's."""
+    is_hub_name = isinstance(name, str) and name.count("/") == 1 and not Path(name).parent.exists()
+    if not is_hub_name and not Path(name, "config.json").is_file():
+        raise RecipeError(f"{name} is not a model folder: it has no config.json. Give the --output-dir of a training.")
+    try:
+        tokenizer = RecipeNetTokenizer.from_pretrained(name)
+        with progress_bars_off():
+            model, loaded = model_class.from_pretrained(name, use_safetensors=True, output_loading_info=True)
+    except (OSError, RuntimeError, SafetensorError) as error:
+        raise RecipeError(f"{name} cannot be loaded: {error}") from None
+    if loaded["missing_keys"]:
+        raise RecipeError(f"{name} lacks the weight {min(loaded['missing_keys'])}. Copy the checkpoint again.")
+    return model, tokenizer
+
+
+def save_checkpoint(
+    model: RecipeNetPreTrainedModel, tokenizer: RecipeNetTokenizer, folder: Path, overwrite: bool, texts: Mapping[str, str] = {}
+) -> None:
+    """Save the model with the files in `texts`. Nothing in the folder changes until all of it has been written."""
+    if not overwrite and folder.exists() and any(folder.iterdir()):
+        raise RecipeError(f"{folder} is not empty. Choose another folder, or pass overwrite=True.")
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder) as staging, progress_bars_off():
+        model.save_pretrained(staging)
+        tokenizer.save_pretrained(staging)
+        for name, text in texts.items():
+            Path(staging, name).write_text(text, encoding="utf-8")
+        if (folder / REPORT).exists():  # an earlier run's figures must not stand beside new weights
+            for name in REPORT, PAGE, CARD:
+                (folder / name).unlink(missing_ok=True)
+        for path in sorted(Path(staging).iterdir(), key=lambda path: path.name == REPORT):
+            path.replace(folder / path.name)
+
+
+@contextmanager
+def progress_bars_off() -> Iterator[None]:
+    """transformers draws a bar for every load and save, and ours take milliseconds."""
+    previous = logging.set_tqdm_hook(lambda factory, args, kwargs: factory(*args, **kwargs | {"disable": True}))
+    try:
+        yield
+    finally:
+        logging.set_tqdm_hook(previous)

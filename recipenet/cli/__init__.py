@@ -1,0 +1,36 @@
+"""The `recipenet` command. Each subcommand is a module with a `run`, imported only when it is called."""
+
+import argparse
+import io
+import sys
+from importlib import import_module
+from importlib.metadata import version
+
+_COMMANDS = {
+    "inspect": "show how a file is read as recipes",
+    "train": "train a model on a sheet or a public data set",
+    "predict": "predict the outcomes of new recipes",
+}
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="recipenet", description="Learn from recipes: steps, each with its fields.")
+    parser.add_argument("--version", action="version", version=f"recipenet {version('recipenet')}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, summary in _COMMANDS.items():
+        commands.add_parser(name, help=summary, add_help=False)
+    arguments, rest = parser.parse_known_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        import_module(f".{arguments.command}", __name__).run(rest)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        sys.stdout = None  # the reader has left, as `head` does
+    except (ValueError, OSError) as error:
+        from modeling_recipenet import RecipeError
+
+        if not isinstance(error, RecipeError | OSError):
+            raise
+        sys.exit(f"recipenet: {error}")

@@ -1,0 +1,45 @@
+"""`recipenet predict`: the outcomes of new recipes, one row each, in the order of the file."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from .reading_flags import add_reading_flags, reading_options
+
+
+def run(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="recipenet predict", description="Predict the outcomes of new recipes.")
+    parser.add_argument("model", help="the folder of a model trained with --outcome")
+    parser.add_argument("file", help="the recipes, in any format and layout that training reads")
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="a .csv, .tsv, .xlsx or .json file to write (default: print CSV)")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--level", type=float, default=0.9, help="how often an interval holds (default: 0.9)")
+    parser.add_argument("--overwrite", action="store_true", help="replace the output file")
+    add_reading_flags(parser)
+    arguments = parser.parse_args(argv)
+
+    from rich.console import Console
+
+    from modeling_recipenet.errors import quote
+
+    from ..console import left_out_table, quiet_libraries
+    from ..outcomes.export import as_csv, as_json, check_destination, write_table
+    from ..outcomes.model import OUTSIDE, OutcomeModel
+    from ..reading import read
+
+    if arguments.output:
+        check_destination(arguments.output, arguments.overwrite)
+    quiet_libraries()
+    model = OutcomeModel.from_pretrained(arguments.model)
+    reading = read(arguments.file, reading_options(arguments), model.schema)
+    if reading.left_out:
+        Console(stderr=True).print(left_out_table(reading))
+    table = model.predict(reading.recipes, arguments.level, reading.missing)
+    if reading.missing:
+        print(f"The file has no column for {', '.join(map(quote, reading.missing))}.", file=sys.stderr)
+    if arguments.output:
+        write_table(table, arguments.output)
+        outside = (table.iloc[:, -1] != "").sum()
+        print(f"Wrote {len(table):,} predictions to {arguments.output}; {outside:,} are marked {OUTSIDE!r}.")
+    else:
+        sys.stdout.write(as_json(table) if arguments.json else as_csv(table))

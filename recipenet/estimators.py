@@ -1,0 +1,241 @@
+"""RecipeNet for scikit-learn. `X` is a list of recipes: dicts, bare lists of steps, or lines of text."""
+
+import random
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, RegressorMixin, TransformerMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from modeling_recipenet import RecipeError, RecipeNetModel, RecipeNetTokenizer
+from modeling_recipenet.errors import quote
+from modeling_recipenet.recipe import as_recipes
+
+from .checkpoints import load_checkpoint, progress_bars_off, save_checkpoint
+from .outcomes.calibration import interval
+from .outcomes.fitting import fit_outcomes
+from .outcomes.model import OutcomeModel
+from .novelty import unseen_names
+from .outcomes.targets import read_targets
+from .splits import find_clusters, hold_out
+from .steps.fitting import VALIDATION_PARTS, fit_steps
+from .training import Examples, Settings, TokenizedRecipes, map_batches
+
+
+class _RecipeNetEstimator(BaseEstimator):
+    """The parameters of all three estimators. One left at None follows from the amount of data.
+
+    Args:
+        hidden_size, num_members: The width of a member, and how many are averaged.
+        epochs, learning_rate, weight_decay, batch_size: The schedule.
+        categorical: Fields whose numbers are labels, such as a tool number.
+        init_from: A checkpoint to fine-tune.
+        random_state: The same seed gives the same model.
+    """
+
+    model_: Any
+    tokenizer_: RecipeNetTokenizer
+
+    def __init__(
+        self,
+        *,
+        hidden_size: int | None = None,
+        num_members: int | None = None,
+        epochs: float | None = None,
+        learning_rate: float | None = None,
+        weight_decay: float | None = None,
+        batch_size: int | None = None,
+        categorical: Sequence[str] = (),
+        init_from: str | Path | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.hidden_size = hidden_size
+        self.num_members = num_members
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.batch_size = batch_size
+        self.categorical = categorical
+        self.init_from = init_from
+        self.random_state = random_state
+
+    def save_pretrained(self, folder: str | Path, overwrite: bool = False) -> None:
+        """Write a checkpoint that the command line and the Auto classes load too."""
+        check_is_fitted(self)
+        save_checkpoint(self.model_, self.tokenizer_, Path(folder), overwrite)
+
+    @contextmanager
+    def _training(self) -> Iterator[Settings]:
+        """Trainer wants a folder and seeds the global generators. Neither outlasts the fit."""
+        given_seed = isinstance(self.random_state, int | np.integer)
+        model = {"hidden_size": self.hidden_size, "num_members": self.num_members}
+        trainer = {
+            "seed": self.random_state if given_seed else check_random_state(self.random_state).randint(2**31),
+            "num_train_epochs": self.epochs,
+            "learning_rate": self.learning_rate,
+            "weight_decay": self.weight_decay,
+            "per_device_train_batch_size": self.batch_size,
+        }
+        model, trainer = ({name: np.asarray(v).item() for name, v in part.items() if v is not None} for part in (model, trainer))
+        python_state, numpy_state = random.getstate(), np.random.get_state()
+        try:
+            with TemporaryDirectory() as folder, torch.random.fork_rng(), torch.enable_grad(), progress_bars_off():
+                quiet = {"output_dir": folder, "disable_tqdm": True, "save_only_model": True}
+                yield Settings(model=model, trainer=trainer | quiet, init_from=self.init_from)
+        finally:
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.dict = tags.input_tags.string = True
+        return tags
+
+
+class _OutcomeEstimator(_RecipeNetEstimator):
+    _predicts_classes: bool
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """`y` is one outcome, or a table of several, with NaN or None where one is missing.
+
+        Error bars and probabilities are set on folds that keep `groups` (by default each recipe's "group") together.
+        """
+        recipes, columns = _recipes(X), _columns(y)
+        for name, sized in {"y": next(iter(columns.values())), "groups": groups}.items():
+            if sized is not None and len(sized) != len(recipes):
+                raise RecipeError(f"X has {len(recipes):,} recipes, but {name} has {len(sized):,} rows.")
+        targets = read_targets(columns, sample_weight, **{"classes" if self._predicts_classes else "numbers": columns})
+        with self._training() as settings:
+            clusters = find_clusters(recipes, self.categorical, groups)
+            fitted, _ = fit_outcomes(recipes, targets, clusters, settings, self.categorical)
+        return self._adopt(fitted, is_table=np.ndim(y) == 2 or len(columns) > 1)
+
+    @classmethod
+    def from_pretrained(cls, name: str | Path) -> Self:
+        """Load a checkpoint. Of one with both numbers and classes, this estimator answers for its own kind."""
+        estimator = cls()._adopt(OutcomeModel.from_pretrained(name), is_table=False)
+        if not estimator.outcome_names_:
+            other = "RecipeNetRegressor" if cls._predicts_classes else "RecipeNetClassifier"
+            raise RecipeError(f"The outcomes of {name} are of the other kind. Load it with {other}.")
+        return estimator
+
+    def _adopt(self, fitted: OutcomeModel, is_table: bool) -> Self:
+        self.model_, self.tokenizer_ = fitted.model, fitted.tokenizer
+        self._outcomes = [outcome for outcome in fitted.outcomes if ("labels" in outcome) == self._predicts_classes]
+        self.outcome_names_ = [outcome["name"] for outcome in self._outcomes]
+        self._is_table = is_table or len(self._outcomes) > 1
+        return self
+
+    def _answers(self, X: Any) -> list[NDArray]:
+        check_is_fitted(self)
+        fitted = OutcomeModel(self.model_, self.tokenizer_)
+        answers = fitted.answers(_known_recipes(X, self.tokenizer_))
+        return [answer for answer, outcome in zip(answers, fitted.outcomes, strict=True) if outcome["name"] in self.outcome_names_]
+
+    def _shape(self, columns: list[NDArray]) -> NDArray:
+        return np.stack(columns, axis=1) if self._is_table else columns[0]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+class RecipeNetRegressor(RegressorMixin, _OutcomeEstimator):
+    """Predicts numbers, with intervals."""
+
+    _predicts_classes = False
+
+    def predict(self, X: Any) -> NDArray:
+        """[recipes], or [recipes, outcomes]."""
+        return self._shape(self._answers(X))
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> NDArray:
+        """[recipes, 2], or [recipes, outcomes, 2]: bounds that hold the measured value with probability `level`."""
+        pairs = zip(self._answers(X), self._outcomes, strict=True)
+        return self._shape([np.column_stack(interval(outcome, answer, level)) for answer, outcome in pairs])
+
+
+class RecipeNetClassifier(ClassifierMixin, _OutcomeEstimator):
+    """Predicts classes, with calibrated probabilities. With several outcomes, `classes_` is a list."""
+
+    _predicts_classes = True
+
+    @property
+    def classes_(self) -> Any:
+        labels = [np.array(outcome["labels"]) for outcome in self._outcomes]
+        return labels if len(labels) > 1 else labels[0]
+
+    def predict(self, X: Any) -> NDArray:
+        pairs = zip(self._answers(X), self._outcomes, strict=True)
+        return self._shape([np.array(outcome["labels"])[answer.argmax(axis=1)] for answer, outcome in pairs])
+
+    def predict_proba(self, X: Any) -> Any:
+        """[recipes, classes] in the order of `classes_`, or a list of those."""
+        answers = self._answers(X)
+        return answers if len(answers) > 1 else answers[0]
+
+
+class RecipeNetEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _RecipeNetEstimator):
+    """Turns recipes into vectors for any other estimator. It learns from the step tasks, and needs no outcome."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        recipes = _recipes(X)
+        with self._training() as settings:
+            parts = hold_out(find_clusters(recipes, self.categorical), settings.seed, VALIDATION_PARTS)
+            training, validation = ([recipes[index] for index in part] for part in parts)
+            fit = fit_steps(training, validation, settings, categorical=self.categorical)
+        self.model_, self.tokenizer_ = fit.model.base_model, fit.tokenizer
+        return self
+
+    @classmethod
+    def from_pretrained(cls, name: str | Path) -> Self:
+        """Load any checkpoint. Wrap it in `FrozenEstimator` to keep a `Pipeline` from fitting it anew."""
+        estimator = cls()
+        estimator.model_, estimator.tokenizer_ = load_checkpoint(RecipeNetModel, name)
+        return estimator
+
+    def transform(self, X: Any) -> NDArray:
+        check_is_fitted(self)
+        recipes = [{**recipe, "finished": True} for recipe in _known_recipes(X, self.tokenizer_)]
+        examples = Examples(TokenizedRecipes(recipes, self.tokenizer_), self.model_.config)
+        batches = map_batches(lambda batch: self.model_(**batch).pooler_output.cpu().numpy(), examples, self.model_.device)
+        return np.concatenate([np.empty((0, self._n_features_out), np.float32), *batches])
+
+    @property
+    def _n_features_out(self) -> int:
+        return int(self.model_.config.num_members * self.model_.config.hidden_size)
+
+
+def _recipes(X: Any) -> list[Any]:
+    if isinstance(X, pd.DataFrame | str | Path | Mapping):
+        raise RecipeError(f"X is a {type(X).__name__}, but must be a list of recipes. For a sheet, use read_recipes.")
+    return list(as_recipes(X))
+
+
+def _known_recipes(X: Any, tokenizer: RecipeNetTokenizer) -> list[Any]:
+    """Cross-validation meets rare fields and operations that its training fold lacked, so these only warn."""
+    recipes = _recipes(X)
+    if unseen := unseen_names(recipes, tokenizer.vocabulary):
+        warnings.warn(" ".join(unseen), stacklevel=2)
+    return recipes
+
+
+def _columns(y: Any) -> dict[str, list[Any]]:
+    table = pd.DataFrame(y if isinstance(y, pd.DataFrame | pd.Series | np.ndarray | Mapping) else list(y), dtype=object)
+    if table.empty:
+        raise RecipeError("y is empty. Give an outcome for each recipe.")
+    names = [name if isinstance(name, str) else "outcome" if table.shape[1] == 1 else f"outcome {name}" for name in table]
+    if len(set(names)) < len(names):
+        raise RecipeError(f"y has two columns named {quote(max(names, key=names.count))}. Rename one.")
+    return dict(zip(names, table.where(table.notna(), None).to_numpy().T.tolist(), strict=True))

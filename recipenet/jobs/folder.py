@@ -1,0 +1,49 @@
+"""The output folder: never overwritten unasked, and changed only once the new model is complete."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+from modeling_recipenet import RecipeError
+
+from ..checkpoints import CARD, PAGE, REPORT, save_checkpoint
+from ..reports.card import model_card
+from .job import Job, Result
+
+_WORK_FOLDER = re.compile(r"(?:checkpoint|scoring)-\d+")
+
+
+def check_folder(job: Job) -> None:
+    folder, resuming = job.folder, job.settings.trainer.get("resume_from_checkpoint")
+    if folder.exists() and not folder.is_dir():
+        raise RecipeError(f"{folder} is a file. Give a folder as --output-dir.")
+    if job.overwrite or not folder.exists() or not any(folder.iterdir()):
+        return
+    if (folder / REPORT).exists():
+        raise RecipeError(f"{folder} holds a finished run. Choose another --output-dir, or add --overwrite.")
+    if not _work_folders(folder):
+        raise RecipeError(f"{folder} is not empty. Choose another --output-dir, or add --overwrite.")
+    if not resuming:
+        raise RecipeError(f"{folder} holds an interrupted run. Add --resume to finish it, or --overwrite to start again.")
+
+
+def remove_checkpoints(folder: Path) -> None:
+    for path in _work_folders(folder):
+        shutil.rmtree(path)
+
+
+def save_result(result: Result, job: Job) -> None:
+    texts = {
+        CARD: model_card(result.model.config, result.tokenizer.vocabulary, result.report),
+        REPORT: json.dumps(result.report, indent=1, ensure_ascii=False) + "\n",
+        **({PAGE: result.html} if result.html else {}),
+    }
+    save_checkpoint(result.model, result.tokenizer, job.folder, overwrite=True, texts=texts)
+    # Checkpoints exist to resume from. They stay only for a user who asked for them.
+    if not job.settings.trainer.keys() & {"save_strategy", "save_steps", "save_total_limit"}:
+        remove_checkpoints(job.folder)
+
+
+def _work_folders(folder: Path) -> list[Path]:
+    return [path for path in folder.glob("*-*") if path.is_dir() and _WORK_FOLDER.fullmatch(path.name)]

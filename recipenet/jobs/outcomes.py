@@ -1,0 +1,64 @@
+"""The job for outcomes: score on held-out recipes beside the peers, then fit the saved model on every recipe."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from accelerate import PartialState
+from rich.console import Console
+
+from modeling_recipenet import RecipeError
+
+from ..console import outcomes_table
+from ..outcomes.copies import refuse_copies
+from ..outcomes.fitting import fit_outcomes
+from ..outcomes.model import OutcomeModel
+from ..outcomes.scoring import collect_held_out, summarize
+from ..outcomes.targets import read_targets
+from ..reading import Reading
+from ..reports.page import report_page
+from ..splits import Split, find_clusters, plan_splits
+from .job import Job, Result
+
+
+def train_outcomes(job: Job, reading: Reading, console: Console) -> Result:
+    if job.task != "both":
+        raise RecipeError("--task chooses a step task, and --outcome trains for outcomes. Give one of them.")
+    console.print(outcomes_table(reading))
+    recipes, categorical, seed = reading.recipes, reading.categorical, job.settings.seed
+    described = reading.schema["outcomes"]
+    targets = read_targets(
+        {outcome["name"]: [recipe["outcomes"].get(outcome["name"]) for recipe in recipes] for outcome in described},
+        [recipe.get("weight", 1.0) for recipe in recipes],
+        classes=[outcome["name"] for outcome in described if outcome["kind"] != "number"],
+    )
+    refuse_copies(recipes, targets, categorical, job.allow)
+    clusters = find_clusters(recipes, categorical)
+    splits, description = plan_splits(recipes, clusters, job.reading.fold and str(job.reading.fold), bool(job.reading.time), seed)
+
+    def scoring_fits() -> Iterator[tuple[Split, OutcomeModel]]:
+        for index, split in enumerate(splits):
+            console.print(f"Scoring {index + 1} of {len(splits)}: training on {len(split.training):,} recipes.")
+            part, settings = split.training, job.scoring_settings(index)
+            yield split, fit_outcomes([recipes[i] for i in part], targets.select(part), clusters[part], settings, categorical)[0]
+
+    fits = list(scoring_fits())
+    console.print(f"Training the model to save on all {len(recipes):,} recipes.")
+    final, curve = fit_outcomes(recipes, targets, clusters, job.final_settings(), categorical)
+    if not PartialState().is_main_process:
+        return Result(final.model, final.tokenizer, {})
+
+    held_out = collect_held_out(recipes, targets, clusters, fits, seed)
+    measured = int((~np.isnan(targets.values).all(axis=1) & (targets.weights > 0)).sum())
+    report = {
+        "dataset": job.name,
+        "split": description,
+        "fitted_on": (
+            f"The saved model was fitted after scoring, on all {measured:,} recipes that have an outcome. Each of its "
+            "members left out a fold, and their errors there set the intervals and probabilities."
+        ),
+        "inputs": [field["name"] for field in reading.schema["fields"]],
+        "left_out": reading.schema["left_out"],
+        "outcomes": [summarize(found) for found in held_out],
+        "curve": curve,
+    }
+    return Result(final.model, final.tokenizer, report, report_page(report, held_out))

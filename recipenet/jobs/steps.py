@@ -1,0 +1,80 @@
+"""The job for the step tasks: fit, then score on the test part beside a previous-step frequency table."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from datasets import DatasetDict
+from numpy.typing import NDArray
+from rich.console import Console
+
+from modeling_recipenet import RecipeError
+from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
+
+from ..metrics import ClassScores
+from ..novelty import unseen_names
+from ..reading import Reading
+from ..splits import find_clusters, hold_out, plan_splits
+from ..steps.fitting import VALIDATION_PARTS, StepFit, fit_steps
+from ..steps.scoring import cases_of, previous_step_baseline, score_steps
+from ..training import Settings, TokenizedRecipes
+from .job import Job, Result
+
+
+
+def train_steps_on_corpus(job: Job, data: DatasetDict, console: Console) -> Result:
+    sizes = {name: len(part) for name, part in data.items()}
+    console.print(f"Training on {sizes['train']:,} recipes of {job.name}, validating on {sizes['validation']:,}.")
+    fit = fit_steps(data["train"], data["validation"], job.final_settings(), _tasks(job))
+    info = data["train"].info
+    report = {
+        "description": info.description,
+        "citation": info.citation,
+        "split": f"The test part has {sizes['test']:,} recipes, of groups that the other parts lack.",
+        "fitted_on": f"The model was fitted on the training part, {sizes['train']:,} recipes.",
+    }
+    return Result(fit.model, fit.tokenizer, report | _scores(fit, data["test"]))
+
+
+def train_steps_on_sheet(job: Job, reading: Reading, console: Console) -> Result:
+    if job.reading.fold or job.reading.weight:
+        raise RecipeError("--folds and --weight apply to outcomes. Name one with --outcome, or leave them out.")
+    recipes, seed = reading.recipes, job.settings.seed
+    clusters = find_clusters(recipes, reading.categorical)
+    [split], description = plan_splits(recipes, clusters, None, bool(job.reading.time), seed)
+
+    def fit(indices: NDArray, settings: Settings) -> StepFit:
+        parts = [[recipes[index] for index in indices[part]] for part in hold_out(clusters[indices], seed, VALIDATION_PARTS)]
+        console.print(f"Training on {len(parts[0]):,} recipes, validating on {len(parts[1]):,}.")
+        return fit_steps(parts[0], parts[1], settings, _tasks(job), reading.categorical)
+
+    scores = _scores(fit(split.training, job.scoring_settings(0)), [recipes[index] for index in split.test])
+    final = fit(np.arange(len(recipes)), job.final_settings())
+    fitted_on = (
+        f"The saved model was fitted after scoring, on {len(final.training):,} of all {len(recipes):,} recipes; "
+        "the rest validated it."
+    )
+    return Result(final.model, final.tokenizer, {"split": description, "fitted_on": fitted_on, **scores})
+
+
+def _tasks(job: Job) -> list[str]:
+    return [NEXT_STEP, MASKED_STEP] if job.task == "both" else [job.task]
+
+
+def _scores(fit: StepFit, recipes: Sequence[Any]) -> dict[str, Any]:
+    test, tasks = TokenizedRecipes(recipes, fit.tokenizer), {}
+    for task, probabilities in score_steps(fit.model, test, shared=True).items():
+        cases = cases_of(test, task)
+        known = cases.operations >= 0
+        if not known.any():
+            raise RecipeError("No held-out recipe has two or more known steps, so nothing can be scored. Add recipes.")
+        baseline = previous_step_baseline(cases_of(fit.training, task), cases, probabilities.shape[1])
+        tasks[task] = {
+            "cases": int(known.sum()),
+            "cases_with_unseen_operation": int((~known).sum()),
+            "methods": {
+                name: ClassScores().compute(predictions=answers[known], references=cases.operations[known])
+                for name, answers in {"RecipeNet": probabilities, "previous step": baseline}.items()
+            },
+        }
+    return {"tasks": tasks, "unseen_in_test": unseen_names(recipes, fit.tokenizer.vocabulary), "curve": fit.curve}

@@ -1,0 +1,69 @@
+"""Find inputs that are all but a copy of an outcome. A model that reads one scores well and predicts nothing."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from modeling_recipenet import RecipeNetTokenizer
+from modeling_recipenet.errors import RecipeError, quote
+from modeling_recipenet.stored_format import FIRST_FIELD
+
+from ..reading.names import split_unit
+from .flat_table import token_table
+from .targets import Outcome, Targets
+
+_MIN_CORRELATION = 0.98
+_MIN_SHARE_OF_ERRORS_REMOVED = 0.95
+_MIN_RECIPES = 10
+_MAX_RECIPES = 2000  # enough to tell
+
+
+def refuse_copies(recipes: Sequence[Any], targets: Targets, categorical: Collection[str], allowed: Collection[str]) -> None:
+    """Stop at the first field, not named in `allowed`, whose first or last value alone gives an outcome away."""
+    tokenizer = RecipeNetTokenizer.fit(recipes, categorical)
+    allowed_ids = {_field_id(tokenizer, name) for name in allowed}
+    sample = np.random.default_rng(0).permutation(len(recipes))[:_MAX_RECIPES]
+    for field_id, is_number, column in _columns(token_table([recipes[index] for index in sample], tokenizer)):
+        for outcome, values in zip(targets.outcomes, targets.values[sample[column.index]].T, strict=True):
+            both = ~np.isnan(values)
+            if field_id not in allowed_ids and _is_copy(column.to_numpy()[both], is_number, outcome, values[both]):
+                name = quote(tokenizer.vocabulary.fields[field_id - FIRST_FIELD].name)
+                raise RecipeError(
+                    f"The input {name} is all but a copy of the outcome {quote(outcome['name'])}. If it is measured "
+                    f"after the recipe has run, pass --outcome {name} or --ignore {name}. If it is known beforehand, "
+                    f"pass --allow {name}."
+                )
+
+
+def _field_id(tokenizer: RecipeNetTokenizer, name: str) -> int:
+    known = tokenizer.vocabulary.field_index.find(name) is not None
+    return tokenizer.vocabulary.find_field(name if known else split_unit(name)[0])[0]
+
+
+def _columns(tokens: pd.DataFrame) -> Iterator[tuple[int, bool, pd.Series]]:
+    for (field_id, is_number), rows in tokens[tokens["field"] >= FIRST_FIELD].groupby(["field", "is_number"]):
+        by_recipe = rows.groupby("recipe")["value"]
+        yield field_id, is_number, by_recipe.last()
+        if by_recipe.ngroups < len(rows):
+            yield field_id, is_number, by_recipe.first()
+
+
+def _is_copy(column: NDArray, is_number: bool, outcome: Outcome, values: NDArray) -> bool:
+    if len(values) < _MIN_RECIPES or np.ptp(column) == 0 or np.ptp(values) == 0:
+        return False
+    if is_number and "labels" not in outcome:
+        # Ranks see through a change of unit or a logarithm, and are not swayed by one wild pair.
+        return bool(abs(pd.Series(column).corr(pd.Series(values), method="spearman")) >= _MIN_CORRELATION)
+    folds = KFold(_MIN_RECIPES // 2, shuffle=True, random_state=0)
+    if "labels" in outcome:
+        guesses = cross_val_predict(DecisionTreeClassifier(max_leaf_nodes=32), column[:, None], values, cv=folds)
+        wrong, blind = (guesses != values).mean(), 1 - np.bincount(values.astype(int)).max() / len(values)
+    else:
+        guesses = cross_val_predict(DecisionTreeRegressor(), column[:, None], values, cv=folds)
+        wrong, blind = np.abs(guesses - values).mean(), np.abs(values - np.median(values)).mean()
+    return bool(wrong <= (1 - _MIN_SHARE_OF_ERRORS_REMOVED) * blind)

@@ -1,0 +1,104 @@
+"""Train an outcome model. Each member leaves out a fold of its own, so every recipe both trains and validates."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetForSequenceClassification
+from modeling_recipenet.embeddings import X
+from modeling_recipenet.errors import quote
+
+from ..splits import assign_folds
+from ..training import Examples, Settings, TokenizedRecipes, new_model, train
+from ..training.examples import Batch
+from .calibration import calibrate, held_out_loss
+from .model import OutcomeModel
+from .targets import Outcome, Targets, split_outputs
+
+MIN_MEASURED = 10  # the fewest that a 90% interval can be drawn from
+_MIN_FOLDS = 5
+
+
+class _LabelledRecipes(Examples):
+    def __init__(self, recipes: TokenizedRecipes, config: RecipeNetConfig, labels: NDArray, weights: NDArray) -> None:
+        super().__init__(recipes, config)
+        self.labels, self.weights = torch.tensor(labels, dtype=torch.float32), torch.tensor(weights, dtype=torch.float32)
+
+    def collate(self, indices: NDArray, random: np.random.Generator | None = None) -> Batch:
+        return {**super().collate(indices), "labels": self.labels[indices], "weights": self.weights[indices]}
+
+
+def fit_outcomes(
+    recipes: Sequence[Any], targets: Targets, clusters: NDArray, settings: Settings, categorical: Collection[str] = ()
+) -> tuple[OutcomeModel, list[dict[str, float]]]:
+    """A calibrated model fitted to all of `recipes`, and its learning curve. `clusters` stay within one fold."""
+    used = np.flatnonzero(~np.isnan(targets.values).all(axis=1) & (targets.weights > 0))
+    recipes, targets, clusters = [recipes[index] for index in used], targets.select(used), clusters[used]
+    outcomes = [_with_scale(outcome, values) for outcome, values in zip(targets.outcomes, targets.values.T, strict=True)]
+    model, tokenizer = new_model(
+        RecipeNetForSequenceClassification,
+        recipes,
+        categorical,
+        settings,
+        outcomes=outcomes,
+        problem_type="single_label_classification" if len(outcomes) == 1 and "labels" in outcomes[0] else "regression",
+        **_architecture(),
+    )
+    tokenized, members = TokenizedRecipes(recipes, tokenizer), model.config.num_members
+    num_folds = min(max(members, _MIN_FOLDS), len(np.unique(clusters)))
+    held_out = assign_folds(clusters, num_folds, settings.seed)[:, None] == np.arange(members) % num_folds
+    predictor = OutcomeModel(model, tokenizer)
+
+    def held_out_answers() -> list[tuple[NDArray, NDArray, NDArray]]:
+        """For each outcome: what members answered for recipes that they never saw, the truth, and the weights."""
+        by_member = split_outputs(outcomes, predictor.outputs(tokenized, by_member=True, shared=True))
+        asked = [np.nonzero(held_out & ~np.isnan(values)[:, None]) for values in targets.values.T]
+        return [
+            (answers[rows, columns], values[rows], targets.weights[rows])
+            for answers, values, (rows, columns) in zip(by_member, targets.values.T, asked, strict=True)
+        ]
+
+    def validate() -> dict[str, float]:
+        losses = [held_out_loss(outcome, *found) for outcome, found in zip(outcomes, held_out_answers(), strict=True)]
+        return {"loss": float(np.mean(losses))}
+
+    weights = targets.weights[:, None] / targets.weights.mean() * ~held_out
+    examples = _LabelledRecipes(tokenized, model.config, targets.values, weights)
+    curve = train(model, tokenizer, examples, validate, settings, _schedule(len(recipes)))
+    model.config.outcomes = [
+        outcome | calibrate(outcome, answers, truth)
+        for outcome, (answers, truth, _) in zip(outcomes, held_out_answers(), strict=True)
+    ]
+    return predictor, curve
+
+
+def _with_scale(outcome: Outcome, values: NDArray) -> Outcome:
+    measured = values[~np.isnan(values)]
+    if len(measured) < MIN_MEASURED:
+        raise RecipeError(
+            f"{len(measured)} training recipes have a value for {quote(outcome['name'])}, and at least {MIN_MEASURED} "
+            "are needed, besides those held out for scoring. Add recipes."
+        )
+    if "labels" in outcome:
+        return outcome
+    center = np.median(measured)
+    distances = np.abs(measured - center)
+    spread = np.minimum(distances, np.quantile(distances, 0.95, method="lower")).mean()  # unmoved by a wild value
+    return {**outcome, "center": float(center), "spread": float(spread or distances.mean() or 1)}
+
+
+def _architecture() -> dict[str, Any]:
+    return {"num_members": int(X("M", 6)), "hidden_size": int(X("H", 32)), "intermediate_size": int(X("I", 128)), "num_recipe_layers": int(X("RL", 1)), "num_step_layers": int(X("SL", 1)), "field_dropout": X("FD", 0), "recipe_field_dropout": X("RD", 0)}
+
+
+def _schedule(recipes: int) -> dict[str, Any]:
+    batch = int(np.clip(recipes // 16, 16, X("B", 64)))
+    return {
+        "per_device_train_batch_size": batch,
+        "num_train_epochs": round(X("STEPS", 500) * batch / recipes),
+        "learning_rate": X("LR", 0.01),
+        "weight_decay": X("WD", 0.3),
+    }

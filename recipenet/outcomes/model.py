@@ -1,0 +1,89 @@
+"""A trained outcome model, answering in the user's own labels and units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from modeling_recipenet import RecipeError, RecipeNetForSequenceClassification, RecipeNetTokenizer
+from modeling_recipenet.errors import quote
+
+from ..checkpoints import load_checkpoint
+from ..reading import schema_of
+from ..training.examples import Examples, map_batches
+from ..training.tokenized import TokenizedRecipes
+from .calibration import interval
+from ..novelty import Novelty
+from .targets import Outcome, split_outputs
+
+OUTSIDE = "outside training"
+
+
+@dataclass
+class OutcomeModel:
+    model: RecipeNetForSequenceClassification
+    tokenizer: RecipeNetTokenizer
+
+    @classmethod
+    def from_pretrained(cls, name: str | Path) -> Self:
+        model, tokenizer = load_checkpoint(RecipeNetForSequenceClassification, name)
+        if not model.config.outcomes:
+            raise RecipeError(f"{name} has no outcomes to predict. Train a model with --outcome COLUMN.")
+        return cls(model, tokenizer)
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return self.model.config.outcomes
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        """How to read a file for this model: as its training sheet was read, or else by its fields."""
+        fields = [
+            (field.name, level, field.unit if field.scale else None)
+            for field in self.tokenizer.vocabulary.fields
+            for level, is_there in (("recipe", field.in_recipe), ("step", field.in_steps))
+            if is_there
+        ]
+        own = schema_of(fields, {outcome["name"]: outcome.get("unit") for outcome in self.outcomes})
+        return self.model.config.reading or own
+
+    def outputs(self, recipes: TokenizedRecipes, by_member: bool = False, shared: bool = False) -> NDArray:
+        """The model's logits: [recipes, labels], or [recipes, members, labels]."""
+        batches = map_batches(
+            lambda batch: self.model(**batch, output_members=by_member).logits.cpu().numpy(),
+            Examples(recipes, self.model.config),
+            self.model.device,
+            shared,
+        )
+        return np.concatenate(batches, dtype=float) if batches else np.empty((0, self.model.config.num_labels))
+
+    def answers(self, recipes: Sequence[Any]) -> list[NDArray]:
+        """For each outcome, its numbers [recipes] or the probabilities of its classes [recipes, classes]."""
+        parts = split_outputs(self.outcomes, self.outputs(TokenizedRecipes(recipes, self.tokenizer)))
+        return [softmax(part, axis=1) if part.ndim == 2 else part for part in parts]
+
+    def predict(self, recipes: Sequence[dict[str, Any]], level: float = 0.9, missing: Sequence[str] = ()) -> pd.DataFrame:
+        """A row a recipe: its id, each outcome with its interval or probabilities, and what is new to the model.
+
+        `missing` names inputs that the recipes' file has no column for.
+        """
+        columns: list[tuple[str, Any]] = [("id", [recipe.get("id") for recipe in recipes])]
+        for outcome, answer in zip(self.outcomes, self.answers(recipes), strict=True):
+            name = outcome["name"]
+            if "labels" in outcome:
+                columns.append((name, [outcome["labels"][index] for index in answer.argmax(axis=1)]))
+                columns += [(f"{name} probability {label}", answer[:, index].round(6)) for index, label in enumerate(outcome["labels"])]
+            else:
+                unit = f" [{outcome['unit']}]" if outcome["unit"] else ""
+                decimals = 4 - int(np.floor(np.log10(outcome["spread"])))  # further digits are rounding noise
+                parts = zip(("", " low", " high"), (answer, *interval(outcome, answer, level)), strict=True)
+                columns += [(f"{name}{part}{unit}", numbers.round(decimals)) for part, numbers in parts]
+        novelty = Novelty(self.tokenizer.vocabulary)
+        lacks = [f"no column for {quote(name)}" for name in missing]
+        columns.append((OUTSIDE, ["; ".join([*lacks, *novelty(recipe)]) for recipe in recipes]))
+        return pd.concat([pd.Series(values, name=name) for name, values in columns], axis=1)

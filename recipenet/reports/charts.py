@@ -1,0 +1,83 @@
+"""The charts of the report page, as SVG."""
+
+import io
+import warnings
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..outcomes.scoring import OURS, HeldOut
+
+_BLUE, _GREY = "#2563eb", "#94a3b8"
+_STYLE: Any = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "", "font.size": 10, "axes.spines.top": False, "axes.spines.right": False}
+_MAX_POINTS = 1500
+_MAX_LABELLED_CLASSES = 12
+_CONFIDENCE_BINS = 8
+
+
+def outcome_charts(held_out: HeldOut, scores: dict[str, Any]) -> list[str]:
+    if "labels" in scores:
+        return [_chart(_confusion, scores), _chart(_reliability, held_out)]
+    return [_chart(_predicted_against_measured, held_out), _chart(_coverage, scores)]
+
+
+def curve_chart(curve: list[dict[str, float]]) -> str:
+    return _chart(_learning_curve, curve)
+
+
+def _chart(draw: Any, data: Any) -> str:
+    with mpl.rc_context(_STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):  # the browser has the glyphs
+        figure = Figure(figsize=(4.6, 3.8), layout="constrained")
+        draw(figure.subplots(), data)
+        figure.savefig(buffer := io.StringIO(), format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    return buffer.getvalue()[buffer.getvalue().index("<svg") :]
+
+
+def _predicted_against_measured(axes: Axes, held_out: HeldOut) -> None:
+    shown = np.random.default_rng(0).permutation(len(held_out.truth))[:_MAX_POINTS]
+    truth, predicted = held_out.truth[shown], held_out.answers[OURS][shown]
+    axes.axline((truth[0], truth[0]), slope=1, color=_GREY, linewidth=1)
+    axes.plot(truth, predicted, ".", color=_BLUE, alpha=0.45, markeredgewidth=0)
+    unit = f" [{held_out.outcome['unit']}]" if held_out.outcome["unit"] else ""
+    sample = f" ({len(shown):,} at random)" if len(shown) < len(held_out.truth) else ""
+    axes.set(title=f"Predicted against measured{sample}", xlabel=f"measured{unit}", ylabel=f"predicted{unit}")
+
+
+def _coverage(axes: Axes, scores: dict[str, Any]) -> None:
+    _against_promise(axes, [float(level) for level in scores["coverage"]], list(scores["coverage"].values()))
+    axes.set(title="Interval coverage", xlabel="level of the interval", ylabel="measured values inside it")
+
+
+def _reliability(axes: Axes, held_out: HeldOut) -> None:
+    probabilities = held_out.answers[OURS]
+    confidence, is_right = probabilities.max(axis=1), probabilities.argmax(axis=1) == held_out.truth
+    bins = np.array_split(np.argsort(confidence), int(np.clip(len(confidence) // 25, 1, _CONFIDENCE_BINS)))
+    _against_promise(axes, [confidence[rows].mean() for rows in bins], [is_right[rows].mean() for rows in bins])
+    axes.set(title="Calibration", xlabel="probability of the predicted class", ylabel="predictions that were right")
+
+
+def _against_promise(axes: Axes, promised: list[float], kept: list[float]) -> None:
+    axes.axline((1, 1), slope=1, color=_GREY, linewidth=1)
+    axes.plot(promised, kept, "o-", color=_BLUE)
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_major_formatter("{x:.0%}")
+
+
+def _confusion(axes: Axes, scores: dict[str, Any]) -> None:
+    counts, labels = np.array(scores["confusion"]), [str(label) for label in scores["labels"]]
+    axes.pcolormesh(*[np.arange(len(labels) + 1) - 0.5] * 2, counts, cmap="Blues")
+    axes.invert_yaxis()
+    if len(labels) <= _MAX_LABELLED_CLASSES:
+        axes.set_xticks(range(len(labels)), labels, rotation=30, ha="right")
+        axes.set_yticks(range(len(labels)), labels)
+        for (row, column), count in np.ndenumerate(counts):
+            axes.text(column, row, str(count), ha="center", va="center", color="white" if count > counts.max() / 2 else "black")
+    axes.set(title="Confusion matrix", xlabel="predicted", ylabel="measured")
+
+
+def _learning_curve(axes: Axes, curve: list[dict[str, float]]) -> None:
+    axes.plot([point["step"] for point in curve], [point["loss"] for point in curve], "o-", color=_BLUE)
+    axes.set(title="Learning curve", xlabel="training step", ylabel="loss on left-out folds")

@@ -1,0 +1,105 @@
+"""Splits that do not flatter: recipes of one group, and identical recipes, stay on one side."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from sklearn.model_selection import GroupKFold
+
+from modeling_recipenet import RecipeError, RecipeNetTokenizer
+from modeling_recipenet.errors import quote
+from modeling_recipenet.stored_format import END_ID
+
+_TEST_PARTS = 5  # one of five is held out
+
+
+class Split(NamedTuple):
+    training: NDArray
+    test: NDArray
+
+
+def find_clusters(recipes: Sequence[Any], categorical: Sequence[str] = (), groups: Any = None) -> NDArray:
+    """A number for each recipe, shared by those that are linked through a group or by being identical.
+
+    Recipes are compared as a tokenizer reads them, so units, case and the order of fields hide no copy.
+    """
+    tokens, lengths = RecipeNetTokenizer.fit(recipes, categorical).encoders[False](recipes)
+    tokens, rows = (array[tokens["input_ids"] != END_ID] for array in (tokens, np.repeat(np.arange(len(recipes)), lengths)))
+    token_hashes = pd.util.hash_pandas_object(pd.DataFrame(tokens), index=False).to_numpy()
+    contents, _ = pd.factorize(np.add.reduceat(token_hashes, np.searchsorted(rows, np.arange(len(recipes)))))
+    if groups is None:
+        groups = [recipe.get("group") if isinstance(recipe, dict) else None for recipe in recipes]
+    named, _ = pd.factorize(pd.Series(list(groups), dtype=object))
+    # Contents and groups are the nodes of a graph, and each recipe with a group is an edge.
+    edges, size = (contents[named >= 0], len(recipes) + named[named >= 0]), 2 * len(recipes)
+    _, components = connected_components(coo_array((np.ones(len(edges[0])), edges), shape=(size, size)), directed=False)
+    return pd.factorize(components[contents])[0]
+
+
+def assign_folds(clusters: NDArray, count: int, seed: int) -> NDArray:
+    """Each recipe's fold. The folds are as equal in size as whole clusters allow."""
+    distinct, index = np.unique(clusters, return_inverse=True)
+    if len(distinct) < max(count, 2):
+        raise RecipeError(
+            f"The recipes form {len(distinct)} independent group(s), and this split needs {max(count, 2)}. "
+            "Identical recipes count as one. Add recipes, or choose a finer --group."
+        )
+    shuffled, folds = np.random.default_rng(seed).permutation(len(distinct))[index], np.empty(len(clusters), int)
+    for fold, (_, held_out) in enumerate(GroupKFold(count).split(clusters, groups=shuffled)):
+        folds[held_out] = fold
+    return folds
+
+
+def hold_out(clusters: NDArray, seed: int, parts: int = _TEST_PARTS) -> Split:
+    """Hold out about one part in `parts`, at random."""
+    count = min(parts, len(np.unique(clusters)))
+    is_test = assign_folds(clusters, count, seed) == count - 1  # the first fold has the largest cluster
+    return Split(np.flatnonzero(~is_test), np.flatnonzero(is_test))
+
+
+def plan_splits(recipes: Sequence[dict[str, Any]], clusters: NDArray, folds: str | None, by_time: bool, seed: int) -> tuple[list[Split], str]:
+    """The splits to score on, and a sentence that describes them. `folds` is a count or the name of a column."""
+    together = "keeping groups and identical recipes together"
+    if by_time and folds:
+        raise RecipeError("--time and --folds are two ways to split. Choose one.")
+    if by_time:
+        return _latest(_required(recipes, "time"), clusters)
+    if not folds:
+        split = hold_out(clusters, seed)
+        return [split], f"{len(split.test):,} recipes were held out at random, {together}."
+    if folds.isdigit():
+        fold_of, description = assign_folds(clusters, int(folds), seed) if int(folds) > 1 else clusters * 0, f"{folds} folds, {together}."
+    else:
+        fold_of, names = pd.factorize(_required(recipes, "fold"), sort=True)
+        description = f"the {len(names)} folds of the column {quote(folds)}."
+        if torn := int((pd.Series(fold_of).groupby(clusters).transform("nunique") > 1).sum()):
+            description += f" They part {torn:,} recipes from their group or their copies, which flatters every method."
+    if not fold_of.any():
+        raise RecipeError(f"--folds {folds} gives one fold, and cross-validation needs two or more.")
+    splits = [Split(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in np.unique(fold_of)]
+    return splits, f"Cross-validated on {description}"
+
+
+def _latest(times: pd.Series, clusters: NDArray) -> tuple[list[Split], str]:
+    is_test = (times >= times.sort_values().iloc[-max(1, len(times) // _TEST_PARTS)]).to_numpy()
+    is_training = ~np.isin(clusters, clusters[is_test])
+    if not is_training.any():
+        raise RecipeError(
+            "Every recipe shares its time, its group or its content with the latest fifth, so none is left to train "
+            "on. Choose a finer --time or --group."
+        )
+    description = f"The latest {is_test.sum():,} recipes were held out."
+    if related := int((~is_test & ~is_training).sum()):
+        description += f" So were {related:,} earlier ones of the same groups or content, which are not scored."
+    return [Split(np.flatnonzero(is_training), np.flatnonzero(is_test))], description
+
+
+def _required(recipes: Sequence[dict[str, Any]], key: str) -> pd.Series:
+    for recipe in recipes:
+        if recipe.get(key) is None:
+            raise RecipeError(f"Recipe {quote(recipe.get('id'))} has no {key}, so it cannot be placed. Fill it in.")
+    return pd.Series([recipe[key] for recipe in recipes])

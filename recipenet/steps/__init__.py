@@ -1,0 +1,1 @@
+"""The step tasks: predict the next operation, and a hidden one."""

@@ -1,0 +1,71 @@
+"""Probabilities for every case of the step tasks: the model's, and those of a previous-step frequency table."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from modeling_recipenet import RecipeNetForPreTraining
+from modeling_recipenet.configuration_recipenet import NEXT_STEP
+from modeling_recipenet.packing import spread
+from modeling_recipenet.stored_format import FIRST_OPERATION_ID, OPERATION_FIELD
+
+from ..training import TokenizedRecipes, map_batches
+from ..training.examples import Batch
+from .examples import SingleCases, WholeRecipes, is_case
+
+_CHUNK = 4096
+
+
+class Cases(NamedTuple):
+    """The cases of one task, in the order of recipes and then of steps."""
+
+    
+    operations: NDArray  # [cases] the answers; negative for one that the training data lacks
+    previous: NDArray  # [cases] the operation before; negative where there is none or it is unknown
+
+
+def cases_of(recipes: TokenizedRecipes, task: str) -> Cases:
+    chunks = (recipes.take(chunk)[0] for chunk in np.array_split(np.arange(len(recipes)), 1 + len(recipes) // _CHUNK))
+    operations = np.concatenate([t["input_ids"][t["field_ids"] == OPERATION_FIELD] for t in chunks]) - FIRST_OPERATION_ID
+    recipe, offset = spread(recipes.num_steps)
+    chosen = is_case(task, offset + 1, recipes.num_steps[recipe])
+    return Cases(operations[chosen], np.where(offset > 0, np.roll(operations, 1), -1)[chosen])
+
+
+def score_steps(model: RecipeNetForPreTraining, recipes: TokenizedRecipes, shared: bool = False) -> dict[str, NDArray]:
+    """For each of the model's tasks, probabilities [cases, operations]. The end of a recipe is not among them."""
+    config = model.config
+
+    def probabilities(logits: torch.Tensor) -> NDArray:
+        return logits[..., : len(config.operations)].softmax(dim=-1).cpu().numpy()
+
+    def logits_of(task: str, output: Any) -> torch.Tensor:
+        return output.next_step_logits if task == NEXT_STEP else output.masked_step_logits
+
+    def every_step(batch: Batch) -> dict[str, NDArray]:
+        output, layout = model(**batch), batch["layout"]
+        is_step = torch.arange(layout.most_steps, device=model.device) < layout.num_steps[:, None]
+        return {task: probabilities(logits_of(task, output)[:, : layout.most_steps][is_step]) for task in config.step_tasks}
+
+    def case_by_case(task: str) -> NDArray:
+        cases = SingleCases(recipes, config, [task])
+        return np.concatenate(map_batches(lambda batch: probabilities(logits_of(task, model(**batch))[:, 0]), cases, model.device, shared))
+
+    if config.preset == "paper":
+        return {task: case_by_case(task) for task in config.step_tasks}
+    scored = map_batches(every_step, WholeRecipes(recipes, config), model.device, shared)
+    recipe, offset = spread(recipes.num_steps)
+    return {
+        task: np.concatenate([batch[task] for batch in scored])[is_case(task, offset + 1, recipes.num_steps[recipe])]
+        for task in config.step_tasks
+    }
+
+
+def previous_step_baseline(training: Cases, asked: Cases, num_operations: int) -> NDArray:
+    """How often each operation followed the previous one in training, with one added to every count."""
+    counts = np.ones((num_operations + 1, num_operations))
+    known = training.operations >= 0
+    np.add.at(counts, (training.previous[known].clip(min=-1), training.operations[known]), 1)
+    return (counts / counts.sum(axis=1, keepdims=True))[asked.previous.clip(min=-1)]

@@ -1,0 +1,79 @@
+"""What a user chose for a training, and the defaults that fill in the rest."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import TrainingArguments
+
+from modeling_recipenet import RecipeError
+
+_VALIDATIONS = 10
+
+_COMMON: dict[str, Any] = {
+    "eval_strategy": "steps",
+    "eval_steps": 1 / _VALIDATIONS,
+    "load_best_model_at_end": True,
+    "metric_for_best_model": "loss",
+    "save_total_limit": 2,
+    "restore_callback_states_from_checkpoint": True,  # early stopping goes on counting after a resume
+    "logging_nan_inf_filter": False,
+    "remove_unused_columns": False,
+    "label_names": ["labels"],
+    "report_to": [],
+    "seed": 0,
+    "disable_tqdm": False,
+}
+_BY_PRESET: dict[str, dict[str, Any]] = {
+    "default": {"warmup_steps": 0.05, "adam_beta2": 0.99, "max_grad_norm": 0.0},  # clipping would tie members together
+    # Section 4.1 of the paper, with PyTorch's defaults where it is silent.
+    "paper": {
+        "learning_rate": 1e-4,
+        "per_device_train_batch_size": 32,
+        "max_steps": 51_200,
+        "lr_scheduler_type": "cosine",
+        "weight_decay": 0.01,
+        "max_grad_norm": 0.0,
+    },
+}
+
+
+@dataclass
+class Settings:
+    """A user's choices. Whatever they leave open follows from the preset, the task and the amount of data."""
+
+    preset: str = "default"
+    model: dict[str, Any] = field(default_factory=dict)  # fields of `RecipeNetConfig`
+    trainer: dict[str, Any] = field(default_factory=dict)  # fields of `TrainingArguments`
+    init_from: str | Path | None = None
+    patience: int = 5  # validations without a gain before training stops; 0 never stops
+
+    @property
+    def seed(self) -> int:
+        return int(self.trainer.get("seed", _COMMON["seed"]))
+
+    def training_arguments(self, preset: str = "default", schedule: dict[str, Any] | None = None) -> TrainingArguments:
+        """`schedule` holds the task's defaults for the default preset."""
+        chosen, on_gpu = self.trainer, torch.cuda.is_available() and not self.trainer.get("use_cpu")
+        merged = _COMMON | {"use_cpu": not on_gpu, "dataloader_pin_memory": on_gpu} | (schedule or {})
+        merged |= _BY_PRESET[preset] | ({"max_steps": -1} if "num_train_epochs" in chosen else {}) | chosen
+        # The best weights can only be kept if saving follows validation, whichever of the two the user set.
+        for name in "strategy", "steps":
+            if f"save_{name}" in chosen and f"eval_{name}" not in chosen and chosen[f"save_{name}"] not in ("no", "best"):
+                merged[f"eval_{name}"] = chosen[f"save_{name}"]
+            merged.setdefault(f"save_{name}", merged[f"eval_{name}"])
+        merged.setdefault("logging_steps", merged["eval_steps"])
+        if "no" in (merged["eval_strategy"], merged["save_strategy"]):
+            merged["load_best_model_at_end"] = False
+        if merged["eval_strategy"] == "no":
+            merged["metric_for_best_model"] = None
+        try:
+            arguments = TrainingArguments(**merged)
+        except ValueError as error:
+            raise RecipeError(str(error)) from None
+        for name in "per_device_train_batch_size", "num_train_epochs", "gradient_accumulation_steps":
+            if getattr(arguments, name) <= 0:
+                raise RecipeError(f"--{name} is {getattr(arguments, name)}, but must be above 0.")
+        arguments._n_gpu = min(arguments.n_gpu, 1)  # DataParallel cannot split a layout; `accelerate launch` uses all
+        return arguments

@@ -1,0 +1,91 @@
+"""Examples and their batches. Batches are cut by tokens, so a long recipe has fewer batch mates."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from accelerate import PartialState
+from accelerate.utils import gather_object, send_to_device
+from numpy.typing import NDArray
+
+from modeling_recipenet import RecipeNetConfig
+from modeling_recipenet.encoding import pad_tokens
+from modeling_recipenet.packing import Layout
+
+from .tokenized import TokenizedRecipes
+
+Batch = dict[str, Any]
+Result = TypeVar("Result")
+
+_INFERENCE_TOKENS = 8192
+
+
+class Examples:
+    """One example a recipe, without labels. A task overrides what differs."""
+
+    def __init__(self, recipes: TokenizedRecipes, config: RecipeNetConfig) -> None:
+        self.recipes = recipes
+        self.config = config
+        self.lengths = recipes.lengths
+
+    def draw(self, random: np.random.Generator) -> NDArray:
+        """The examples of one epoch, shuffled. Every epoch has equally many."""
+        return random.permutation(len(self.lengths))
+
+    def collate(self, indices: NDArray, random: np.random.Generator | None = None) -> Batch:
+        """The model's inputs for these examples. `random` is given in training."""
+        return self.inputs(*self.recipes.take(indices))
+
+    def inputs(self, tokens: NDArray, rows: NDArray) -> Batch:
+        """The layout is made here, so that a GPU never has to hand the inputs back for it."""
+        padded = pad_tokens(tokens, np.bincount(rows))
+        layout = Layout.of(self.config, padded["input_ids"], padded["field_ids"], padded.pop("attention_mask"))
+        return {**{name: torch.from_numpy(array) for name, array in padded.items()}, "layout": layout}
+
+
+class Epoch(torch.utils.data.Dataset[Batch]):
+    """The batches of one epoch. Each depends on the seed, the epoch and its index alone, so resuming is exact."""
+
+    def __init__(self, examples: Examples, batch_size: int, seed: int, processes: int) -> None:
+        self.examples, self.seed = examples, seed
+        size = len(examples.draw(np.random.default_rng(seed)))
+        self.num_batches = processes * math.ceil(size / batch_size / processes)
+        self.begin(0)
+
+    def begin(self, epoch: int) -> None:
+        self.epoch = epoch
+        order = self.examples.draw(np.random.default_rng([self.seed, epoch]))
+        order = np.resize(order, max(len(order), self.num_batches))  # every process needs a batch
+        self.batches = _cut(order, self.examples.lengths, self.num_batches)
+
+    def __len__(self) -> int:
+        return self.num_batches
+
+    def __getitem__(self, index: int) -> Batch:
+        return self.examples.collate(self.batches[index], np.random.default_rng([self.seed, self.epoch, index + 1]))
+
+
+def map_batches(answer: Callable[[Batch], Result], examples: Examples, device: torch.device, shared: bool = False) -> list[Result]:
+    """`answer` for each batch of the examples, in order.
+
+    If `shared`, the processes of a launch divide the batches. They are the same batches that one process would
+    make, and none is repeated to even the shares out, so the results do not depend on the number of processes.
+    """
+    lengths = examples.lengths
+    count = min(len(lengths), math.ceil(lengths.sum() / _INFERENCE_TOKENS))
+    batches = _cut(np.arange(len(lengths)), lengths, count) if count else []
+    share = np.arange(count)
+    if shared:
+        share = np.array_split(share, PartialState().num_processes)[PartialState().process_index]
+    with torch.inference_mode():
+        results = [answer(send_to_device(examples.collate(batches[index]), device)) for index in share]
+    return gather_object(results) if shared else results
+
+
+def _cut(order: NDArray, lengths: NDArray, count: int) -> list[NDArray]:
+    """`count` batches, none empty, of about equally many tokens."""
+    tokens, numbers = np.cumsum(lengths[order]), np.arange(1, count)
+    even = np.searchsorted(tokens, tokens[-1] * numbers / count, side="right")
+    return np.split(order, numbers + np.maximum.accumulate(np.clip(even - numbers, 0, len(order) - count)))

@@ -1,0 +1,84 @@
+"""A model to train: a new one, or a checkpoint grown to fit new data."""
+
+from collections.abc import Collection, Iterable
+from typing import Any, TypeVar
+
+import torch
+from transformers import set_seed
+
+from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetModel, RecipeNetTokenizer
+from modeling_recipenet.modeling_recipenet import RecipeNetPreTrainedModel
+
+from ..checkpoints import load_checkpoint
+from .arguments import Settings
+
+Model = TypeVar("Model", bound=RecipeNetPreTrainedModel)
+
+_ARCHITECTURE = (
+    "preset",
+    "hidden_size",
+    "intermediate_size",
+    "num_step_layers",
+    "num_recipe_layers",
+    "num_attention_heads",
+    "use_hierarchy",
+    "use_step_encoder",
+    "use_recipe_encoder",
+    "use_step_embedding",
+    "use_field_embedding",
+)
+
+
+def new_model(
+    model_class: type[Model], recipes: Iterable[Any], categorical: Collection[str], settings: Settings, **task: Any
+) -> tuple[Model, RecipeNetTokenizer]:
+    """Fit a tokenizer to the training recipes and build a model for it.
+
+    `task` holds the config's fields that the task decides, and its defaults for the default preset.
+    """
+    source, known = load_checkpoint(RecipeNetModel, settings.init_from) if settings.init_from else (None, None)
+    tokenizer = RecipeNetTokenizer.fit(recipes, categorical, base=known)
+    chosen = {"preset": settings.preset, **settings.model}
+    if source is not None:
+        inherited = {name: getattr(source.config, name) for name in _ARCHITECTURE}
+        for name, value in inherited.items():
+            if settings.model.get(name, value) != value:
+                raise RecipeError(f"{settings.init_from} has {name}={value}, and fine-tuning cannot change that.")
+        chosen |= inherited
+    if chosen["preset"] == "paper":
+        task = {name: task[name] for name in task.keys() & {"step_tasks", "outcomes", "problem_type"}}
+    config = RecipeNetConfig.from_tokenizer(tokenizer, **(task | chosen))
+    set_seed(settings.seed)
+    model = model_class(config)
+    if source is not None and known is not None:
+        _inherit(model.base_model, source, known, tokenizer)
+    model.fit_rarity(tokenizer)
+    return model, tokenizer
+
+
+@torch.no_grad()
+def _inherit(model: Any, source: RecipeNetModel, known: RecipeNetTokenizer, tokenizer: RecipeNetTokenizer) -> None:
+    """Copy each weight to its place in the grown model. What is new keeps its fresh start."""
+    old, new = source.config, model.config
+    tokens = torch.tensor(tokenizer.convert_tokens_to_ids(known.vocabulary.tokens))
+    step_values = [
+        torch.arange(old.field_sizes[field]) + sum(new.field_sizes[earlier] for earlier in new.step_fields if earlier < field)
+        for field in old.step_fields
+    ]
+    # Operations, fields and categories are appended, so only these tables move their rows: (axis, new places).
+    places = {
+        "encoder.embeddings.tokens": (1, tokens),
+        "encoder.categories": (0, tokens),
+        "step_head.operations": (2, torch.tensor([*range(len(old.operations)), len(new.operations)])),
+        "step_head.values": (2, torch.cat([torch.arange(0), *step_values])),
+    }
+    weights = dict(model.named_parameters())
+    for name, weight in source.named_parameters():
+        if name not in weights or (name.startswith("outcome_head.output") and old.id2label != new.id2label):
+            continue
+        if new.preset == "default":
+            weight = weight[torch.arange(new.num_members) % old.num_members]
+        index: list[Any] = [slice(size) for size in weight.shape]
+        if (module := name.rpartition(".")[0]) in places:
+            axis, index[axis] = places[module]
+        weights[name][tuple(index)] = weight.to(weights[name].dtype)

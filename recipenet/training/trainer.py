@@ -1,0 +1,147 @@
+"""The one training function, under `train.py`, `recipenet train` and the estimators alike."""
+
+import math
+from collections.abc import Callable
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.utils.data import DataLoader
+from transformers import (
+    EarlyStoppingCallback,
+    PreTrainedModel,
+    PrinterCallback,
+    ProgressCallback,
+    Trainer,
+    TrainerCallback,
+    TrainerState,
+    TrainingArguments,
+)
+from transformers.trainer_utils import EvalLoopOutput, sort_checkpoints
+
+from modeling_recipenet import RecipeError, RecipeNetTokenizer
+
+from .arguments import Settings
+from .examples import Epoch, Examples
+from .optimizer import MuonWithAdamW
+
+Validate = Callable[[], dict[str, float]]
+
+
+def train(
+    model: PreTrainedModel,
+    tokenizer: RecipeNetTokenizer,
+    examples: Examples,
+    validate: Validate,
+    settings: Settings,
+    schedule: dict[str, Any],
+) -> list[dict[str, float]]:
+    """Train `model` in place, leave it with its best weights, and return the learning curve.
+
+    `validate` scores the model as it stands; its "loss" decides what is best and when to stop.
+    """
+    args = settings.training_arguments(model.config.preset, schedule)
+    epoch = Epoch(examples, args.per_device_train_batch_size, args.seed if args.data_seed is None else args.data_seed, args.world_size)
+    trainer = _RecipeTrainer(model, args, tokenizer, epoch, validate)
+    if settings.patience and args.load_best_model_at_end:
+        trainer.add_callback(EarlyStoppingCallback(settings.patience))
+    checkpoint = _checkpoint_to_resume(args, tokenizer)
+    if not (checkpoint and trainer.restore_if_ended(checkpoint)):
+        trainer.train(resume_from_checkpoint=checkpoint)
+    model.eval()
+    return [
+        {"step": entry["step"], **{key.removeprefix("eval_"): value for key, value in entry.items() if key.endswith("loss")}}
+        for entry in trainer.state.log_history
+        if "eval_loss" in entry
+    ]
+
+
+def _checkpoint_to_resume(args: TrainingArguments, tokenizer: RecipeNetTokenizer) -> str | None:
+    chosen: Any = args.resume_from_checkpoint
+    if chosen is True:
+        # Trainer writes its state last, so a checkpoint without one was cut short.
+        complete = [path for path in sort_checkpoints(str(args.output_dir)) if Path(path, "trainer_state.json").exists()]
+        chosen = complete[-1] if complete else None
+    if not chosen:
+        return None
+    if not Path(chosen, "trainer_state.json").exists():
+        raise RecipeError(f"{chosen} is not a training checkpoint. Give a checkpoint-N folder, or use --resume.")
+    if RecipeNetTokenizer.from_pretrained(chosen).vocabulary != tokenizer.vocabulary:
+        raise RecipeError(f"{chosen} was trained on other data. Repeat its command, or start again with --overwrite.")
+    return str(chosen)
+
+
+class _RecipeTrainer(Trainer):
+    def __init__(
+        self, model: PreTrainedModel, args: TrainingArguments, tokenizer: RecipeNetTokenizer, epoch: Epoch, validate: Validate
+    ) -> None:
+        super().__init__(model, args, train_dataset=epoch, eval_dataset=epoch, callbacks=[_BeginEpoch(epoch)])
+        self.recipe_tokenizer, self.validate = tokenizer, validate
+        self.remove_callback(PrinterCallback)
+        if self.pop_callback(ProgressCallback):
+            self.add_callback(_ProgressBar())
+
+    def restore_if_ended(self, checkpoint: str) -> bool:
+        """Trainer would train on from a checkpoint at which it had stopped, and so end with other weights."""
+        state = TrainerState.load_from_json(str(Path(checkpoint, "trainer_state.json")))
+        had_stopped = state.stateful_callbacks["TrainerControl"]["args"]["should_training_stop"]
+        ended = (had_stopped and state.global_step < state.max_steps) or 0 < self.args.max_steps <= state.global_step
+        if ended:
+            self.state = state
+            self._load_from_checkpoint(state.best_model_checkpoint or checkpoint)
+        return bool(ended)
+
+    def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
+        if self.optimizer is None and self.model.config.preset == "default" and self.args.optim == TrainingArguments.optim:
+            self.optimizer = MuonWithAdamW(self.model, self.args)
+        return super().create_optimizer(model)
+
+    def get_train_dataloader(self) -> DataLoader:
+        """Each item is a whole batch already, so Accelerate deals items out to the processes."""
+        loader = DataLoader(
+            self.train_dataset,
+            collate_fn=itemgetter(0),
+            num_workers=self.args.dataloader_num_workers,
+            pin_memory=self.args.dataloader_pin_memory,
+            generator=torch.Generator(),
+        )
+        return self.accelerator.prepare(loader)
+
+    def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> EvalLoopOutput:
+        self.model.eval()
+        metrics = {f"{metric_key_prefix}_{name}": value for name, value in self.validate().items()}
+        return EvalLoopOutput(predictions=(), label_ids=None, metrics=metrics, num_samples=1)
+
+    def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
+        if not all(math.isfinite(logs.get(name, 0)) for name in ("loss", "eval_loss")):
+            raise RecipeError(
+                f"The loss diverged by step {self.state.global_step}. "
+                f"Train again with a --learning_rate below {self.args.learning_rate:g}."
+            )
+        super().log(logs, start_time)
+
+    def floating_point_ops(self, inputs: Any) -> int:
+        return 0  # the estimate is for language models, and walks all parameters at each step
+
+    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
+        """As Trainer's, without its pickle of the arguments."""
+        if self.args.should_save:
+            self.model.save_pretrained(output_dir, state_dict=state_dict)
+            self.recipe_tokenizer.save_pretrained(output_dir)
+
+
+class _BeginEpoch(TrainerCallback):
+    def __init__(self, epoch: Epoch) -> None:
+        self.epoch = epoch
+
+    def on_epoch_begin(self, args: TrainingArguments, state: TrainerState, *_: Any, **kwargs: Any) -> None:
+        self.epoch.begin(int(state.epoch or 0))
+
+
+class _ProgressBar(ProgressCallback):
+    """Shows the validation loss on the bar, where Trainer prints every log."""
+
+    def on_log(self, args: TrainingArguments, state: TrainerState, control: Any, logs: Any = None, **kwargs: Any) -> None:
+        if self.training_bar is not None and "eval_loss" in logs:
+            self.training_bar.set_postfix_str(f"validation loss {logs['eval_loss']:.4f}")
