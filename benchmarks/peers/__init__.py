@@ -1,0 +1,1 @@
+"""The boosted trees that RecipeNet is measured against."""
