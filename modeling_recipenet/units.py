@@ -6,6 +6,7 @@ A unit that pint does not know ("drops", "IBU") is a kind of its own: it convert
 import re
 import unicodedata
 from functools import cache, lru_cache
+from typing import Any
 
 import pint
 
@@ -21,7 +22,17 @@ _DEFINITIONS = (
     "slm = 1000 * sccm = slpm",
     "@alias torr = Torr",
 )
-_SPELLINGS = (
+# Headers are often in capitals, where pint would see henries, mega-inches, megalitres and kilogauss.
+_SHOUTED = {
+    spelling: unit
+    for unit in ("h", "hr", "hrs", "min", "mins", "sec", "g", "kg", "mg", "mL", "mm", "cm", "kW", "kPa", "MPa", "GPa")
+    for spelling in (unit.upper(), unit.lower(), unit.capitalize())
+    if spelling not in ("Mg", "Mm")
+}
+_SPELLINGS: tuple[tuple[re.Pattern[str], Any], ...] = (
+    (re.compile("[A-Za-z]+"), lambda match: _SHOUTED.get(match[0], match[0])),
+    (re.compile(r"(?<![^/])S$"), "s"),  # never siemens, except in S/cm
+    (re.compile(r"(?i)^rpm$"), "1/min"),  # pint counts radians, which makes 60 rpm 6.28 Hz
     (re.compile(r"(?i)(?:°|\bdeg(?:rees?|\.)?) ?(?:c|celsius)\b|^c(?=$| ?/)|^oC\b"), "degC"),  # never coulomb
     (re.compile(r"(?i)(?:°|\bdeg(?:rees?|\.)?) ?(?:f|fahrenheit)\b|^f(?=$| ?/)"), "degF"),  # never farad
     (re.compile(r"(?i)°k\b|^k(?=$| ?/)"), "K"),  # never Boltzmann's constant
@@ -62,7 +73,7 @@ def _registry() -> pint.UnitRegistry:
 def _expression(unit: str) -> str:
     text = unicodedata.normalize("NFKC", re.sub("[º∘˚]", "°", unit)).replace("−", "-").strip()
     for pattern, replacement in _SPELLINGS:
-        text = pattern.sub(replacement, text)  # type: ignore[call-overload]
+        text = pattern.sub(replacement, text)
     return text
 
 
@@ -74,7 +85,9 @@ def _parse(unit: str) -> pint.Unit | None:
     # Case matters in a symbol (mM, Mm), so it is only forgiven where the exact spelling means nothing.
     for spelling in (expression, expression.lower()):
         try:
-            return _registry().parse_units(spelling)
+            parsed = _registry().parse_units(spelling)
+            _registry().get_dimensionality(parsed)  # fails for products with a logarithmic unit, such as dB/m
+            return parsed
         except (pint.PintError, ValueError, TypeError):  # the last two for words such as "nan"
             continue
     return None
@@ -110,13 +123,14 @@ def _factor_and_offset(source: str, target: str) -> tuple[float, float]:
         if not is_known_unit(source):
             raise RecipeError(f"has the unknown unit {quote(source)}, but this field is in {target}")
         raise RecipeError(f"is a {kind_of(source)}, but this field is a {kind_of(target)} in {target}")
-    if not is_known_unit(source):
+    source_unit, target_unit = _parse(source), _parse(target)
+    if source_unit is None or target_unit is None:
         return 1.0, 0.0
-    zero, thousand, million = (_registry().convert(x, _parse(source), _parse(target)) for x in (0.0, 1e3, 1e6))
-    factor = (million - zero) / 1e6
-    if abs(zero + 1e3 * factor - thousand) > 1e-6 * abs(thousand):
+    one, two, three = (_registry().convert(x, source_unit, target_unit) for x in (1.0, 2.0, 3.0))
+    if abs(one + three - 2 * two) > 1e-6 * abs(three - one):
         raise RecipeError(f"is on a logarithmic scale that does not convert to {target}")
-    return factor, zero
+    zero, million = (_registry().convert(x, source_unit, target_unit) for x in (0.0, 1e6))
+    return (million - zero) / 1e6, zero
 
 
 def convert(number: float, source: str, target: str) -> float:

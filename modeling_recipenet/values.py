@@ -19,7 +19,7 @@ UNKNOWN = "[UNK]"
 _MAX_NUMBER_LENGTH = 80
 _MAX_MAGNITUDE = 1e30  # sums and squares of larger numbers overflow
 _NUMBER = r"[-+]?(?:\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+)?"
-_UNIT = r"(?:1/|[^\W\d_]|[°∘˚%℃℉$€£])[^,;=()\[\]]*?"
+_UNIT = r"(?!to )(?:1/|[^\W\d_]|[°∘˚%℃℉$€£])(?:(?! to )[^,;=()\[\]])*?"
 _SINGLE = re.compile(rf"({_NUMBER}) ?({_UNIT})?")
 _RANGE = re.compile(rf"({_NUMBER}) ?({_UNIT})?(?: ?(?:[-–—~]|\.\.) ?| to )({_NUMBER}) ?({_UNIT})?")
 _CLOCK = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
@@ -118,7 +118,8 @@ def parse_plain_numbers(values: Sequence[Any], decimal: str | None = None) -> li
     """What `parse_quantity` gives for a column of nothing but plain numbers, many times faster. Otherwise None."""
     texts = [value for value in values if type(value) is str]
     # Only the file's own decimal mark passes, so nothing here groups thousands.
-    if "".join(texts).strip(f"0123456789+-eE{decimal or '.'}") or max(map(len, texts), default=0) > _MAX_NUMBER_LENGTH:
+    others = "".join(texts).encode(errors="replace").translate(None, f"0123456789+-eE{decimal or '.'}".encode())
+    if others or max(map(len, texts), default=0) > _MAX_NUMBER_LENGTH:
         return None
     if decimal == ",":
         values = [value.replace(",", ".") if type(value) is str else value for value in values]
@@ -132,7 +133,7 @@ def parse_plain_numbers(values: Sequence[Any], decimal: str | None = None) -> li
 def decimal_marks(values: Iterable[Any]) -> set[str]:
     """The decimal marks that these values show beyond doubt: "2,5" and "1.250.000" show a comma, "1,250" nothing."""
     text = "\n" + "\n".join([value for value in values if type(value) is str])
-    return {mark for mark, pattern in _SHOWS_DECIMAL.items() if ("," in text or mark == ".") and pattern.search(text)}
+    return {mark for mark, pattern in _SHOWS_DECIMAL.items() if pattern.search(text)}
 
 
 def infer_unit(counts: Mapping[Any, int]) -> str | None:
@@ -168,6 +169,8 @@ def infer_unit(counts: Mapping[Any, int]) -> str | None:
 @lru_cache(maxsize=65536)
 def _parse_text(text: str, decimal: str | None) -> Quantity | None:
     text = " ".join(text.replace("−", "-").split())
+    if text.startswith(("$", "€", "£")):
+        text = f"{text[1:].lstrip()} {text[0]}"
     if clock := _CLOCK.fullmatch(text):
         return _duration("0", *clock.groups())
     if (parts := _TIME_PARTS.fullmatch(text)) and parts.groups().count(None) <= 2:
@@ -182,13 +185,18 @@ def _parse_text(text: str, decimal: str | None) -> Quantity | None:
             low = convert(low, span[2], span[4])
         unit = span[4] or span[2] or ""
         # Falling pairs without a unit ("2024-01", "7-2") are labels, and so is "1 s-1" read as a range.
-        if span[4] or (low <= high and not span[2]):
+        if _is_unit_of(unit, text) and (span[4] or (low <= high and not span[2])):
             return Quantity(min(low, high), max(low, high), unit)
     if (single := _SINGLE.fullmatch(text)) and (number := _parse_digits(single[1], decimal)) is not None:
         unit = single[2] or ""
-        if not unit or is_known_unit(unit) or (_WORD_UNIT.fullmatch(unit) and text.endswith(f" {unit}")):
+        if _is_unit_of(unit, text):
             return Quantity(number, number, unit)
     return None
+
+
+def _is_unit_of(unit: str, text: str) -> bool:
+    """An unknown word counts things only after a space: "3 drops" is a quantity, and "3rd" is not."""
+    return not unit or is_known_unit(unit) or bool(_WORD_UNIT.fullmatch(unit) and text.endswith(f" {unit}"))
 
 
 def _duration(days: str, hours: str, minutes: str, seconds: str) -> Quantity:
@@ -202,6 +210,8 @@ def _parse_digits(text: str, decimal: str | None) -> float | None:
         if _GROUPED["."].fullmatch(text) and text.count(",") == 1 and "." not in text:
             raise RecipeError(f"could mean {text.replace(',', '')} or {text.replace(',', '.')}")
         decimal = "." if _GROUPED["."].fullmatch(text) else ","
+    elif decimal is None and text.count(".") > 1:
+        decimal = ","
     if decimal and _GROUPED[decimal].fullmatch(text):
         text = text.replace("," if decimal == "." else ".", "")
     try:
