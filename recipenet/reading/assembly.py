@@ -1,5 +1,8 @@
 """Write parsed columns out as recipes."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
@@ -10,6 +13,19 @@ from .steps import Steps
 from .table import Cells
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Recipes hold no cycles, yet making millions of dicts sets the collector off again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_garbage_collection()
 def assemble(steps: Steps, found: Interpretation) -> list[dict[str, Any]]:
     count = len(steps.ids)
     by_level: dict[str, dict[str, Cells]] = {"recipe": {}, "step": {}}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
-from modeling_recipenet.spelling import merge_spellings, tidy
+from modeling_recipenet.spelling import tidy
 from modeling_recipenet.units import convert, display_unit
 from modeling_recipenet.values import (
     MASK,
@@ -24,13 +24,13 @@ from modeling_recipenet.values import (
 )
 
 from .limits import check_limit
-from .names import CLOCK_FORMAT
+from .names import CLOCK_FORMAT, one_spelling
 from .row_keys import number_rows
 from .table import Cells, Column
 
 # Among numbers these mean "no value". Elsewhere they may be answers: no atmosphere, or sodium.
 _NO_NUMBER = frozenset(["na", "n.a.", "n/a", "nan", "none", "null", "?", "tbd", "missing", "-", "−"])
-_SHORT_CLOCK = re.compile(r"\d+:[0-5]\d")
+_SHORT_CLOCK = re.compile(r"\d{1,9}:[0-5]\d")
 _DURATION_NAME = re.compile(r"(?i)time|duration|dauer|hold|dwell")
 _WRITTEN_LIST = re.compile(r"""\[\s*(?:(?:"[^"]*"|'[^']*')\s*,?\s*)*\]""")
 
@@ -65,7 +65,7 @@ class DecimalMarks:
 def is_numeric(column: Column) -> bool:
     """Whether most of a column is numbers, which makes the rest mistakes."""
     cells = column.cells
-    if any(parse_plain_numbers(cells.values, mark) for mark in ".,"):
+    if any(parse_plain_numbers(cells.values[:1000], mark) for mark in ".,"):
         return True
     commonest = sorted(zip(cells.values, cells.counts(), strict=True), key=lambda entry: -entry[1])[:1000]
     counts = {value: count for value, count in commonest if value != MASK and not _is_no_number(value)}
@@ -129,8 +129,7 @@ def _quantity(column: Column, row: int, unit: str, decimal: str | None) -> Quant
     if isinstance(value, str) and _SHORT_CLOCK.fullmatch(value):
         if unit.count(":") != 1:
             raise _cell_error(column, row, "could be hours or minutes", "a header such as duration [hh:mm] or [mm:ss]")
-        value = f"0:{value.zfill(5)}" if unit.lower().endswith("ss") and len(value) <= 5 else value
-        value = f"{value}:00" if unit.lower().endswith("mm") else value
+        value = value.replace(":", " min ") + " s" if unit.lower().endswith("ss") else f"{value}:00"
     try:
         quantity = parse_quantity(value, decimal)
     except RecipeError as error:
@@ -183,7 +182,7 @@ def read_categories(column: Column, split: bool) -> Column:
             counts[name] += count
             if len(name) > 200:
                 check_limit("characters in one value", len(name), column.at(cells.first_row(code)))
-    spell: Callable[[str], str] = merge_spellings(counts).__getitem__
+    spell: Callable[[str], str] = one_spelling(counts).__getitem__
     return replace(column, cells=cells.map(lambda v: tuple(map(spell, v)) if isinstance(v, tuple) else spell(v)))
 
 

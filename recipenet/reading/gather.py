@@ -32,12 +32,13 @@ def gather(source: Any, roles: Roles) -> Steps:
     for file in files:
         loaded = load(file, roles.options)
         if isinstance(loaded, Documents):
-            parts.append(nested.arrange(loaded, roles, f"{file.stem}/" if is_folder else ""))
+            parts.append(nested.arrange(loaded, roles, file.stem if is_folder else ""))
             continue
         sheets = [grid for grid in loaded if outcome_sheet is None or grid.title.casefold() != outcome_sheet.casefold()]
         grids = _recipe_sheets(sheets, roles, left_out)
         for grid in grids:
-            title = grid.title if not is_folder or len(loaded) == 1 else file.stem + (len(grids) > 1) * f"/{grid.title}"
+            stem = Path(file).stem if is_path(file) else grid.title
+            title = stem if len(grids) == 1 else f"{stem}/{grid.title}" if is_folder else grid.title
             table = replace(find_table(grid, roles.options), title=title, among_others=is_folder or len(grids) > 1)
             parts.append(layouts.arrange(table, roles))
     if not parts:

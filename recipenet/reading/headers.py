@@ -33,32 +33,30 @@ def top_rows(grid: Grid, count: int = _TOP_ROWS) -> list[Row]:
 
 
 def find_table(grid: Grid, options: ReadingOptions) -> Table:
-    rows = top_rows(grid, _TOP_ROWS + min(options.header_row or 0, 10_000))
-    if not any(cell is not None for row in rows for cell in row):
+    top = top_rows(grid, _TOP_ROWS + min(options.header_row or 0, 10_000))
+    numbers = [i for i, row in enumerate(top) if i < len(grid.names) or any(cell is not None for cell in row)]
+    rows = [top[number] for number in numbers]
+    if not rows or not grid.columns:
         raise RecipeError(f"There is no table at the top of {grid.place}. Pass --header-row if it starts far down.")
-    first = last = _header_row(grid, rows, options)
-    steps: Row = [None] * len(grid.columns)
-    if len(grid.names) > 1:
-        first = last - 1
-    elif _spans(rows[last], rows[last + 1 : last + 2], rows[last + 2 :]):
-        last += 1
-    elif last and _spans(rows[last - 1], rows[last : last + 1], rows[last + 1 :], options.layout == "row-per-recipe"):
-        first -= 1
-    names = rows[last]
-    if first < last:
-        steps = [step if name and name != rows[first][i] else None for i, (step, name) in _spread(rows[first], names)]
-        names = [name or above for name, above in zip(names, rows[first], strict=True)]
+    if grid.names:
+        first, last = max(len(grid.names) - 2, 0), len(grid.names) - 1
+    elif options.header_row is None or options.header_row - 1 in numbers:
+        best = numbers.index(options.header_row - 1) if options.header_row else _likeliest_header(rows)
+        first, last = _with_step_labels(rows, best, options.layout == "row-per-recipe")
+    else:
+        raise RecipeError(f"{grid.place} has nothing in row {options.header_row}. Correct --header-row.")
+    names, steps = (rows[last], [None] * len(rows[last])) if first == last else _two_rows(rows[first], rows[last])
 
     units: Row = [None] * len(names)
     if last + 1 < len(rows) and _is_units_row(rows[last + 1], rows[last + 2 :]):
         last += 1
-        units = rows[last]
+        units = _spread_units(rows[last], names)
     elif first and _is_units_row(rows[first - 1], rows[last + 1 :]):
         first -= 1
-        units = rows[first]
+        units = _spread_units(rows[first], names)
 
-    left_out = {grid.where(i): "above the header" for i in range(0 if grid.names else first) if any(rows[i])}
-    data = _data_rows(grid, last + 1 - len(grid.names), names, left_out)
+    left_out = {grid.where(number): "above the header" for number in numbers[:first] if not grid.names}
+    data = _data_rows(grid, numbers[last] + 1 - len(grid.names), names, left_out)
     table = Table(grid.place, grid.title, [], where_taken(grid.where, data), len(data), left_out)
     for index, (cells, name, step, unit) in enumerate(zip(grid.columns, names, steps, units, strict=True)):
         column = _column(table, cells.take(data), name, step, unit)
@@ -71,33 +69,42 @@ def find_table(grid: Grid, options: ReadingOptions) -> Table:
     return table
 
 
-def _header_row(grid: Grid, rows: list[Row], options: ReadingOptions) -> int:
-    if grid.names:
-        return len(grid.names) - 1
-    if options.header_row is None:
-        # A header comes before the data, so the search ends once rows of numbers have begun.
-        scores, numeric = [], 0
-        for row in rows:
-            scores.append(_header_score(row))
-            numeric += sum(map(looks_numeric, row)) > 1
-            if numeric > 3 and max(scores) > 2:
-                break
-        return scores.index(max(scores))
-    if not 1 <= options.header_row <= len(rows):
-        raise RecipeError(f"{grid.place} has no row {options.header_row}. Correct --header-row.")
-    return options.header_row - 1
+def _likeliest_header(rows: list[Row]) -> int:
+    # A header comes before the data, so the search ends once rows of numbers have begun.
+    scores, numeric = [], 0
+    for row in rows:
+        scores.append(_header_score(row))
+        numeric += sum(map(looks_numeric, row)) > 1
+        if numeric > 3 and max(scores) > 2:
+            break
+    return scores.index(max(scores))
+
+
+def _with_step_labels(rows: list[Row], best: int, expected: bool) -> tuple[int, int]:
+    """The header's first and last row: two rows if one names steps that span the names in the other."""
+    if _spans(rows[best], rows[best + 1 : best + 2], rows[best + 2 :]):
+        return best, best + 1
+    if best and _spans(rows[best - 1], [rows[best]], rows[best + 1 :], expected):
+        return best - 1, best
+    return best, best
 
 
 def _header_score(row: Row) -> float:
     """How many names a row holds. A merged title counts once, and a conventional name counts most."""
     cells = [cell for cell, _ in groupby(row) if cell is not None]
-    words = [cell for cell in cells if isinstance(cell, str) and not looks_numeric(cell)]
-    numbers = [tidy(cell) for cell in cells if looks_numeric(cell)]
+    words = [cell for cell in cells if isinstance(cell, str) and (not looks_numeric(cell) or _names_a_step(cell))]
+    numbers = [tidy(cell) for cell in cells if looks_numeric(cell) and not _names_a_step(cell)]
     counts_steps = words and numbers == [str(number + 1) for number in range(len(numbers))]
     score = sum(3 if is_conventional(word) else 0.6 if len(word) < 12 and is_unit(word) else 1 for word in words)
     if counts_steps and any(is_conventional(word) for word in words):
         return score + len(numbers)
     return score - len(numbers)
+
+
+def _names_a_step(cell: Any) -> bool:
+    """Whether a cell is like "1. Mixing", and not like "1 h"."""
+    label = split_step(cell)
+    return label is not None and label[1].isalpha() and not is_unit(label[1])
 
 
 def _spans(upper: Row, below: list[Row], data: list[Row], expected: bool = False) -> bool:
@@ -116,26 +123,39 @@ def _spans(upper: Row, below: list[Row], data: list[Row], expected: bool = False
     labels = {label for label in upper if label is not None}
     numbered = any(split_step(label) for label in labels)
     repeated = len(labels) > 1 and len(set(names)) < len(names)
-    return spans and (expected or numbered or repeated) and not _is_units_row(lower, data)
+    return spans and (expected or numbered or (repeated and not _is_units_row(lower, data)))
 
 
-def _spread(upper: Row, lower: Row) -> list[tuple[int, tuple[Any, Any]]]:
-    """Each name with the label above it. In a file without merged cells, a label holds until the next one."""
+def _two_rows(upper: Row, lower: Row) -> tuple[Row, Row]:
+    """The names, and the label above each. In a file without merged cells, a label holds until the next one."""
     labels = list(upper)
     if not any(label is not None and label == after for label, after in pairwise(upper)):
         for index in range(1, len(labels)):
             if labels[index] is None and lower[index - 1]:
                 labels[index] = labels[index - 1]
-    return list(enumerate(zip(labels, lower, strict=True)))
+    names = [name or above for name, above in zip(lower, upper, strict=True)]
+    return names, [None if name in (None, label) else label for name, label in zip(lower, labels, strict=True)]
+
+
+def _spread_units(row: Row, names: Row) -> Row:
+    """A unit that was merged over H1 to H9 is left above H1 alone when the sheet is saved as text."""
+    units, stems = list(row), [re.sub(r"\d+$", "#", str(name)) for name in names]
+    for index in range(1, len(units)):
+        if units[index] is None and stems[index] == stems[index - 1] and stems[index].endswith("#"):
+            units[index] = units[index - 1]
+    return units
 
 
 def _is_units_row(row: Row, data: list[Row]) -> bool:
     """Data never has a unit on its own above a column of numbers."""
     texts = {index: tidy(cell) for index, cell in enumerate(row) if cell is not None}
-    if any(looks_numeric(text) and not is_unit(text) for text in texts.values()):
+    if any(
+        (looks_numeric(text) and not is_unit(text)) or (is_conventional(text) and key(text) != "id")
+        for text in texts.values()
+    ):
         return False
     units = [index for index, text in texts.items() if _written_unit(text)]
-    words = [text for text in texts.values() if not is_conventional(text) and key(text) not in ("unit", "units")]
+    words = [text for text in texts.values() if key(text) not in ("unit", "units", "id")]
     return 3 * len(units) >= len(words) and any(looks_numeric(row[index]) for index in units for row in data)
 
 

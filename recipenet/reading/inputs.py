@@ -9,17 +9,13 @@ from modeling_recipenet.errors import nearest_known
 from modeling_recipenet.values import parse_plain_numbers
 
 from .dates import holds_dates
-from .names import CONVENTIONS, is_unit, key, split_unit
+from .names import CONVENTIONS, DATES, NOTES, is_unit, key, split_unit
 from .roles import Roles
 from .schema import Field
 from .steps import Steps
 from .table import Column
 
-_NOTES = re.compile(
-    r"(?i)(?:.*[ _])?(?:notes?|comments?|remarks?|description|observations?|bemerkung(?:en)?)(?:[ _]?\d+)?"
-)
 _ENDS_IN_ID = re.compile(r".*(?:[ _.-](?i:id)|[a-z]I[Dd])")
-_DATES = ("date", "datetime", "timestamp", "datum")
 _ROW_NUMBERS = ("", "no", "nr", "index", "row", "rowid", "uuid")
 _ENOUGH_TO_TELL = 20  # fewer values may all differ by chance
 
@@ -36,9 +32,9 @@ def why_not_by_name(column: Column) -> str | None:
         return "is empty"
     if not column.name:
         return "has no name"
-    if _NOTES.fullmatch(column.name):
+    if NOTES.fullmatch(column.name):
         return "free notes; pass --categorical to use them"
-    if name in _DATES or holds_dates(column.cells):
+    if name in DATES or holds_dates(column.cells):
         return "dates; pass --time to test on the latest recipes"
     ids = ("id",) if column.role else (*CONVENTIONS["recipe_id"], *_ROW_NUMBERS)
     if name in (*ids, *CONVENTIONS["group"], *CONVENTIONS["fold"]) and not is_unit(column.unit):
@@ -55,7 +51,11 @@ def why_not_by_content(column: Column, numeric: bool, steps: Steps) -> str | Non
         return None
     of_recipes = column.level == "recipe" or is_constant_within_recipes(column, steps)
     filled = int(cells.filled.sum())
-    count = len(np.unique(steps.recipe[cells.filled])) if of_recipes and column.level != "recipe" else filled
+    count = (
+        np.count_nonzero(np.diff(steps.recipe[cells.filled], prepend=-1))
+        if of_recipes and column.level != "recipe"
+        else filled
+    )
     mostly_distinct = len(cells.values) > 0.9 * count
     if numeric:
         whole = count >= _ENOUGH_TO_TELL and len(cells.values) == count and not column.unit

@@ -97,7 +97,7 @@ class Interpretation:
 
     def _read_label(self, role: str, column: Column) -> Cells:
         steps = self._steps
-        if role == "time" and holds_dates(column.cells):
+        if role == "time" and (holds_dates(column.cells) or not is_numeric(column)):
             column = replace(column, cells=read_dates(column, self._roles.options.date_order))
         elif role in ("time", "weight"):
             column, unit = read_numbers(column, None, self._marks)

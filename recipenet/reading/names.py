@@ -2,16 +2,20 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from modeling_recipenet.errors import RecipeError, nearest_known, quote
-from modeling_recipenet.spelling import tidy
+from modeling_recipenet.spelling import merge_spellings, tidy
 from modeling_recipenet.units import is_known_unit
 
 from .table import Column
 
 CLOCK_FORMAT = re.compile(r"(?i)\[?h+\]?:mm(?::ss)?|m+:ss")
+NOTES = re.compile(
+    r"(?i)(?:.*[ _])?(?:notes?|comments?|remarks?|description|observations?|bemerkung(?:en)?)(?:[ _]?\d+)?"
+)
+DATES = ("date", "datetime", "timestamp", "datum")
 _MAX_HEADER_LENGTH = 200  # longer text is a title, and is not searched for units or steps
 _NUMBERED = ("id", "no", "nr", "number", "")
 _RECIPE_NOUNS = ("recipe", "run", "experiment", "trial", "sample", "specimen", "wafer", "batch", "lot", "route")
@@ -54,8 +58,7 @@ def is_conventional(name: str) -> bool:
 
 def split_unit(header: str) -> tuple[str, str]:
     """The name and the unit in `temperature [degC]`. Round brackets may hold other things, so they need a real unit."""
-    plain = header.translate(str.maketrans("（）［］", "()[]"))
-    match = _UNIT_IN_HEADER.fullmatch(plain) if len(plain) <= _MAX_HEADER_LENGTH else None
+    match = _UNIT_IN_HEADER.fullmatch(header) if len(header) <= _MAX_HEADER_LENGTH else None
     if match is None:
         return header, ""
     unit = (match["square"] or match["round"] or match["bare"] or "").strip()
@@ -75,6 +78,18 @@ def split_step(label: object) -> tuple[int, str] | None:
     return (int(match[1]), match[2] or "") if match else None
 
 
+def one_spelling(counts: Mapping[str, int]) -> dict[str, str]:
+    """Map each spelling to the commonest of its name. A stray full stop makes no new name."""
+    bare = {name: name[:-1] if name.endswith(".") and name[:-1] in counts else name for name in counts}
+    merged = merge_spellings({name: count for name, count in counts.items() if bare[name] == name})
+    return {name: merged.get(bare[name], name) for name in counts}
+
+
+def field_spelling(counts: Mapping[str, int]) -> dict[str, str]:
+    """`one_spelling` for the names of fields, among which T is a temperature and t a time."""
+    return one_spelling(counts) | {name: name for name in counts if len(name) == 1}
+
+
 def matching(name: str, columns: Iterable[Column]) -> list[Column]:
     """The columns that `name` fits best: to the letter if any does, else in any case, with or without a unit."""
     name, columns = tidy(name), list(columns)
@@ -90,7 +105,7 @@ def find(name: str, columns: Iterable[Column]) -> Column | None:
     found = matching(name, columns)
     if len(found) > 1:
         choices = " or ".join(quote(column.header or column.name) for column in found[:3])
-        raise RecipeError(f"{found[0].where(0)}: {quote(name)} could be {choices}. Give each a name of its own.")
+        raise RecipeError(f"The column {quote(name)} could be {choices}. Give each a name of its own.")
     return found[0] if found else None
 
 

@@ -10,11 +10,11 @@ import numpy as np
 from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.recipe import as_recipe
 from modeling_recipenet.recipe_text import parse_recipe
-from modeling_recipenet.spelling import merge_spellings, tidy
+from modeling_recipenet.spelling import tidy
 from modeling_recipenet.values import is_absent
 
 from .limits import check_limit
-from .names import key, split_unit
+from .names import field_spelling, key, split_unit
 from .roles import Roles
 from .row_keys import find_id_columns, read_order
 from .sources import Documents, cells_of, flatten
@@ -26,8 +26,8 @@ _OWN_KEYS = {name: name for name in ("group", "fold", "time", "weight", "finishe
 _OWN_KEYS |= {"label": "outcomes", "labels": "outcomes"}  # as Trainer names them
 
 
-def arrange(documents: Documents, roles: Roles, prefix: str = "") -> Steps:
-    """`prefix` goes before the number of a recipe that has no id."""
+def arrange(documents: Documents, roles: Roles, title: str = "") -> Steps:
+    """A recipe without an id gets its number. `title` tells this file's recipes from those of others in a folder."""
     sections: dict[str, list[Mapping[str, Any]]] = {"": [], "field": [], "outcomes": []}
     steps, lengths = [], []
     for index, document in enumerate(documents.recipes):
@@ -51,7 +51,9 @@ def arrange(documents: Documents, roles: Roles, prefix: str = "") -> Steps:
     id_columns = [c for c in top.columns if c.name == "id" and not roles.flagged("recipe_id")]
     id_columns = id_columns or find_id_columns(top, roles, [])
     written = zip(*(column.cells.as_text().tolist() for column in id_columns), range(len(lengths)), strict=True)
+    prefix = f"{title}/" if title else ""
     ids = ["/".join(filter(None, parts)) or f"{prefix}{index + 1}" for *parts, index in written]
+    ids = [title] if title and len(ids) == 1 and not id_columns else ids
     columns = [column for column in columns if column not in id_columns]
 
     of_steps = list(_columns(steps, where_step, documents.place))
@@ -103,7 +105,7 @@ def _columns(entries: list[Mapping[str, Any]], where: Where, place: str) -> Iter
     check_limit("fields", len(found), place)
     check_limit("cells", len(found) * len(entries), place)
     counts = Counter({tidy(header): len(values) for header, values in found.items()})
-    spelling, merged = merge_spellings(counts), dict[str, dict[int, Any]]()
+    spelling, merged = field_spelling(counts), dict[str, dict[int, Any]]()
     for header, values in found.items():
         earlier = merged.setdefault(spelling[tidy(header)], values)
         if earlier is not values and (both := earlier.keys() & values.keys()):

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from modeling_recipenet.errors import RecipeError, quote
 
 from .dates import holds_dates, read_dates
-from .names import key, split_step
+from .names import DATES, key, split_step
 from .roles import Roles
 from .table import Cells, Column, Table
 
@@ -42,10 +43,23 @@ def read_order(column: Column, roles: Roles) -> Order | None:
         raise RecipeError(
             f"{column.at(row)}: {quote(cells[row])} is not a step number. Correct it, or choose another --step."
         )
+    _refuse_outline_numbers(column)
     numbers, operations = zip(*filter(None, labels), strict=True)
     is_clock = bool(column.unit) or (":" in str(cells.values[0]) and not operations[0])
     named = cells.recode([operation or None for operation in operations]) if any(operations) else None
     return Order(column, np.append(numbers, np.nan)[cells.codes], is_clock, named)
+
+
+def _refuse_outline_numbers(column: Column) -> None:
+    """As a decimal 2.10 comes before 2.9, and in an outline after it."""
+    dotted = [value for value in column.cells.values if re.fullmatch(r"\d{1,9}\.\d{1,9}", str(value))]
+    in_outline = sorted(dotted, key=lambda value: [int(part) for part in str(value).split(".")])
+    for before, after in pairwise(in_outline):
+        if float(before) > float(after) and str(after).endswith("0"):
+            raise RecipeError(
+                f"{column.at(column.cells.first_row(column.cells.values.index(after)))}: {quote(after)} could come "
+                f"before or after {quote(before)}. Number the steps with whole numbers."
+            )
 
 
 def _step_label(value: object) -> tuple[float, str] | None:
@@ -60,8 +74,9 @@ def _step_label(value: object) -> tuple[float, str] | None:
 def find_timestamps(table: Table, recipe: np.ndarray, roles: Roles) -> Order | None:
     """The order given by the dates that change within a recipe, if there are such."""
     count = int(recipe.max()) + 1
-    dated = [column for column in table.columns if column.cells.filled.all() and holds_dates(column.cells)]
+    dated = [column for column in table.columns if key(column.name) in DATES or holds_dates(column.cells)]
     changing = [column for column in dated if column.cells.first_rows(recipe, count)[1] is not None]
+    changing = [column for column in changing if column.cells.filled.all()] or changing[:1]
     orders = [order for column in changing if (order := read_order(column, roles))]
     for other in orders[1:]:
         if not np.array_equal(np.lexsort((orders[0].rank, recipe)), np.lexsort((other.rank, recipe))):

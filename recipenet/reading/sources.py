@@ -34,6 +34,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 JSON = (".json", ".jsonl", ".ndjson")
 PARQUET = (".parquet", ".pq")
 SUFFIXES = TEXT + WORKBOOKS + JSON + PARQUET
+_SEPARATORS = ",;\t|"
 _SAMPLE_LINES = 50
 _SAMPLE_CHARACTERS = 4_000  # sniffing costs far more than parsing
 _NOT_SPACE = re.compile(r"\S")
@@ -127,7 +128,7 @@ def _load_delimited(text: str, path: Path, separator: str | None) -> Grid:
     sample = "\n".join(line[: _SAMPLE_CHARACTERS // 4] for line in lines)[:_SAMPLE_CHARACTERS]
     try:
         if separator is None:
-            dialect = clevercsv.Detector().detect(sample, delimiters=list(",;\t|"))
+            dialect = clevercsv.Detector().detect(sample, delimiters=list(_SEPARATORS))
             separator = (dialect and dialect.delimiter) or ","
         separator = "\t" if separator in ("\\t", "tab") else separator
         width = 1 + max((line.count(separator) for line in lines), default=0)
@@ -152,6 +153,8 @@ def _load_delimited(text: str, path: Path, separator: str | None) -> Grid:
             f"{path.name} cannot be split into cells ({str(error).strip()}). "
             "Check that row's quotes and separators, or pass --separator."
         ) from None
+    if width == 1 and any(mark in sample for mark in _SEPARATORS):
+        raise RecipeError(f"It is not clear what separates the cells of {path.name}. Pass --separator.")
     columns = [Cells.of(frame[index].to_numpy()) for index in frame]
     return Grid(path.name, path.stem, columns, _numbered(f"{path.name}, row"), delimited=True)
 
@@ -182,7 +185,7 @@ def _load_sheet(book: calamine.CalamineWorkbook, name: str, path: Path) -> Grid:
             row[left : right + 1] = [rows[top][left]] * len(row[left : right + 1])
     where = _numbered(f"{place}, row")
     columns = [cells_of(column, where) for column in zip(*rows, strict=True)]
-    return Grid(place, name if len(book.sheet_names) > 1 else path.stem, columns, where)
+    return Grid(place, name, columns, where)
 
 
 def _load_json(text: str, path: Path) -> list[Grid] | Documents:

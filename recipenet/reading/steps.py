@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
-from modeling_recipenet.spelling import merge_spellings
 
 from .limits import check_limit
+from .names import field_spelling
 from .table import Cells, Column, Where, stack, where_stacked
 
 
@@ -54,7 +54,7 @@ def combine(parts: Sequence[Steps], place: str) -> Steps:
         return parts[0]
     _refuse_shared_ids(parts)
     names = [column.name for part in parts for column in part.columns]
-    spelling = merge_spellings(dict.fromkeys(names, 1))
+    spelling = field_spelling(dict.fromkeys(names, 1))
     undecided = {spelling[column.name] for part in parts for column in part.columns if not column.level}
     pieces: dict[tuple[str, bool], dict[int, Column]] = defaultdict(dict)
     for index, part in enumerate(parts):

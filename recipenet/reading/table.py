@@ -1,6 +1,5 @@
 """Cells, columns and tables. A column keeps each distinct cell once, so that each is cleaned and parsed once."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -15,7 +14,8 @@ Where = Callable[[int], str]
 """Says where an entry came from, such as `runs.csv, row 14`."""
 
 _BLANKS = frozenset(["", "-", "--", "–", "—", "−", "n/a", "N/A", "#N/A", "NaN", "nan", "null", "NULL"])
-_INVISIBLE = re.compile("[\u200b\ufeff\0]")
+# Invisible characters go, and the full-width ones of East Asian keyboards become plain.
+_PLAIN = dict.fromkeys([0, 0x200B, 0xFEFF]) | {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Cells:
         texts = [value for value in cells.values if type(value) is str]
         blanks = _BLANKS - {"-", "−"} if "+" in texts else _BLANKS  # the two levels of a designed experiment
         if not _is_tidy(texts):
-            cells = cells.map(lambda value: tidy(_INVISIBLE.sub("", value)) if type(value) is str else value)
+            cells = cells.map(lambda value: tidy(value.translate(_PLAIN)) if type(value) is str else value)
         if blanks.isdisjoint(cells.values):
             return cells
         return cells.recode([None if value in blanks else value for value in cells.values])

@@ -22,6 +22,8 @@ def arrange(table: Table, roles: Roles) -> Steps:
     """The table's recipes in the common form."""
     left_out = dict(table.left_out)
     table = replace(table, columns=_distinct(roles.drop_ignored(table.columns, left_out), table), left_out=left_out)
+    if not table.columns:
+        raise RecipeError(f"{table.place} has no named column left to read. Check --header-row and --ignore.")
     name = roles.options.layout or next((name for name in _LAYOUTS if _LAYOUTS[name].recognises(table, roles)), None)
     if name is None:
         names = ", ".join(quote(column.name) for column in table.columns[:8])
@@ -34,11 +36,19 @@ def arrange(table: Table, roles: Roles) -> Steps:
 
 def _distinct(columns: list[Column], table: Table) -> list[Column]:
     """`amount [g]` and `amount [mL]` keep their units in their names. Two columns of one header are an error."""
+    headers = {column.header for column in columns}
     sharing: dict[tuple[str, str], list[Column]] = {}
     for column in columns:
-        sharing.setdefault((column.over, column.name), []).append(column)
-    for (over, name), same in sharing.items():
-        if not over and len({column.header for column in same}) < len(same):
-            raise RecipeError(f"{table.place} has {len(same)} columns named {quote(name)}. Rename or number them.")
-    shared = {column for same in sharing.values() if len({c.header for c in same}) > 1 for column in same}
-    return [replace(column, name=column.header) if column in shared else column for column in columns]
+        sharing.setdefault((column.over, column.name.partition(" (")[0]), []).append(column)
+    renamed = {}
+    for (over, _), same in sharing.items():
+        distinct = {column.header for column in same}
+        # pandas marks a repeated name with ".1".
+        if not over and (len(distinct) < len(same) or f"{same[0].header}.1" in headers):
+            raise RecipeError(f"{table.place} has several columns named {quote(same[0].name)}. Rename or number them.")
+        # Beside "thickness (max)", the brackets in "thickness (min)" hold no unit.
+        qualified = any(column.name.endswith(")") for column in same)
+        for column in same if len(distinct) > 1 else ():
+            unit = "" if qualified and column.header.endswith(f"({column.unit})") else column.unit
+            renamed[column] = replace(column, name=column.header, unit=unit)
+    return [renamed.get(column, column) for column in columns]

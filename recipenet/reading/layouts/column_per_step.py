@@ -7,15 +7,13 @@ import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
 
-from ..names import CONVENTIONS, key, split_step
+from ..names import CONVENTIONS, NOTES, key, split_step
 from ..roles import Roles
 from ..row_keys import Order
 from ..steps import Steps
 from ..table import Cells, Column, Table, stack
 from ..unit_columns import holds_numbers
 from .row_per_field import pivot
-
-_NOTES = ("note", "notes", "comment", "comments", "remark", "remarks", "description")
 
 
 def recognises(table: Table, roles: Roles) -> bool:
@@ -38,7 +36,7 @@ def arrange(table: Table, roles: Roles) -> Steps:
     labels = [label for column in across if (label := split_step(column.header))]
     if not across:
         ids = roles.named("recipe_id", others, table.place) or roles.candidates("recipe_id", others)
-        across = [column for column in others if column not in ids and key(column.name) not in _NOTES]
+        across = [column for column in others if column not in ids and not NOTES.fullmatch(column.name)]
         labels = [(index, column.header) for index, column in enumerate(across)]
         _refuse_recipes_across(table, across)
 

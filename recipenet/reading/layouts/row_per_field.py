@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
-from modeling_recipenet.spelling import merge_spellings
 
 from ..dates import holds_dates
 from ..limits import check_limit
-from ..names import CONVENTIONS, key, split_unit
+from ..names import CONVENTIONS, field_spelling, key, split_unit
 from ..roles import Roles
 from ..row_keys import Order, find_id_columns, find_timestamps, first_repeat, number_rows, read_ids
 from ..steps import Steps
@@ -48,6 +47,7 @@ def pivot(
     check_limit("fields", len(fields.values), table.place)
 
     in_step = np.flatnonzero(~np.isnan(rank))
+    _refuse_gaps(table, fields, recipe, rank, in_step, roles)
     in_step = in_step[np.lexsort((rank[in_step], recipe[in_step]))]
     step = np.full(table.length, -1)
     step[in_step], firsts = number_rows([recipe[in_step], rank[in_step]])
@@ -82,6 +82,22 @@ def pivot(
     return Steps(table.place, "", ids, recipe[firsts], columns, *wheres, used, table.left_out)
 
 
+def _refuse_gaps(
+    table: Table, fields: Cells, recipe: np.ndarray, rank: np.ndarray, in_step: np.ndarray, roles: Roles
+) -> None:
+    """A row without a step, amid a recipe's steps, more likely lost its step than describes the whole recipe."""
+    continues = np.diff(recipe[in_step]) == 0
+    if (np.diff(rank[in_step])[continues] < 0).any():
+        return  # the rows are not in the order of the steps, so their places say nothing
+    for gap in np.flatnonzero(continues & (np.diff(in_step) > 1)):
+        for row in range(in_step[gap] + 1, in_step[gap + 1]):
+            if fields[row] and recipe[row] == recipe[row - 1] and key(fields[row]) not in roles.of_a_recipe:
+                raise RecipeError(
+                    f"{table.where(row)}: {quote(fields[row])} has no step, but stands among the steps. Fill in its "
+                    "step, or pass it as --recipe-level."
+                )
+
+
 def _rank_by_operation(operation: Column | None, length: int) -> np.ndarray:
     """Without step numbers, a step lasts until the operation changes."""
     if operation is None:
@@ -94,7 +110,7 @@ def _split_names(names: Column, values: Column) -> tuple[Cells, Column]:
     headers = names.cells.as_text()
     split = [split_unit(header) for header in headers.values]
     fields = headers.recode([name for name, _ in split])
-    fields = fields.map(merge_spellings(dict(zip(fields.values, fields.counts(), strict=True))).get)
+    fields = fields.map(field_spelling(dict(zip(fields.values, fields.counts(), strict=True))).get)
     if any(unit for _, unit in split):
         own, rows = values.row_units(), np.arange(len(headers))
         either = Cells.concat([own, headers.recode([unit or None for _, unit in split])])

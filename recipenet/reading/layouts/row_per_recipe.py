@@ -3,15 +3,15 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
-from modeling_recipenet.spelling import merge_spellings
 
 from ..limits import check_limit
-from ..names import CONVENTIONS, is_conventional, key, split_step, split_unit
+from ..names import CONVENTIONS, NOTES, field_spelling, is_conventional, key, split_step, split_unit
 from ..roles import Roles
 from ..row_keys import find_id_columns, first_repeat, read_ids
 from ..steps import Steps
@@ -43,24 +43,24 @@ def recognises(table: Table, roles: Roles) -> bool:
         return False
     if _numbered(table, roles, _SAYS_STEP):
         return True
-    ids = find_id_columns(table, roles, None if roles.pick("operation", table.columns, table.place) else [])
-    if ids and (first_repeat([column.cells.codes for column in ids]) or not ids[0].cells.filled.all()):
-        return False
+    operation = roles.pick("operation", table.columns, table.place)
+    ids = find_id_columns(table, roles, None if operation else [])
+    shared_ids = bool(ids) and (first_repeat([c.cells.codes for c in ids]) is not None or not ids[0].cells.filled.all())
     slots = _series(table, roles)
     names = {key(slot.name) for slot in slots.values()}
-    if (roles.saved and slots) or names & set(CONVENTIONS["operation"]):
+    if (roles.saved and slots and not shared_ids) or names & set(CONVENTIONS["operation"]):
         return True
-    if roles.pick("operation", table.columns, table.place) and not ids:
+    if (operation and (shared_ids or not ids)) or (shared_ids and len(names) < 2):
         return False
-    if len(names) == 1:
-        first, second = list(slots)[:2]
+    if len(set(field_spelling(Counter(slot.name for slot in slots.values())).values())) == 1 or shared_ids:
+        first, second = sorted(slots, key=lambda column: key(slots[column].name))[:2]
         raise RecipeError(
             f"In {table.place}, {quote(first.name)} and {quote(second.name)} could be one field in two steps, or two "
             "fields of one step. Pass --layout row-per-recipe for the first, or --layout row-per-step for the second."
         )
     # One recipe cannot have an outcome on every row, so rows with outcomes and nothing else to go by are recipes.
     by_row = roles.options.outcomes or (roles.saved and roles.saved["layout"] == "row-per-recipe")
-    return bool(slots or (by_row and not roles.pick("operation", table.columns, table.place)))
+    return bool(slots or (by_row and not operation))
 
 
 def arrange(table: Table, roles: Roles) -> Steps:
@@ -103,7 +103,7 @@ def arrange(table: Table, roles: Roles) -> Steps:
 
 def _by_field(table: Table, slots: dict[Column, _Slot], roles: Roles) -> dict[str, dict[int, Column]]:
     """Each field's column in each step."""
-    spelling = merge_spellings(Counter(split_unit(slot.name)[0] for slot in slots.values()))
+    spelling = field_spelling(Counter(split_unit(slot.name)[0] for slot in slots.values()))
     operations = [key(name) for name in roles.flagged("operation") + roles.remembered("operation")]
     keys = {key(name) for name in spelling}
     operation = next((name for name in (*operations, *CONVENTIONS["operation"], "step", "") if name in keys), None)
@@ -131,6 +131,7 @@ def _of_a_step(table: Table, roles: Roles) -> list[Column]:
 def _from_upper_row(table: Table, roles: Roles) -> dict[Column, _Slot]:
     whole = {*CONVENTIONS["recipe_id"], *CONVENTIONS["group"], *CONVENTIONS["fold"]}
     labelled = [column for column in _of_a_step(table, roles) if column.over and key(column.name) not in whole]
+    labelled = _without_trailing_columns([column for column in labelled if not NOTES.fullmatch(column.name)])
     numbered = {c: _Slot(split[0], c.name, split[1]) for c in labelled if (split := split_step(c.over))}
     if numbered:
         return numbered
@@ -144,6 +145,17 @@ def _from_upper_row(table: Table, roles: Roles) -> dict[Column, _Slot]:
             names.add(column.name)
             slots[column] = _Slot(step, column.name, label)
     return slots
+
+
+def _without_trailing_columns(labelled: list[Column]) -> list[Column]:
+    """The last label runs on over any results after it. They show by having values in recipes that lack that step."""
+    names = Counter(column.name for column in labelled)
+    shared = [column for column in labelled if column.over == labelled[-1].over and names[column.name] > 1]
+    if not shared:
+        return labelled
+    end = labelled.index(shared[-1]) + 1
+    lacking = ~np.any([column.cells.filled for column in shared], axis=0)
+    return labelled[:end] + list(takewhile(lambda column: not column.cells.filled[lacking].any(), labelled[end:]))
 
 
 def _numbered(table: Table, roles: Roles, patterns: tuple[re.Pattern[str], ...]) -> dict[Column, _Slot]:

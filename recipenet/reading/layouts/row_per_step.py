@@ -14,7 +14,13 @@ from ..table import Column, Table, where_taken
 
 def recognises(table: Table, roles: Roles) -> bool:
     structure = ("recipe_id", "step", "operation")
-    return table.length == 1 or any(roles.pick(role, table.columns, table.place) for role in structure)
+    saved = roles.saved
+    trained_without = saved and saved["layout"] == "row-per-step" and not saved["roles"].keys() & set(structure)
+    return (
+        bool(trained_without)
+        or table.length == 1
+        or any(roles.pick(role, table.columns, table.place) for role in structure)
+    )
 
 
 def arrange(table: Table, roles: Roles) -> Steps:
@@ -22,11 +28,13 @@ def arrange(table: Table, roles: Roles) -> Steps:
     numbered = order is not None and not order.timestamps
     id_columns = find_id_columns(table, roles, [order.rank] if order and numbered else None)
     recipe, ids = read_ids(table, id_columns, fill_down=bool(order or operation))
-    if order is None:
-        order = find_timestamps(table, recipe, roles)
-    elif np.isnan(order.rank).any():
+    order = order or find_timestamps(table, recipe, roles)
+    if order and np.isnan(order.rank).any():
         row = int(np.argmax(np.isnan(order.rank)))
-        raise RecipeError(f"{order.column.at(row)}: the step is missing. Fill it in, or delete the row.")
+        raise RecipeError(
+            f"{order.column.at(row)}: the cell is empty, but this column orders the steps. Fill it in, or --ignore the "
+            "column to keep the order of the rows."
+        )
     if order and numbered and (repeat := first_repeat([recipe, order.rank])):
         row, earlier = repeat
         raise RecipeError(
