@@ -11,7 +11,13 @@ def run(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="recipenet predict", description="Predict the outcomes of new recipes.")
     parser.add_argument("model", help="the folder of a model trained with --outcome")
     parser.add_argument("file", help="the recipes, in any format and layout that training reads")
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="a .csv, .tsv, .xlsx or .json file to write (default: print CSV)")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="a .csv, .tsv, .xlsx or .json file to write (default: print CSV)",
+    )
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.add_argument("--level", type=float, default=0.9, help="how often an interval holds (default: 0.9)")
     parser.add_argument("--overwrite", action="store_true", help="replace the output file")
@@ -22,10 +28,11 @@ def run(argv: list[str]) -> None:
 
     from modeling_recipenet.errors import quote
 
-    from ..console import left_out_table, quiet_libraries
+    from ..console import quiet_libraries
     from ..outcomes.export import as_csv, as_json, check_destination, write_table
     from ..outcomes.model import OUTSIDE, OutcomeModel
     from ..reading import read
+    from ..reports.reading import left_out_table
 
     if arguments.output:
         check_destination(arguments.output, arguments.overwrite)

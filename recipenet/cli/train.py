@@ -43,13 +43,30 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("--dataset", metavar="FILE|NAME", help="the file, or simulated (the default), solgel, solid-state, solid-state-2019 or solution")
+    add(
+        "--dataset",
+        metavar="FILE|NAME",
+        help="the file, or simulated (the default), solgel, solid-state, solid-state-2019 or solution",
+    )
     add("--output-dir", "--output_dir", metavar="DIR", help="where the model goes (default: runs/NAME)")
     add("--preset", choices=("default", "paper"), default="default")
     add("--task", choices=("both", "next-step", "masked-step"), default="both", help="the step tasks to learn")
     add("--init-from", "--init_from", metavar="MODEL", help="fine-tune this checkpoint, growing its vocabulary")
-    add("--allow", metavar="COLUMN", action="append", default=[], help="keep an input that is all but a copy of an outcome")
-    add("--config", metavar="NAME=VALUE", type=_setting, action="append", default=[], help="a field of RecipeNetConfig, such as num_members=8")
+    add(
+        "--allow",
+        metavar="COLUMN",
+        action="append",
+        default=[],
+        help="keep an input that is all but a copy of an outcome",
+    )
+    add(
+        "--config",
+        metavar="NAME=VALUE",
+        type=_setting,
+        action="append",
+        default=[],
+        help="a field of RecipeNetConfig, such as num_members=8",
+    )
     add("--patience", type=int, default=5, help="validations without a gain before training stops; 0 never stops")
     add("--resume", action="store_true", help="go on from the last checkpoint of an interrupted run")
     add("--overwrite", "--overwrite_output_dir", action="store_true", help="replace the model in the output folder")

@@ -8,7 +8,6 @@ from rich.console import Console
 
 from modeling_recipenet import RecipeError
 
-from ..console import outcomes_table
 from ..outcomes.copies import refuse_copies
 from ..outcomes.fitting import fit_outcomes
 from ..outcomes.model import OutcomeModel
@@ -16,6 +15,7 @@ from ..outcomes.scoring import collect_held_out, summarize
 from ..outcomes.targets import read_targets
 from ..reading import Reading
 from ..reports.page import report_page
+from ..reports.reading import outcomes_table
 from ..splits import Split, find_clusters, plan_splits
 from .job import Job, Result
 

@@ -11,8 +11,9 @@ from rich.console import Console
 import dataset_scripts
 from modeling_recipenet.errors import RecipeError, nearest_known
 
-from ..console import inputs_table, left_out_table, plain, quiet_libraries
+from ..console import plain, quiet_libraries
 from ..reading import Reading, ReadingOptions, read
+from ..reports.reading import inputs_table, left_out_table
 from ..reports.terminal import print_report
 from .folder import check_folder, remove_checkpoints, save_result
 from .job import Job

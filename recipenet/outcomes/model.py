@@ -49,7 +49,7 @@ class OutcomeModel:
             for level, is_there in (("recipe", field.in_recipe), ("step", field.in_steps))
             if is_there
         ]
-        own = schema_of(fields, {outcome["name"]: outcome.get("unit") for outcome in self.outcomes})
+        own = schema_of([("operation", "step", None), *fields], {outcome["name"]: outcome.get("unit") for outcome in self.outcomes})
         return self.model.config.reading or own
 
     def outputs(self, recipes: TokenizedRecipes, by_member: bool = False, shared: bool = False) -> NDArray:

@@ -49,7 +49,7 @@ def train(
     checkpoint = _checkpoint_to_resume(args, tokenizer)
     if not (checkpoint and trainer.restore_if_ended(checkpoint)):
         trainer.train(resume_from_checkpoint=checkpoint)
-    model.eval()
+    trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False).eval()  # mixed precision ends with training
     return [
         {"step": entry["step"], **{key.removeprefix("eval_"): value for key, value in entry.items() if key.endswith("loss")}}
         for entry in trainer.state.log_history

@@ -1,0 +1,58 @@
+"""How a file was read, as tables for the terminal."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from rich.table import Table
+
+from modeling_recipenet.values import MASK, read_number
+
+from ..console import table
+from ..reading import Reading
+
+_SHOWN_CATEGORIES = 3
+
+
+def inputs_table(reading: Reading) -> Table:
+    """The fields that a model would be given: level, kind, unit, how often they have a value, and their range."""
+    values = {
+        "recipe": _collect(recipe["fields"] for recipe in reading.recipes),
+        "step": _collect(step for recipe in reading.recipes for step in recipe["steps"] if isinstance(step, dict)),
+    }
+    rows = [
+        (field["name"], field["level"], *_describe(field, values[field["level"]][field["name"]]))
+        for field in reading.schema["fields"]
+    ]
+    return table("Inputs", ("field", "of each", "kind", "unit", "values", "range"), rows)
+
+
+def outcomes_table(reading: Reading) -> Table:
+    values = _collect(recipe["outcomes"] for recipe in reading.recipes)
+    rows = [(field["name"], *_describe(field, values[field["name"]])) for field in reading.schema["outcomes"]]
+    return table("Outcomes", ("outcome", "kind", "unit", "recipes", "range"), rows)
+
+
+def left_out_table(reading: Reading) -> Table:
+    return table("Left out", ("what", "why"), reading.left_out.items())
+
+
+def _collect(entries: Iterable[Mapping[str, Any]]) -> defaultdict[str, Counter[Any]]:
+    values: defaultdict[str, list[Any]] = defaultdict(list)
+    for entry in entries:
+        for name, value in entry.items():
+            values[name] += value if isinstance(value, list) else [value]
+    return defaultdict(Counter, {name: Counter(found) for name, found in values.items()})
+
+
+def _describe(field: Mapping[str, str], counts: Counter[Any]) -> tuple[str, str, str, str]:
+    del counts[MASK]
+    if field["kind"] == "number":
+        numbers = [read_number(value, field["unit"]) for value in counts]
+        span = " to ".join(f"{number:.7g}" for number in sorted({min(numbers), max(numbers)})) if numbers else ""
+    else:
+        span = ", ".join(name for name, _ in counts.most_common(_SHOWN_CATEGORIES))
+        span += f" and {len(counts) - _SHOWN_CATEGORIES:,} more" if len(counts) > _SHOWN_CATEGORIES else ""
+    return field["kind"], field["unit"], f"{counts.total():,}", span
+
+
