@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from modeling_recipenet.errors import RecipeError, quote
+from modeling_recipenet.values import parse_plain_numbers
 
+from .names import key
 from .table import Cells, Column
 
 _DAY_AND_MONTH = re.compile(r"([0-3]?\d)([-/.])([0-3]?\d)\2(?:\d{4}|\d\d)(?!\d)")
@@ -15,11 +17,22 @@ _DATE = re.compile(
     rf"(?:{_DAY_AND_MONTH.pattern}|\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?\.?[ -][A-Za-z]{{3,9}}\.?[ -]\d{{2,4}}"
     r"|[A-Za-z]{3,9}\.? \d\d?,? \d{4})(?:[T ,]+\d\d?:\d\d.*)?"
 )
+_SAYS_WHEN = re.compile(r"(?i)(?<![a-z])(?:date|start(?:ed)?|end(?:ed)?|finished|timestamp)(?:[ _]?(?:at|on|time))?$")
 
 
 def holds_dates(cells: Cells) -> bool:
     sample = cells.values[:20]
     return 2 * sum(isinstance(value, str) and bool(_DATE.fullmatch(value)) for value in sample) > len(sample)
+
+
+def is_dated(column: Column) -> bool:
+    """Whether a column holds dates in any form. A spreadsheet that loses their format leaves days since 1900."""
+    if key(column.name) in ("date", "datetime", "timestamp", "datum") or holds_dates(column.cells):
+        return True
+    if column.unit or not _SAYS_WHEN.search(column.name):
+        return False
+    days = parse_plain_numbers(column.cells.as_text().map(lambda text: text.replace(",", ".")).values)
+    return bool(days) and all(36_526 <= day < 54_789 for day in days or ())  # the years 2000 to 2049
 
 
 def read_dates(column: Column, order: str | None) -> Cells:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -37,7 +37,7 @@ _WRITTEN_LIST = re.compile(r"""\[\s*(?:(?:"[^"]*"|'[^']*')\s*,?\s*)*\]""")
 
 @dataclass
 class DecimalMarks:
-    """What settles whether 1,250 is a thousand times 1.250: a flag, the column, its table, or the saved model."""
+    """What settles whether 1,250 is a thousand times 1.250: the column, a flag, its table, or the saved model."""
 
     given: str | None
     in_table: set[str]
@@ -49,17 +49,38 @@ class DecimalMarks:
 
     def choose(self, column: Column) -> str | None:
         """The mark to parse the column with. With None, the parser refuses what could be read in two ways."""
-        if self.given or self.in_table == {"."}:
-            return self.given or "."
-        marks = decimal_marks(column.cells.values) or self.in_table
+        if not self.given and self.in_table == {"."}:
+            return "."
+        marks = decimal_marks(column.cells.values) or ({self.given} if self.given else self.in_table)
         if len(marks) == 1:
             return next(iter(marks))
+        if self.given:
+            return self.given
         if not marks and self.remembered != ",":
             return None
-        for code, value in enumerate(column.cells.values):
-            if isinstance(value, str) and re.match(r"[-+]?[1-9]\d{0,2}\.\d{3}(?![\d.,])", value):
-                raise _cell_error(column, column.cells.first_row(code), "could be thousands or a decimal", "--decimal")
+        _refuse_thousands(column, ".")
         return None if marks else ","
+
+
+def refuse_unsettled_marks(tables: Sequence[tuple[Sequence[Column], str]]) -> None:
+    """Files come from different computers, so one's decimal mark settles nothing in another. Each has its separator."""
+    if len(tables) == 1 and tables[0][1] != ";":
+        return
+    shown = [DecimalMarks.of(columns, None, "").in_table for columns, _ in tables]
+    commas = any("," in marks for marks in shown)
+    for (columns, separator), marks in zip(tables, shown, strict=True):
+        # Excel separates cells with semicolons where the comma is decimal, and there a point groups thousands.
+        doubtful = ("." if commas or separator == ";" else "") + ("," if len(tables) > 1 else "")
+        for column in columns if doubtful and not marks else ():
+            if is_numeric(column):
+                _refuse_thousands(column, doubtful)
+
+
+def _refuse_thousands(column: Column, marks: str) -> None:
+    pattern = re.compile(rf"[-+]?[1-9]\d{{0,2}}[{marks}]\d{{3}}(?![\d.,])")
+    for code, value in enumerate(column.cells.values):
+        if isinstance(value, str) and pattern.match(value):
+            raise _cell_error(column, column.cells.first_row(code), "could be thousands or a decimal", "--decimal")
 
 
 def is_numeric(column: Column) -> bool:
@@ -108,6 +129,10 @@ def read_numbers(column: Column, known_unit: str | None, marks: DecimalMarks) ->
         if clocks or any(convert(1, unit, field_unit) != 1 for unit in written):
             others = " and ".join(sorted({*written, field_unit})[:3]) if not clocks else "hh:mm:ss"
             raise _cell_error(column, first_rows[""], f"has no unit, and this field is given in {others}")
+        if "%" in written:
+            for quantity, row in zip(quantities, rows, strict=True):
+                if quantity and not quantity.unit and 0 < abs(quantity.high) <= 1:
+                    raise _cell_error(column, row, "could be a fraction or a percentage, as other cells have a % sign")
     values = [
         format_quantity(quantity._replace(unit=quantity.unit or field_unit))
         if quantity
@@ -130,6 +155,9 @@ def _quantity(column: Column, row: int, unit: str, decimal: str | None) -> Quant
         if unit.count(":") != 1:
             raise _cell_error(column, row, "could be hours or minutes", "a header such as duration [hh:mm] or [mm:ss]")
         value = value.replace(":", " min ") + " s" if unit.lower().endswith("ss") else f"{value}:00"
+    elif unit.lower() in ("mm:ss", "m:ss") and re.fullmatch(r"(?!0+:00)\d+:\d\d:00", str(value)):
+        # Excel takes a typed 1:30 for an hour and a half, whatever the header says.
+        raise _cell_error(column, row, f"is in hours, but the header says {unit}", "the header [hh:mm:ss]")
     try:
         quantity = parse_quantity(value, decimal)
     except RecipeError as error:

@@ -9,12 +9,15 @@ import numpy as np
 from modeling_recipenet.errors import RecipeError, quote
 
 from . import layouts, nested
+from .fields import refuse_unsettled_marks
 from .headers import find_table, top_rows
 from .names import CONVENTIONS, find, key, split_step
 from .roles import Roles
 from .row_keys import find_id_columns, read_ids
-from .sources import WORKBOOKS, Documents, Grid, is_path, list_folder, load
+from .sources import WORKBOOKS, is_path, list_folder, load
+from .sources.grid import Documents, Grid
 from .steps import Steps, combine, one_each
+from .table import Column
 
 _FROM_OUTCOME_TABLE = ("outcomes", "group", "fold", "time", "weight", "recipe_level", "categorical", "ignore")
 
@@ -28,11 +31,12 @@ def gather(source: Any, roles: Roles) -> Steps:
         files = [
             path for path in files if not (is_path(outcome_source) and path.resolve() == Path(outcome_source).resolve())
         ]
-    parts = []
+    parts, separators = [], []
     for file in files:
         loaded = load(file, roles.options)
         if isinstance(loaded, Documents):
             parts.append(nested.arrange(loaded, roles, file.stem if is_folder else ""))
+            separators.append("")
             continue
         sheets = [grid for grid in loaded if outcome_sheet is None or grid.title.casefold() != outcome_sheet.casefold()]
         grids = _recipe_sheets(sheets, roles, left_out)
@@ -41,12 +45,18 @@ def gather(source: Any, roles: Roles) -> Steps:
             title = stem if len(grids) == 1 else f"{stem}/{grid.title}" if is_folder else grid.title
             table = replace(find_table(grid, roles.options), title=title, among_others=is_folder or len(grids) > 1)
             parts.append(layouts.arrange(table, roles))
+            separators.append(grid.separator)
     if not parts:
         raise RecipeError(f"{source} holds no recipes besides the table of outcomes.")
     steps = combine(parts, Path(source).name if is_path(source) else parts[0].place)
     steps.left_out.update(left_out)
+    tables = [(part.columns, separator) for part, separator in zip(parts, separators, strict=True)]
     if outcome_source is not None:
-        _join(steps, outcome_source, outcome_sheet, roles)
+        joined, separator = _join(steps, outcome_source, outcome_sheet, roles)
+        tables.append((joined, separator))
+        steps = replace(steps, columns=steps.columns + joined)
+    if not roles.options.decimal and (len(tables) > 1 or not (roles.saved and roles.saved["decimal"])):
+        refuse_unsettled_marks(tables)
     return steps
 
 
@@ -89,7 +99,8 @@ def _likeness(grid: Grid, roles: Roles) -> int:
     return 2 if mentions("recipe_id") else 1
 
 
-def _join(steps: Steps, source: Any, sheet: str | None, roles: Roles) -> None:
+def _join(steps: Steps, source: Any, sheet: str | None, roles: Roles) -> tuple[list[Column], str]:
+    """The columns that a table of outcomes adds, and its separator."""
     options = replace(roles.options, sheet=sheet, header_row=None)
     loaded = load(source, options)
     if isinstance(loaded, Documents):
@@ -115,6 +126,7 @@ def _join(steps: Steps, source: Any, sheet: str | None, roles: Roles) -> None:
     rest = [column for column in table.columns if column not in id_columns]
     wanted = [column for role in _FROM_OUTCOME_TABLE for column in roles.covered(role, rest)]
     wanted += [column for role in ("group", "fold") for column in roles.candidates(role, rest)]
+    joined = []
     for column in rest:
         if column not in wanted and key(column.name) not in roles.of_a_recipe:
             # It stands among results, so it is more likely another result than an input.
@@ -122,7 +134,8 @@ def _join(steps: Steps, source: Any, sheet: str | None, roles: Roles) -> None:
         elif find(column.name, steps.columns):
             raise RecipeError(f"{quote(column.name)} is in both {steps.place} and {table.place}. Keep it in one.")
         else:
-            steps.columns.append(one_each(column, recipe, ids, "Keep one row a recipe.").take(rows))
+            joined.append(one_each(column, recipe, ids, "Keep one row a recipe.").take(rows))
+    return joined, grid.separator
 
 
 def _refuse_near_misses(steps: Steps, ids: list[str], place: str) -> None:

@@ -12,16 +12,19 @@ from modeling_recipenet.spelling import tidy
 from modeling_recipenet.values import looks_numeric
 
 from .limits import check_limit
-from .names import is_conventional, is_unit, key, split_step, split_unit
+from .names import is_conventional, is_operation, is_unit, key, split_step, split_unit
 from .options import ReadingOptions
-from .sources import Grid
+from .sources.grid import Grid
 from .table import Cells, Column, Table, where_taken
 from .unit_columns import attach_units, holds_numbers
 
 Row = list[Any]
 
 _TOP_ROWS = 60  # the header is looked for among these
-_SUMMARY = re.compile(r"(?i)(?:grand |sub)?totals?:?|(?:sum|summe|average|avg|mean|median|std|stdev|min|max)[.:]?")
+_SUMMARY = re.compile(
+    r"(?i)(?:(?:grand |sub)?totals?|summ?e?|average|avg|mean|mittelwert|median|count|range|min(?:imum)?|max(?:imum)?"
+    r"|r?sd|std|(?:std?\.?|standard) ?dev(?:iation)?)[.:]?"
+)
 
 
 def top_rows(grid: Grid, count: int = _TOP_ROWS) -> list[Row]:
@@ -39,13 +42,23 @@ def find_table(grid: Grid, options: ReadingOptions) -> Table:
     if not rows or not grid.columns:
         raise RecipeError(f"There is no table at the top of {grid.place}. Pass --header-row if it starts far down.")
     if grid.names:
-        first, last = max(len(grid.names) - 2, 0), len(grid.names) - 1
+        last = len(grid.names) - 1
+        last -= bool(last) and _is_units_row(rows[last], rows[last + 1 :])
+        first = max(last - 1, 0)
     elif options.header_row is None or options.header_row - 1 in numbers:
         best = numbers.index(options.header_row - 1) if options.header_row else _likeliest_header(rows)
         first, last = _with_step_labels(rows, best, options.layout == "row-per-recipe")
     else:
         raise RecipeError(f"{grid.place} has nothing in row {options.header_row}. Correct --header-row.")
-    names, steps = (rows[last], [None] * len(rows[last])) if first == last else _two_rows(rows[first], rows[last])
+    upper = rows[first] if first < last else [None] * len(rows[last])
+    if (
+        0 < first < last
+        and numbers[first - 1] + 1 == numbers[first]
+        and _is_third_row(rows[first - 1], upper, rows[last:])
+    ):
+        first -= 1
+        upper = _join_labels(rows[first], upper, rows[last], grid.place)
+    names, steps = _two_rows(upper, rows[last])
 
     units: Row = [None] * len(names)
     if last + 1 < len(rows) and _is_units_row(rows[last + 1], rows[last + 2 :]):
@@ -59,7 +72,7 @@ def find_table(grid: Grid, options: ReadingOptions) -> Table:
     data = _data_rows(grid, numbers[last] + 1 - len(grid.names), names, left_out)
     table = Table(grid.place, grid.title, [], where_taken(grid.where, data), len(data), left_out)
     for index, (cells, name, step, unit) in enumerate(zip(grid.columns, names, steps, units, strict=True)):
-        column = _column(table, cells.take(data), name, step, unit)
+        column = replace(_column(table, cells.take(data), name, step, unit), over_guessed=upper[index] is None)
         if column.name or (column.cells.values and not any(names[:index]) and not holds_numbers(column.cells)):
             table.columns.append(column)  # the corner above a column of labels is often blank
         elif column.cells.values:
@@ -82,8 +95,17 @@ def _likeliest_header(rows: list[Row]) -> int:
 
 def _with_step_labels(rows: list[Row], best: int, expected: bool) -> tuple[int, int]:
     """The header's first and last row: two rows if one names steps that span the names in the other."""
+    if (
+        best + 3 < len(rows)
+        and not any(map(looks_numeric, rows[best + 1]))
+        and _is_third_row(rows[best], rows[best + 1], rows[best + 2 :])
+        and not _is_units_row(rows[best + 2], rows[best + 3 :])
+        and _spans(rows[best + 1], [rows[best + 2]], rows[best + 3 :], expected=True)
+    ):
+        return best + 1, best + 2
     if _spans(rows[best], rows[best + 1 : best + 2], rows[best + 2 :]):
         return best, best + 1
+    expected = expected or (best > 1 and _is_third_row(rows[best - 2], rows[best - 1], rows[best:]))
     if best and _spans(rows[best - 1], [rows[best]], rows[best + 1 :], expected):
         return best - 1, best
     return best, best
@@ -121,9 +143,51 @@ def _spans(upper: Row, below: list[Row], data: list[Row], expected: bool = False
     )
     names = [key(name) for name in lower if isinstance(name, str)]
     labels = {label for label in upper if label is not None}
-    numbered = any(split_step(label) for label in labels)
+    steps = any(map(split_step, labels)) or sum(map(is_operation, labels)) > 1
     repeated = len(labels) > 1 and len(set(names)) < len(names)
-    return spans and (expected or numbered or (repeated and not _is_units_row(lower, data)))
+    return spans and (expected or steps or (repeated and not _is_units_row(lower, data)))
+
+
+def _label_starts(row: Row, names: Row) -> list[int]:
+    """Where a label begins above a name."""
+    return [
+        i
+        for i, (before, label) in enumerate(pairwise([None, *row]))
+        if label not in (None, before, names[i]) and names[i]
+    ]
+
+
+def _is_third_row(top: Row, upper: Row, below: list[Row]) -> bool:
+    """Unlike a title, a header row has several labels in a row that each begin where a label below them does."""
+    starts, lower = _label_starts(top, below[0]), set(_label_starts(upper, below[0]))
+    return any(lower.issuperset(pair) for pair in pairwise(starts)) and not any(
+        _is_units_row(row, below[1:]) for row in (top, upper)
+    )
+
+
+def _join_labels(top: Row, upper: Row, names: Row, place: str) -> Row:
+    """Step numbers in one row and operations in the other become "1: Mixing". Any other third row is refused."""
+    joined: Row = [above if label is None else label for above, label in zip(top, upper, strict=True)]
+    begins = sorted({*_label_starts(top, names), *_label_starts(upper, names)})
+    numbers, words = (top, upper) if any(split_step(top[index]) for index in begins) else (upper, top)
+    steps = {index: split for index in begins if (split := split_step(numbers[index]))}
+    if steps and words is top and any(operation for _, operation in steps.values()):
+        return upper  # the steps have their operations already, so the top row only groups them
+    operations = {words[index] for index in steps}
+    unclear = None in operations or (len(operations) == 1 and not is_operation(*operations))
+    subdivided = words is upper and any(top[i] in (None, top[i - 1]) for i in _label_starts(upper, names) if i)
+    if not steps or unclear or subdivided:
+        above, label = next((top[i], upper[i]) for i in begins if top[i] is not None and upper[i] is not None)
+        raise RecipeError(
+            f"The header of {place} has two rows of labels above its names ({quote(above)} over {quote(label)}), so "
+            "it is not clear which are the steps. Keep one row of steps, and move the other into the names."
+        )
+    for index, label in enumerate(joined):
+        if index in steps:
+            joined[index] = f"{tidy(numbers[index])}: {tidy(words[index])}"
+        elif index and index not in begins and names[index] and label not in (None, names[index]):
+            joined[index] = joined[index - 1]  # the rest of a merged cell
+    return joined
 
 
 def _two_rows(upper: Row, lower: Row) -> tuple[Row, Row]:
@@ -133,7 +197,7 @@ def _two_rows(upper: Row, lower: Row) -> tuple[Row, Row]:
         for index in range(1, len(labels)):
             if labels[index] is None and lower[index - 1]:
                 labels[index] = labels[index - 1]
-    names = [name or above for name, above in zip(lower, upper, strict=True)]
+    names = [above if name is None else name for name, above in zip(lower, upper, strict=True)]
     return names, [None if name in (None, label) else label for name, label in zip(lower, labels, strict=True)]
 
 
@@ -203,7 +267,7 @@ def _column(table: Table, cells: Cells, header: Any, step: Any, unit_cell: Any) 
 
 
 def _refuse_stray_cell(grid: Grid, column: Column, names_after: Row) -> None:
-    if grid.delimited and not any(names_after):
+    if grid.separator and not any(names_after):
         row = int(np.argmax(column.cells.filled))
         raise RecipeError(
             f"{column.where(row)} has more cells than the header has names: {quote(column.cells[row])} is left over. "

@@ -8,8 +8,8 @@ import numpy as np
 from modeling_recipenet.errors import nearest_known
 from modeling_recipenet.values import parse_plain_numbers
 
-from .dates import holds_dates
-from .names import CONVENTIONS, DATES, NOTES, is_unit, key, split_unit
+from .dates import is_dated
+from .names import CONVENTIONS, NOTES, is_unit, key, split_unit
 from .roles import Roles
 from .schema import Field
 from .steps import Steps
@@ -34,7 +34,7 @@ def why_not_by_name(column: Column) -> str | None:
         return "has no name"
     if NOTES.fullmatch(column.name):
         return "free notes; pass --categorical to use them"
-    if name in DATES or holds_dates(column.cells):
+    if is_dated(column):
         return "dates; pass --time to test on the latest recipes"
     ids = ("id",) if column.role else (*CONVENTIONS["recipe_id"], *_ROW_NUMBERS)
     if name in (*ids, *CONVENTIONS["group"], *CONVENTIONS["fold"]) and not is_unit(column.unit):

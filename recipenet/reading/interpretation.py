@@ -18,6 +18,7 @@ from .steps import Steps
 from .table import Cells, Column
 
 _LABELS = ("group", "fold", "time", "weight", "finished")
+_UNMEASURED = frozenset(["NA", "na", "n.a.", "N.A.", "?", "tbd", "TBD"])  # no class, unlike "none" or "Na"
 _ONE_A_RECIPE = "A recipe has one {}: correct the cell, or check that the recipes are told apart (--recipe-id)."
 
 
@@ -93,6 +94,7 @@ class Interpretation:
         if not column.cells.values and self._roles.saved is None:
             raise RecipeError(f"The outcome {quote(column.name)} is empty in {self._steps.place}. Fill it in.")
         column, field = self._parse(column, known, is_numeric(column) if known is None else False)
+        column = replace(column, cells=column.cells.map(lambda value: None if value in _UNMEASURED else value))
         return self._steps.per_recipe(column, _ONE_A_RECIPE.format("value of an outcome")), field | {"level": "recipe"}
 
     def _read_label(self, role: str, column: Column) -> Cells:

@@ -15,7 +15,13 @@ CLOCK_FORMAT = re.compile(r"(?i)\[?h+\]?:mm(?::ss)?|m+:ss")
 NOTES = re.compile(
     r"(?i)(?:.*[ _])?(?:notes?|comments?|remarks?|description|observations?|bemerkung(?:en)?)(?:[ _]?\d+)?"
 )
-DATES = ("date", "datetime", "timestamp", "datum")
+# A closed list, since "inlet_temperature" and "starting_material" name no operation.
+OPERATION = (
+    r"(?P<operation>(?:(?:pre|post|re)-?)?(?:(?:mix|quench|anneal|sinter|wash|etch|soak)(?:ing)?|(?:bak|cur|rins)(?:e|ing)"
+    r"|(?:stirr|blend|mill|grind|knead|heat|cool|temper|dry|clean|polish|coat|press|roll|cast|mou?ld|melt|boil|mash"
+    r"|roast|fir|age?|siev|calcin|weld|spray|sputter|harden|forg)ing|deposition|extrusion|compression|pyrolysis"
+    r"|(?:calcin|granul|filtr|ferment|distill|sonic|evapor|incub|centrifug|(?:crystall|homogen)i[sz]|precipit)ation))"
+)
 _MAX_HEADER_LENGTH = 200  # longer text is a title, and is not searched for units or steps
 _NUMBERED = ("id", "no", "nr", "number", "")
 _RECIPE_NOUNS = ("recipe", "run", "experiment", "trial", "sample", "specimen", "wafer", "batch", "lot", "route")
@@ -54,6 +60,10 @@ def key(name: str) -> str:
 
 def is_conventional(name: str) -> bool:
     return key(name) in _CONVENTIONAL
+
+
+def is_operation(label: object) -> bool:
+    return bool(re.fullmatch(OPERATION, str(label), re.IGNORECASE))
 
 
 def split_unit(header: str) -> tuple[str, str]:

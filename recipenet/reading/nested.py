@@ -17,7 +17,8 @@ from .limits import check_limit
 from .names import field_spelling, key, split_unit
 from .roles import Roles
 from .row_keys import find_id_columns, read_order
-from .sources import Documents, cells_of, flatten
+from .sources.grid import Documents, cells_of
+from .sources.records import flatten
 from .steps import Steps
 from .table import Column, Table, Where
 

@@ -47,6 +47,11 @@ class Roles:
         return name_keys(names) - name_keys(f["name"] for f in self.known_fields if f["level"] == "step")
 
     @cached_property
+    def of_a_step(self) -> set[str]:
+        """The keys of the names that are known to describe each step."""
+        return name_keys([*self.options.step_level, *(f["name"] for f in self.known_fields if f["level"] == "step")])
+
+    @cached_property
     def _spoken_for(self) -> set[str]:
         names = [name for role in (*KEPT_AS_FIELDS, "ignore", "outcomes") for name in self.flagged(role)]
         names += [field["name"] for field in self.known_fields] + self.remembered("outcomes")
@@ -70,8 +75,11 @@ class Roles:
         taken = self._spoken_for | name_keys(name for other in others if other != role for name in self.flagged(other))
         return [column for column in conventional(role, columns) if key(column.name) not in taken]
 
+    def all_for(self, role: str, columns: Sequence[Column], place: str) -> list[Column]:
+        return self.named(role, columns, place) or self.candidates(role, columns)
+
     def pick(self, role: str, columns: Sequence[Column], place: str) -> Column | None:
-        found = self.named(role, columns, place) or self.candidates(role, columns)
+        found = self.all_for(role, columns, place)
         return found[0] if found else None
 
     def covered(self, role: str, columns: Sequence[Column]) -> list[Column]:

@@ -10,12 +10,14 @@ import pandas as pd
 
 from modeling_recipenet.errors import RecipeError, quote
 
-from .dates import holds_dates, read_dates
-from .names import DATES, key, split_step
+from .dates import holds_dates, is_dated, read_dates
+from .names import key, split_step
 from .roles import Roles
 from .table import Cells, Column, Table
 
 _STEP_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
+_CLOCK = re.compile(r"(\d{1,9}):(\d\d)(?::(\d\d))?")
+_TIMES_OF_DAY = ("time", "start", "starttime", "timeofday", "uhrzeit")
 
 
 @dataclass
@@ -66,7 +68,7 @@ def _step_label(value: object) -> tuple[float, str] | None:
     text = str(value)
     if _STEP_NUMBER.fullmatch(text) and math.isfinite(number := float(text.replace(",", "."))):
         return number, ""
-    if clock := re.fullmatch(r"(\d{1,9}):(\d\d)(?::(\d\d))?", text):
+    if clock := _CLOCK.fullmatch(text):
         return int(clock[1]) * 3600 + int(clock[2]) * 60 + int(clock[3] or 0), ""
     return split_step(text)
 
@@ -74,7 +76,7 @@ def _step_label(value: object) -> tuple[float, str] | None:
 def find_timestamps(table: Table, recipe: np.ndarray, roles: Roles) -> Order | None:
     """The order given by the dates that change within a recipe, if there are such."""
     count = int(recipe.max()) + 1
-    dated = [column for column in table.columns if key(column.name) in DATES or holds_dates(column.cells)]
+    dated = [column for column in table.columns if is_dated(column)]
     changing = [column for column in dated if column.cells.first_rows(recipe, count)[1] is not None]
     changing = [column for column in changing if column.cells.filled.all()] or changing[:1]
     orders = [order for column in changing if (order := read_order(column, roles))]
@@ -84,7 +86,23 @@ def find_timestamps(table: Table, recipe: np.ndarray, roles: Roles) -> Order | N
                 f"In {table.place}, {quote(orders[0].column.name)} and {quote(other.column.name)} put the steps in "
                 "different orders. Choose one with --step."
             )
+    _refuse_times_of_day(table, dated, recipe, orders[0].rank if orders else recipe, roles)
     return orders[0] if orders else None
+
+
+def _refuse_times_of_day(table: Table, dated: list[Column], recipe: np.ndarray, day: np.ndarray, roles: Roles) -> None:
+    """Beside a date, 09:00:00 may be a duration or the rest of a timestamp. That matters if it would move a step."""
+    if not dated or any(":" in str(value) for column in dated for value in column.cells.values[:20]):
+        return
+    for column in table.columns:
+        clocks = key(column.name) in _TIMES_OF_DAY and all(map(_CLOCK.fullmatch, map(str, column.cells.values)))
+        wanted = key(column.name) in roles.of_a_step
+        order = read_order(column, roles) if clocks and not wanted else None
+        if order and not np.array_equal(np.lexsort((order.rank, day, recipe)), np.lexsort((day, recipe))):
+            raise RecipeError(
+                f"In {table.place}, {quote(column.name)} could be a duration, or the time of day of a step. "
+                f"Pass it as --step-level for the first. For the second, join it to {quote(dated[0].name)}."
+            )
 
 
 def find_id_columns(table: Table, roles: Roles, within: list[np.ndarray] | None) -> list[Column]:
@@ -120,10 +138,23 @@ def read_ids(table: Table, columns: list[Column], fill_down: bool) -> tuple[np.n
         cells = replace(cells, codes=_fill_down(cells)) if fill_down else cells
         if not cells.filled.all():
             raise RecipeError(f"{column.at(cells.first_row(-1))}: the recipe's id is missing. Fill it in.")
+        if fill_down:
+            _refuse_change_of_case(column, cells)
         parts.append(cells)
     recipe, firsts = number_rows([cells.codes for cells in parts])
     names = [cells.take(firsts).tolist() for cells in parts]
     return recipe, names[0] if len(names) == 1 else ["/".join(name) for name in zip(*names, strict=True)]
+
+
+def _refuse_change_of_case(column: Column, ids: Cells) -> None:
+    """A slip of the shift key would cut a recipe in two."""
+    slips = (np.diff(ids.codes) != 0) & (np.diff(ids.map(str.casefold).codes) == 0)
+    if slips.any():
+        row = int(np.argmax(slips)) + 1
+        raise RecipeError(
+            f"{column.at(row)}: {quote(ids[row])} differs from {quote(ids[row - 1])} above it only in case. Write them "
+            "alike if they are one recipe, or rename one."
+        )
 
 
 def number_rows(keys: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

@@ -119,6 +119,7 @@ class Column:
     unit: str = ""
     units: Cells | None = None  # where the unit changes from row to row
     over: str = ""  # the step label above it in a two-row header
+    over_guessed: bool = False  # the cell above is blank, and `over` is the nearest label to its left
     level: str = ""  # "recipe" or "step", where the layout settles that
     role: str = ""  # what a nested recipe declares it to be
 

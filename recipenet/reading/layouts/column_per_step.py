@@ -35,7 +35,7 @@ def arrange(table: Table, roles: Roles) -> Steps:
     across = [column for column in others if split_step(column.header)]
     labels = [label for column in across if (label := split_step(column.header))]
     if not across:
-        ids = roles.named("recipe_id", others, table.place) or roles.candidates("recipe_id", others)
+        ids = roles.all_for("recipe_id", others, table.place)
         across = [column for column in others if column not in ids and not NOTES.fullmatch(column.name)]
         labels = [(index, column.header) for index, column in enumerate(across)]
         _refuse_recipes_across(table, across)
@@ -55,7 +55,7 @@ def arrange(table: Table, roles: Roles) -> Steps:
 def _names_column(table: Table, roles: Roles) -> Column | None:
     if named := roles.pick("field_column", table.columns, table.place):
         return named
-    ids = roles.named("recipe_id", table.columns, table.place) or roles.candidates("recipe_id", table.columns)
+    ids = roles.all_for("recipe_id", table.columns, table.place)
     rest = [column for column in table.columns if column not in ids and not split_step(column.header)]
     labelled = rest and not holds_numbers(rest[0].cells) and (not ids or len(ids[0].cells.values) < table.length)
     return rest[0] if labelled else None

@@ -11,8 +11,8 @@ import numpy as np
 from modeling_recipenet.errors import RecipeError, quote
 
 from ..limits import check_limit
-from ..names import CONVENTIONS, NOTES, field_spelling, is_conventional, key, split_step, split_unit
-from ..roles import Roles
+from ..names import CONVENTIONS, NOTES, OPERATION, field_spelling, is_conventional, key, split_step, split_unit
+from ..roles import Roles, name_keys
 from ..row_keys import find_id_columns, first_repeat, read_ids
 from ..steps import Steps
 from ..table import Cells, Column, Table, stack, where_taken
@@ -26,6 +26,10 @@ _SAYS_STEP = (
 _ONLY_NUMBERED = (
     re.compile(rf"[sS]?(?P<number>\d{{1,6}}){_GAP}+(?P<name>\D.*)"),
     re.compile(rf"(?P<name>.*?[^\d _.:/#(–-])(?:{_GAP}+[sS]?|{_GAP}*\()?(?P<number>\d{{1,6}})\)?"),
+)
+_SAYS_OPERATION = (
+    re.compile(rf"(?i){OPERATION}{_GAP}+(?P<name>\D.*)"),
+    re.compile(rf"(?i)(?P<name>.{{1,200}}?){_GAP}+{OPERATION}"),
 )
 _NOT_A_STEP = re.compile(r"(?:result|outcome|output|response|measurement|info|general|detail|meta|recipe|id).*")
 
@@ -47,6 +51,8 @@ def recognises(table: Table, roles: Roles) -> bool:
     ids = find_id_columns(table, roles, None if operation else [])
     shared_ids = bool(ids) and (first_repeat([c.cells.codes for c in ids]) is not None or not ids[0].cells.filled.all())
     slots = _series(table, roles)
+    if not (operation or shared_ids or slots) and _by_operation(table, roles):
+        return True
     names = {key(slot.name) for slot in slots.values()}
     if (roles.saved and slots and not shared_ids) or names & set(CONVENTIONS["operation"]):
         return True
@@ -65,6 +71,8 @@ def recognises(table: Table, roles: Roles) -> bool:
 
 def arrange(table: Table, roles: Roles) -> Steps:
     slots = _from_upper_row(table, roles) or _numbered(table, roles, _SAYS_STEP) or _series(table, roles)
+    named = {} if slots or roles.pick("operation", table.columns, table.place) else _by_operation(table, roles)
+    slots = slots or named
     rest = replace(table, columns=[column for column in table.columns if column not in slots])
     id_columns = find_id_columns(rest, roles, [])
     recipe, ids = read_ids(rest, id_columns, fill_down=False)
@@ -76,6 +84,8 @@ def arrange(table: Table, roles: Roles) -> Steps:
             f"{table.where(repeat[1])}). Give each its own id, or choose another --recipe-id or --layout."
         )
     used = roles_used(id_columns, None, None)
+    if named:
+        used["step_order"] = list(dict.fromkeys(slot.operation for slot in sorted(named.values())))
     if not slots:
         columns = other_columns(rest, roles, id_columns, None, roles.pick("operation", rest.columns, table.place))
         return Steps(
@@ -131,7 +141,10 @@ def _of_a_step(table: Table, roles: Roles) -> list[Column]:
 def _from_upper_row(table: Table, roles: Roles) -> dict[Column, _Slot]:
     whole = {*CONVENTIONS["recipe_id"], *CONVENTIONS["group"], *CONVENTIONS["fold"]}
     labelled = [column for column in _of_a_step(table, roles) if column.over and key(column.name) not in whole]
-    labelled = _without_trailing_columns([column for column in labelled if not NOTES.fullmatch(column.name)])
+    labelled = [column for column in labelled if not any(map(NOTES.fullmatch, (column.name, column.over)))]
+    _refuse_shifted_labels(table, labelled, roles)
+    if labelled and not _NOT_A_STEP.fullmatch(key(labelled[-1].over)):
+        labelled = _without_trailing_columns(table, labelled, roles)
     numbered = {c: _Slot(split[0], c.name, split[1]) for c in labelled if (split := split_step(c.over))}
     if numbered:
         return numbered
@@ -147,15 +160,62 @@ def _from_upper_row(table: Table, roles: Roles) -> dict[Column, _Slot]:
     return slots
 
 
-def _without_trailing_columns(labelled: list[Column]) -> list[Column]:
-    """The last label runs on over any results after it. They show by having values in recipes that lack that step."""
-    names = Counter(column.name for column in labelled)
-    shared = [column for column in labelled if column.over == labelled[-1].over and names[column.name] > 1]
-    if not shared:
+def _refuse_shifted_labels(table: Table, labelled: list[Column], roles: Roles) -> None:
+    """A label is taken to stand above its step's first column. Reversed columns and centred labels break that."""
+    if not any(column.over_guessed for column in labelled):
+        return
+    start = table.columns.index(labelled[0])
+    before = [column for column in table.columns[:start] if not column.over]
+    numbers = [split[0] for column in labelled if (split := split_step(column.over))]
+    names = {column.name for column in labelled}
+    ids = roles.all_for("recipe_id", table.columns, table.place)
+    backwards = numbers[:1] > numbers[-1:] or (bool(ids) and all(table.columns.index(c) > start for c in ids))
+    if before and (before[-1].name in names or (backwards and key(before[-1].name) not in roles.of_a_recipe)):
+        raise RecipeError(
+            f"In {table.place}, {quote(before[-1].name)} has no step above it, but may belong to "
+            f"{quote(labelled[0].over)}. Write each step's label above all of its columns, or merge it over them."
+        )
+
+
+def _without_trailing_columns(table: Table, labelled: list[Column], roles: Roles) -> list[Column]:
+    """Unless it is merged, nothing ends the last label, and it would run on over the results that follow."""
+    if not labelled or not labelled[-1].over_guessed:
         return labelled
-    end = labelled.index(shared[-1]) + 1
-    lacking = ~np.any([column.cells.filled for column in shared], axis=0)
-    return labelled[:end] + list(takewhile(lambda column: not column.cells.filled[lacking].any(), labelled[end:]))
+    start = max((index for index, column in enumerate(labelled) if not column.over_guessed), default=0)
+    of_steps = name_keys(column.name for column in labelled[:start]) | roles.of_a_step
+    end = 1 + max(i for i in range(start, len(labelled)) if i == start or key(labelled[i].name) in of_steps)
+    present = np.any([column.cells.filled for column in labelled[start:end]], axis=0)
+    after = table.columns[table.columns.index(labelled[end - 1]) + 1 :]
+    run_on = list(takewhile(lambda column: column.over == labelled[-1].over and column.over_guessed, after))
+    for column in run_on:
+        filled = column.cells.filled
+        if column not in labelled or filled[~present].any() or roles.saved:
+            break  # of the whole recipe, and so is what follows it
+        closed = len(run_on) < len(after) and not after[len(run_on)].over_guessed
+        if not (closed or not filled.any() or (not present.all() and (filled == present).all())):
+            raise RecipeError(
+                f"In {table.place}, {quote(column.name)} could belong to {quote(column.over)} or to the whole recipe. "
+                "Pass it as --step-level for the first, or as --outcome or --recipe-level for the second."
+            )
+        end += 1
+    return labelled[:end]
+
+
+def _by_operation(table: Table, roles: Roles) -> dict[Column, _Slot]:
+    """Columns such as `mixing_duration`. Only their order gives that of the steps, so a saved model remembers it."""
+    known = name_keys(field["name"] for field in roles.known_fields)
+    found = {}
+    for column in _of_a_step(table, roles):
+        match = next(filter(None, (pattern.fullmatch(column.name) for pattern in _SAYS_OPERATION)), None)
+        if match and key(column.name) not in known and not NOTES.fullmatch(column.name):
+            found[column] = match
+    order: dict[str, str] = {}
+    for name in (*roles.remembered("step_order"), *(match["operation"] for match in found.values())):
+        order.setdefault(key(name), name)
+    if len(order) < 2 and not any(key(match["name"]) in known for match in found.values()):
+        return {}
+    steps = {column: key(match["operation"]) for column, match in found.items()}
+    return {c: _Slot(list(order).index(step), found[c]["name"], order[step]) for c, step in steps.items()}
 
 
 def _numbered(table: Table, roles: Roles, patterns: tuple[re.Pattern[str], ...]) -> dict[Column, _Slot]:
@@ -177,8 +237,7 @@ def _series(table: Table, roles: Roles) -> dict[Column, _Slot]:
         numbers[stems[column]].add(slot.step)
     series = {stem for stem, steps in numbers.items() if {0, 1} <= steps or {1, 2} <= steps or {10, 20} <= steps}
     if roles.saved:
-        known = {key(field["name"]) for field in roles.known_fields if field["level"] == "step"}
-        series = {stem for stem in numbers if stem in known or is_conventional(stem)} or series
+        series = {stem for stem in numbers if stem in roles.of_a_step or is_conventional(stem)} or series
     steps = set().union(*(numbers[stem] for stem in series))
     return {
         column: slot

@@ -1,5 +1,6 @@
 """A row a step: `recipe, step, operation, temperature, ...`."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +25,7 @@ def recognises(table: Table, roles: Roles) -> bool:
 
 
 def arrange(table: Table, roles: Roles) -> Steps:
+    table = replace(table, columns=_with_labels_in_names(table.columns))
     order, operation = order_and_operation(table, roles)
     numbered = order is not None and not order.timestamps
     id_columns = find_id_columns(table, roles, [order.rank] if order and numbered else None)
@@ -49,6 +51,12 @@ def arrange(table: Table, roles: Roles) -> Steps:
         table = table.take(rows)
     used = roles_used(id_columns, order, operation)
     return Steps(table.place, "", ids, recipe[rows], table.columns, where_recipe, table.where, used, table.left_out)
+
+
+def _with_labels_in_names(columns: list[Column]) -> list[Column]:
+    """Here a label is no step, but it tells "set" under "temperature" from "set" under "pressure"."""
+    names = Counter(column.name for column in columns)
+    return [replace(c, name=f"{c.over} {c.name}") if c.over and names[c.name] > 1 else c for c in columns]
 
 
 def order_and_operation(table: Table, roles: Roles) -> tuple[Order | None, Column | None]:

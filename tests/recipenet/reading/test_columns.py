@@ -47,7 +47,7 @@ def saved(write):
         ("hold [mm:ss]", ["1:30", "90:00"], ["90 s", "5400 s"]),
         ("load", ["1.250", "2,5"], [1250, 2.5]),
         ("load", ["1,250", "2.5"], [1250, 2.5]),
-        ("load", ["1.250", "1 250"], [1.25, 1250]),
+        ("load", ["1.250", "1 250", "0.5"], [1.25, 1250, 0.5]),
         ("dose [mg/tablet]", ["5"], ["5 mg/tablet"]),
         ("mix ratio", ["1:10", "1:20"], ["1:10", "1:20"]),
         ("dopant", ["Na", "None", "Co", "CO"], ["Na", "None", "Co", "CO"]),
@@ -66,6 +66,7 @@ def test_cells_become_canonical_values(column, header, cells, values):
         (["25 °C", "80 °C", "5 min"], 'runs.csv, row 4, "time": "5 min" is a time, but this field is a temperature'),
         (["25", "80", "hot"], 'row 4, "time": "hot" is not a number.*--categorical'),
         (["1,250", "2,500"], "row 2.*could mean 1250 or 1.250.*--decimal"),
+        (["1.250", "900"], "row 2.*thousands or a decimal.*--decimal"),
         (["5 min", "2 h", "3"], 'row 4.*"3" has no unit.*h and min'),
         (["1:30", "2:00"], r"hours or minutes.*\[hh:mm\]"),
         (["1", "2", "1e99"], "not a finite number"),
@@ -135,6 +136,11 @@ def test_a_recipe_is_dated_by_its_first_step(write):
         "2024-01-02T09:00:00",
         "2023-12-01T08:00:00",
     ]
+
+
+def test_a_missing_outcome_is_no_class(write):
+    recipes = read_recipes(write("run,load,defect\nA,1,crack\nB,2,NA\nC,3,none"), outcomes="defect")
+    assert [recipe["outcomes"] for recipe in recipes] == [{"defect": "crack"}, {}, {"defect": "none"}]
 
 
 def test_levels_can_be_overridden(write):

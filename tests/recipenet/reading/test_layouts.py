@@ -209,6 +209,12 @@ def test_flags_name_unconventional_columns(write):
         ("run,step,load\nA,1,5\nA,end,6", '"end" is not a step number'),
         ("run,a_1,a_2,b_1,b_2\nA,1,2,3,4\nA,1,2,3,4", '"a_1" and "a_2".*--layout'),
         ("run,op_1,op_2\nA,Mix,Heat\nA,Mix,Dry", 'row 3.*"A" has two rows'),
+        (",,Step 2,,Step 1,\nwear,gas,power,load,speed,run\n1,2,3,4,5,A", '"gas" has no step above it'),
+        (",,Mixing,,,Heating,\nrun,x,y,z,x,y,z\nA,1,2,3,4,5,6", '"x" has no step above it'),
+        (",Step 1,,,,Step 2,\n,Salt,,Water,,Salt,\nrun,x,y,x,y,x,y\nA,1,2,3,4,5,6", '"Step 1" over "Salt"'),
+        (",Step 1,,Step 2,\nrun,load,,load,\n,set,actual,set,actual\nA,1,2,3,4", '"Step 1" over "load"'),
+        ("run,operation\nA,Mix\na,Heat", "row 3.*only in case"),
+        ("run,date,time,op\nA,2024-01-31,14:00:00,Heat\nA,2024-01-31,09:00:00,Mix", "time of day.*--step-level"),
         ("run,step,load,load\nA,1,5,6", 'several columns named "load"'),
         ("run,step,load\nA,2.9,5\nA,2.10,6", "Number the steps"),
         ("run,step,field,value\nA,1,T,5\nA,1,T,6", 'row 3.*"T" twice'),
@@ -241,3 +247,67 @@ def test_date_order_settles_the_order_of_steps(write):
 def test_a_value_can_be_traced_to_its_row(write, table, field, row):
     reading = read(write(TABLES[table]), ReadingOptions(outcomes="yield"))
     assert reading.locate(0, 1, field) == f"runs.csv, row {row}"
+
+
+MIX_AND_HEAT = [{"operation": "Mixing", "speed": 1, "load": 2}, {"operation": "Heating", "speed": 3, "load": 4}]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        ",Step 1,,Step 2,,\n,Mixing,,Heating,,\nrun,speed,load,speed,load,wear",
+        ",Mixing,,Heating,,\n,Step 1,,Step 2,,\nrun,speed,load,speed,load,wear",
+        "run,Step 1,,Step 2,,wear\n,Mixing,,Heating,,\n,speed,load,speed,load,",
+        ",Step 1,Step 1,Step 2,Step 2,Results\n,Mixing,Mixing,Heating,Heating,\nrun,speed,load,speed,load,wear",
+        "Operator,Ann,Shift,late,,\n,Mixing,,Heating,,\nrun,speed,load,speed,load,wear",
+        "Furnace log,,,,,\n\n,Step 1: Mixing,,Step 2: Heating,,\nrun,speed,load,speed,load,wear",
+        "run,Mixing_speed,Mixing load,speed_Heating,Heating_load,wear",
+    ],
+)
+def test_headers_that_name_operations_give_steps(write, header):
+    [recipe] = read_recipes(write(f"{header}\nA,1,2,3,4,9"), outcomes="wear")
+    assert (recipe["id"], recipe["steps"], recipe["outcomes"]) == ("A", MIX_AND_HEAT, {"wear": 9})
+
+
+def test_operations_are_steps_though_they_share_no_field(write):
+    [recipe] = read_recipes(write(",Mixing,,Heating,,Results\nrun,speed,load,power,gas,wear\nA,1,2,3,air,9"))
+    assert (recipe["steps"][1], recipe["fields"]) == ({"operation": "Heating", "power": 3, "gas": "air"}, {"wear": 9})
+
+
+def test_a_frame_may_have_units_as_its_third_level():
+    header = [(step, name, unit) for step in ("Step 1", "Step 2") for name, unit in (("load", "kg"), ("hold", "min"))]
+    [recipe] = read_recipes(pd.DataFrame([[1, 2, 3, 4]], columns=pd.MultiIndex.from_tuples(header)))
+    assert recipe["steps"][1] == {"load": "3 kg", "hold": "4 min"}
+
+
+def test_a_flag_or_a_saved_model_places_a_column_after_the_last_label(write):
+    path = write(",Step 1,,Step 2,,\nrun,speed,load,speed,load,gas\nA,1,2,3,4,air")
+    with pytest.raises(RecipeError, match=r'"gas" could belong to "Step 2".*--step-level.*--recipe-level'):
+        read(path)
+    of_step, of_recipe = (read(path, ReadingOptions(**{flag: "gas"})) for flag in ("step_level", "recipe_level"))
+    assert (of_step.recipes[0]["steps"][1]["gas"], of_recipe.recipes[0]["fields"]) == ("air", {"gas": "air"})
+    for reading in (of_step, of_recipe):
+        assert read(path, saved=reading.schema).recipes == reading.recipes
+
+
+def test_a_model_keeps_the_order_of_steps_that_only_columns_gave(write):
+    saved = read(write("run,mixing_speed,heating_load,inlet_gas\nA,1,2,air")).schema
+    assert saved["roles"]["step_order"] == ["mixing", "heating"]
+    [recipe] = read(write("inlet_gas,heating_load,mixing_speed\nair,2,1"), saved=saved).recipes
+    assert recipe["steps"] == [{"operation": "mixing", "speed": 1}, {"operation": "heating", "load": 2}]
+    assert recipe["fields"] == {"inlet_gas": "air"}
+
+
+def test_labels_above_a_row_a_step_tell_equal_names_apart(write):
+    [recipe] = read_recipes(write("step,heat,,load,\n,set,actual,set,actual\n1,1,2,3,4"))
+    assert recipe["steps"] == [{"heat set": 1, "heat actual": 2, "load set": 3, "load actual": 4}]
+
+
+def test_dates_that_lost_their_format_still_order_the_steps(write):
+    [recipe] = read_recipes(write("run,started,operation\nA,45304.5,Heat\nA,45304.375,Mix"))
+    assert recipe["steps"] == [{"operation": "Mix"}, {"operation": "Heat"}]
+
+
+def test_statistics_below_a_row_a_recipe_are_no_recipes(write):
+    path = write("run,op_1,op_2,wear\nA,Mix,Heat,1\nB,Mix,Dry,3\nAverage,,,2\nStd dev,,,1.4")
+    assert [recipe["id"] for recipe in read_recipes(path)] == ["A", "B"]

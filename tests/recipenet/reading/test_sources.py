@@ -63,9 +63,22 @@ def test_the_encodings_of_excel_need_no_flag(write, encoding):
     assert read_recipes(write(CLEAN, encoding=encoding), outcomes="yield") == RECIPES
 
 
-def test_another_encoding_is_named_by_a_flag(write):
-    [recipe] = read_recipes(write("step,gas\n1,аргон", encoding="cp1251"), encoding="cp1251")
-    assert recipe["steps"] == [{"gas": "аргон"}]
+@pytest.mark.parametrize(
+    ("encoding", "gas"), [("cp1251", "аргон"), ("cp1250", "próżnia"), ("mac-roman", "Kühlluft"), ("cp932", "アルゴン")]
+)
+def test_another_encoding_is_not_garbled_but_named(write, encoding, gas):
+    path = write(f"step,T [°C],gas\n0,5,{gas}\n" + "".join(f"{i},5,air\n" for i in range(1, 300)), encoding=encoding)
+    with pytest.raises(RecipeError, match=f"with --encoding {encoding},"):
+        read(path)
+    assert read_recipes(path, encoding=encoding)[0]["steps"][0] == {"T": "5 °C", "gas": gas}
+
+
+def test_one_files_decimal_mark_does_not_settle_anothers(write):
+    runs, results = write("run,step,load\nA,1,5.5\nA,2,1.125"), write("run;wear\nA;1,250", "results.csv")
+    with pytest.raises(RecipeError, match=r"results.csv, row 2.*--decimal"):
+        read_recipes(runs, outcomes="wear", outcome_table=results)
+    [recipe] = read_recipes(runs, outcomes="wear", outcome_table=results, decimal=",")
+    assert (recipe["steps"], recipe["outcomes"]) == ([{"load": 5.5}, {"load": 1.125}], {"wear": 1.25})
 
 
 def test_every_format_gives_the_same_recipes(write, workbook, tmp_path):

@@ -1,0 +1,82 @@
+"""Files, folders and frames, each handed to the loader of its format."""
+
+import os
+import re
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import python_calamine as calamine
+
+from modeling_recipenet.errors import RecipeError, quote
+
+from ..limits import check_limit
+from ..options import ReadingOptions
+from .grid import Documents, Grid
+from .records import from_dataset, from_frame, from_json, load_json
+from .text import decode, load_delimited
+from .workbooks import load_workbook
+
+TEXT = (".csv", ".tsv", ".txt", ".tab")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+JSON = (".json", ".jsonl", ".ndjson")
+PARQUET = (".parquet", ".pq")
+SUFFIXES = TEXT + WORKBOOKS + JSON + PARQUET
+
+
+def is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def list_folder(folder: Path, left_out: dict[str, str]) -> list[Path]:
+    """A folder's readable files, with `run2` before `run10`."""
+    paths = sorted(folder.iterdir(), key=lambda path: re.sub(r"\d+", lambda match: match[0].zfill(20), path.name))
+    paths = [path for path in paths if not path.name.startswith((".", "~$"))]
+    files = [path for path in paths if path.is_file() and path.suffix.lower() in SUFFIXES]
+    left_out.update({path.name: "not a file of a known format" for path in set(paths) - set(files)})
+    if not files:
+        raise RecipeError(f"The folder {folder} has no file to read. Files must end in {', '.join(SUFFIXES)}.")
+    return files
+
+
+def load(source: Any, options: ReadingOptions) -> list[Grid] | Documents:
+    """One file or object. Only a workbook gives several grids."""
+    if is_path(source):
+        return _load_file(Path(source).expanduser(), options)
+    if isinstance(source, pd.DataFrame):
+        return from_frame(source, "the DataFrame", "1")
+    if hasattr(source, "features") and hasattr(source, "to_pandas"):  # a Dataset, whose package is slow to import
+        return from_dataset(source)
+    if isinstance(source, Mapping) and any(hasattr(split, "features") for split in source.values()):
+        raise RecipeError(f"This is a set of splits. Choose one of {', '.join(map(quote, source))}.")
+    if isinstance(source, Mapping | list | tuple | np.ndarray | pd.Series):
+        return from_json(source if isinstance(source, Mapping) else list(source), "the recipes", "1")
+    raise RecipeError(
+        f"Cannot read a {type(source).__name__}. Give a path, a DataFrame, a Dataset or a list of recipes."
+    )
+
+
+def _load_file(path: Path, options: ReadingOptions) -> list[Grid] | Documents:
+    suffix = path.suffix.lower()
+    if not path.is_file():
+        raise RecipeError(f"There is no file {path}. Check its name and folder.")
+    if suffix not in SUFFIXES:
+        raise RecipeError(
+            f"{path.name} is not of a known format. Save it in one: it must end in {', '.join(SUFFIXES)}."
+        )
+    if not path.stat().st_size:
+        raise RecipeError(f"{path.name} is empty. Save or export it again.")
+    check_limit("bytes", path.stat().st_size, path.name)
+    try:
+        if suffix in WORKBOOKS:
+            return load_workbook(path, options.sheet)
+        if suffix in PARQUET:
+            return from_frame(pd.read_parquet(path), path.name, path.stem)
+        text = decode(path, options.encoding)
+        return load_json(text, path) if suffix in JSON else [load_delimited(text, path, options.separator)]
+    except (OSError, RecursionError, zipfile.BadZipFile, calamine.CalamineError, pa.ArrowException) as error:
+        raise RecipeError(f"{path.name} cannot be read as a {suffix} file ({error}). Save it again.") from None
