@@ -5,6 +5,7 @@ from itertools import accumulate
 from typing import Any, ClassVar, Self
 
 from huggingface_hub.dataclasses import strict
+from huggingface_hub.errors import StrictDataclassFieldValidationError
 from transformers import PreTrainedConfig
 
 from .errors import RecipeError, nearest_known, quote
@@ -42,6 +43,7 @@ class RecipeNetConfig(PreTrainedConfig):
         field_dropout: Share of steps' values that the default preset's encoder does not see in training.
         recipe_field_dropout: The same for the fields of the whole recipe.
         step_dropout: Share of steps that are hidden from their neighbours while the step tasks train.
+        field_loss_weight: Weight of predicting a step's fields, beside predicting operations.
         use_hierarchy, use_step_encoder, use_recipe_encoder, use_step_embedding, use_field_embedding:
             Switch one off for an ablation of the paper's Table 3. Paper preset only.
         operations: The tokenizer's operations.
@@ -67,9 +69,10 @@ class RecipeNetConfig(PreTrainedConfig):
     outcomes: list[dict] = field(default_factory=list)
     reading: dict = field(default_factory=dict)
     dropout: float | int = 0.1
-    field_dropout: float | int = 0.2
-    recipe_field_dropout: float | int = 0.4
+    field_dropout: float | int = 0.25
+    recipe_field_dropout: float | int = 0.5
     step_dropout: float | int = 0.03
+    field_loss_weight: float | int = 1.0
     use_hierarchy: bool = True
     use_step_encoder: bool = True
     use_recipe_encoder: bool = True
@@ -112,7 +115,10 @@ class RecipeNetConfig(PreTrainedConfig):
         }
         if overrides.keys() & {"num_labels", "id2label", "outcomes"}:
             fitted["step_tasks"] = []
-        config = cls(preset=preset, **(PRESETS.get(preset, {}) | fitted | overrides))
+        try:
+            config = cls(preset=preset, **(PRESETS.get(preset, {}) | fitted | overrides))
+        except StrictDataclassFieldValidationError as error:
+            raise RecipeError(" ".join(str(error).split())) from None
         config.check()
         return config
 
@@ -135,6 +141,11 @@ class RecipeNetConfig(PreTrainedConfig):
         for name in ("hidden_size", "intermediate_size", "num_attention_heads", "num_members", "num_step_layers"):
             if getattr(self, name) < 1:
                 raise RecipeError(f"{name} is {getattr(self, name)}, but must be at least 1.")
+        for name in ("dropout", "field_dropout", "recipe_field_dropout", "step_dropout"):
+            if not 0 <= getattr(self, name) < 1:
+                raise RecipeError(f"{name} is {getattr(self, name)}, but must be at least 0 and below 1.")
+        if self.intermediate_size % 2:
+            raise RecipeError(f"intermediate_size is {self.intermediate_size}, but must be even.")
         if self.hidden_size % self.num_attention_heads:
             raise RecipeError(
                 f"hidden_size ({self.hidden_size}) must be a multiple of num_attention_heads "
@@ -153,7 +164,14 @@ class RecipeNetConfig(PreTrainedConfig):
     @property
     def first_value_ids(self) -> list[int]:
         """For each field, the id of its first value token. A categorical field's first is its unknown category."""
-        return list(accumulate((1 + size for size in self.field_sizes), initial=FIRST_OPERATION_ID + len(self.operations) + 1))[:-1]
+        return list(
+            accumulate((1 + size for size in self.field_sizes), initial=FIRST_OPERATION_ID + len(self.operations) + 1)
+        )[:-1]
+
+    @property
+    def num_outputs(self) -> int:
+        """`num_labels`, which is never None once a config is built."""
+        return len(self.id2label or ())
 
     @property
     def next_step_labels(self) -> list[str]:

@@ -4,13 +4,14 @@ import torch
 from torch import Tensor, nn
 
 from .configuration_recipenet import RecipeNetConfig
-from .embeddings import Embeddings, X
+from .embeddings import Embeddings
 from .encoded import Encoded, Packed, Trace
 from .layers import FeedForward, MemberLinear, MemberTable, add_to, attend, normalize, take
 from .packing import Layout
 from .stored_format import MASK_ID
 
 _POSITIONS = 32
+_ALL_AT_ONCE = 0.4  # times their dropout rate, all of a recipe's own fields are hidden, as when a user types none
 
 
 class StepLayer(nn.Module):
@@ -27,9 +28,6 @@ class StepLayer(nn.Module):
         self.feed_forward = FeedForward(config.num_members, config.hidden_size, config.intermediate_size)
 
     def forward(self, slots: Tensor, values: Tensor, seen: Tensor, value_slot: Tensor, trace: Trace | None) -> Tensor:
-        if X("NOGATE", 0):
-            slots = add_to(slots, value_slot, values * seen[..., None])
-            return slots + self.feed_forward(slots)
         values = values.unflatten(-1, (self.heads, -1))  # [members, values, heads, head size]
         queries = take(self.query(normalize(slots)), value_slot).view_as(values)
         weights = (queries * values).sum(dim=-1).sigmoid() * seen[..., None]
@@ -57,7 +55,9 @@ class RecipeLayer(nn.Module):
         rows, _, width, _ = bias.shape
         projected = self.query_key_value(normalize(states)).view(rows, width, 3, self.heads, -1)
         query, key, value = (part.transpose(1, 2) for part in projected.unbind(2))
-        states = states + self.output(attend(query, key, value, bias, 0.0, weights).transpose(1, 2).reshape(states.shape))
+        states = states + self.output(
+            attend(query, key, value, bias, 0.0, weights).transpose(1, 2).reshape(states.shape)
+        )
         return states + self.feed_forward(states)
 
 
@@ -79,8 +79,6 @@ class DefaultEncoder(nn.Module):
         self.positions = MemberTable(members, 3 * _POSITIONS, width, std=0.1)
         self.directions = MemberTable(members, 3, width, std=0.1)
         self.recipe_layers = nn.ModuleList(RecipeLayer(config) for _ in range(config.num_recipe_layers))
-        if X("SHIFT", 0): self.shift = MemberLinear(members, width, width, gain=0.5)
-        if X("CTX", 0): self.ctx = MemberLinear(members, width, width, gain=0.3)
 
     def forward(self, batch: Packed, trace: Trace | None = None, hide_steps: bool = False) -> Encoded:
         layout = batch.layout
@@ -94,18 +92,21 @@ class DefaultEncoder(nn.Module):
         directions = self._read_both_ways(slots, layout, trace)
         steps = _join(directions)
         total = add_to(steps.new_zeros(len(steps), len(layout.num_steps), steps.shape[-1]), layout.slot_recipe, steps)
-        return Encoded(heads, values, steps, total / (layout.num_steps[:, None] + 1), directions, slots, total)
+        pooled = total / (layout.num_steps[:, None] + 1)
+        return Encoded(heads, values, steps, pooled, directions, own_fields=take(slots, layout.first_slot))
 
     def _drop(self, heads: Tensor, layout: Layout, hide_steps: bool) -> tuple[Tensor, Tensor]:
         """Each member loses its own random share of values, and of whole steps."""
         config, is_step = self.config, layout.slot_step > 0
-        rates = torch.where(is_step, config.field_dropout, config.recipe_field_dropout).expand(len(heads), -1)
+        kept = 1 - torch.where(is_step, config.field_dropout, config.recipe_field_dropout)[layout.value_slot]
+        seen = (torch.rand(len(heads), len(kept), device=kept.device) < kept) / kept
         if hide_steps:
-            hidden = is_step & (torch.rand_like(rates) < config.step_dropout)
-            heads = torch.where(hidden[..., None], self.embeddings.tokens.weight[:, MASK_ID, None], heads)
-            rates = rates.masked_fill(hidden, 1.0)
-        rates = rates[:, layout.value_slot]
-        return heads, (torch.rand_like(rates) >= rates).to(heads.dtype)
+            hidden = torch.rand(heads.shape[:2], device=kept.device) < torch.where(
+                is_step, config.step_dropout, _ALL_AT_ONCE * config.recipe_field_dropout
+            )
+            heads = torch.where((hidden & is_step)[..., None], self.embeddings.tokens.weight[:, MASK_ID, None], heads)
+            seen = seen * ~hidden[:, layout.value_slot]
+        return heads, seen.to(heads.dtype)
 
     def _read_both_ways(self, slots: Tensor, layout: Layout, trace: Trace | None) -> Tensor:
         packing, recipe = layout.recipes, layout.slot_recipe
@@ -115,15 +116,11 @@ class DefaultEncoder(nn.Module):
         place = torch.cat([packing.place, packing.place[mirror] + len(packing.source)])
         way = torch.cat([torch.zeros_like(packing.source), 2 - layout.finished[recipe[packing.source]].long()])
         positions = self.positions.weight.unflatten(1, (3, -1)) + self.directions.weight[:, :, None]
-        if X("CTX", 0):
-            slots = slots + take(self.ctx(take(slots, layout.first_slot)), recipe)
         states = take(slots, source) + take(
             positions.flatten(1, 2), way * _POSITIONS + _bucket(packing.offset.flatten()).repeat(2)
         )
-        if X("SHIFT", 0):
-            states = states + self.shift(normalize(states)).roll(1, 1) * (packing.offset.flatten().repeat(2) > 0)[:, None]
 
-        bias = self._attention_bias(layout, slots.dtype).repeat(2 * len(slots), 1, 1, 1)
+        bias = self._attention_bias(layout, states.dtype).repeat(2 * len(slots), 1, 1, 1)
         for layer in self.recipe_layers:
             weights: list[Tensor] | None = None if trace is None else []
             states = layer(states, bias, weights)
@@ -136,9 +133,9 @@ class DefaultEncoder(nn.Module):
         """[rows, heads, width, width]: causal, within one recipe, and each head favours near steps at its own rate."""
         cells = torch.arange(layout.recipes.sequence.shape[1], device=layout.slot_step.device)
         distance = cells[:, None] - cells
-        slopes = X("SLOPE", 1.0) * 2.0 ** -torch.linspace(0, X("SLOPEN", 4), self.config.num_attention_heads, device=cells.device)
+        slopes = 2.0 ** torch.linspace(1, -3, self.config.num_attention_heads, device=cells.device)
         # The recipe's own fields are as near to the last step as to the first.
-        nearness = -slopes[:, None, None] * (distance * (layout.recipes.offset > 0)[:, None, None, :] + X("S0", 2) * (layout.recipes.offset == 0)[:, None, None, :])
+        nearness = -slopes[:, None, None] * torch.where(layout.recipes.offset[:, None, None] == 0, 2, distance)
         return nearness.masked_fill(~(layout.recipes.same_sequence & (distance >= 0)), -torch.inf).to(dtype)
 
 

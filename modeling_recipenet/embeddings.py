@@ -1,6 +1,5 @@
-"""Tokens to vectors, for the default preset."""
+"""Tokens to vectors."""
 
-import os
 import torch
 from torch import Tensor, nn
 
@@ -9,8 +8,11 @@ from .encoded import Packed
 from .layers import MemberTable, take
 from .stored_format import FIRST_OPERATION_ID, UNKNOWN_ID
 
-X = lambda k, d: float(os.environ.get(k, d))
-_KNOTS = int(X("KNOTS", 12))
+_KNOTS = 12
+_CURVE_SCALE = 0.25  # a running sum would otherwise learn much faster than the other embeddings
+_RANK_NOISE = 0.06  # in training, so that a curve cannot single out one recipe by its exact number
+_HALF_FORGOTTEN = 4  # a category that this many groups use is read as unknown half of the time
+_OPERATION_RATE = 0.005
 
 
 class Rarity(nn.Module):
@@ -26,9 +28,11 @@ class Rarity(nn.Module):
         nn.init.zeros_(self.rates)
 
     def fit(self, config: RecipeNetConfig, category_counts: list[list[int]]) -> None:
-        self.rates[FIRST_OPERATION_ID : FIRST_OPERATION_ID + len(config.operations)] = 0.005
+        self.rates[FIRST_OPERATION_ID : FIRST_OPERATION_ID + len(config.operations)] = _OPERATION_RATE
         for unknown_id, counts in zip(config.first_value_ids, category_counts, strict=True):
-            self.rates[unknown_id + 1 : unknown_id + 1 + len(counts)] = X("RARE", 1) / (X("RARE", 1) + torch.tensor(counts))
+            self.rates[unknown_id + 1 : unknown_id + 1 + len(counts)] = _HALF_FORGOTTEN / (
+                _HALF_FORGOTTEN + torch.tensor(counts)
+            )
 
     def forward(self, batch: Packed, members: int) -> Tensor:
         """The ids of the heads, then of the categories: [tokens], or in training [members, tokens]."""
@@ -50,10 +54,10 @@ class Embeddings(nn.Module):
     def __init__(self, config: RecipeNetConfig) -> None:
         super().__init__()
         members, width = config.num_members, config.hidden_size
-        self.tokens = MemberTable(members, config.vocab_size, width, std=X("TSTD", 0.1))
-        self.fields = MemberTable(members, len(config.field_sizes), width, std=X("FSTD", 0.1))
-        self.slopes = MemberTable(members, len(config.field_sizes), width, std=X("SSTD", 0.1))
-        self.curves = MemberTable(members, len(config.field_sizes) * _KNOTS, width, std=X("CSTD", 0.1))
+        self.tokens = MemberTable(members, config.vocab_size, width, std=0.3)
+        self.fields = MemberTable(members, len(config.field_sizes), width, std=0.1)
+        self.slopes = MemberTable(members, len(config.field_sizes), width, std=0.1)
+        self.curves = MemberTable(members, len(config.field_sizes) * _KNOTS, width, std=0.1)
         self.rarity = Rarity(config)
 
     def forward(self, batch: Packed) -> tuple[Tensor, Tensor]:
@@ -66,7 +70,9 @@ class Embeddings(nn.Module):
     def _numbers(self, fields: Tensor, numbers: Tensor, ranks: Tensor) -> Tensor:
         # Knots are running sums, so that neighbouring values start out alike and learn from each other.
         knots = self.curves.weight.unflatten(1, (-1, _KNOTS)).cumsum(dim=2)
-        knots = (knots - knots.mean(dim=2, keepdim=True)).flatten(1, 2) * X("CSCALE", 0.5)
+        knots = (knots - knots.mean(dim=2, keepdim=True)).flatten(1, 2) * _CURVE_SCALE
+        if self.training:
+            ranks = (ranks + _RANK_NOISE * torch.randn_like(ranks)).clamp(0, 1)
         position = ranks * (_KNOTS - 1)
         below = position.long().clamp(max=_KNOTS - 2)
         index = fields * _KNOTS + below

@@ -20,6 +20,11 @@ class Packed:
     numbers: Tensor
     ranks: Tensor
 
+    def has_field(self, num_fields: int) -> Tensor:
+        """[slots, fields]"""
+        absent = self.head_ids.new_zeros(len(self.head_ids), num_fields, dtype=torch.bool)
+        return absent.index_put((self.layout.value_slot, self.value_fields), absent.new_ones(()))
+
     def as_finished(self) -> "Packed":
         return replace(self, layout=replace(self.layout, finished=torch.ones_like(self.layout.finished)))
 
@@ -41,5 +46,4 @@ class Encoded:
     steps: Tensor  # [members, slots, hidden] each slot in the context of its whole recipe
     pooled: Tensor  # [members, batch, hidden]
     directions: Tensor | None = None  # [members, 2 * slots, hidden] having read up to each slot, then back to it
-    slots: Tensor | None = None
-    total: Tensor | None = None
+    own_fields: Tensor | None = None  # [members, batch, hidden] slot 0 before the recipe encoder

@@ -23,7 +23,9 @@ from .stored_format import (
 from .values import MASK, UNKNOWN, is_absent, read_number
 from .vocabulary import UNNAMED_OPERATION, Field, Vocabulary
 
-TOKEN = np.dtype([("input_ids", "<i4"), ("field_ids", "<i2"), ("step_ids", "<i2"), ("numbers", "<f4"), ("ranks", "<f4")])
+TOKEN = np.dtype(
+    [("input_ids", "<i4"), ("field_ids", "<i2"), ("step_ids", "<i2"), ("numbers", "<f4"), ("ranks", "<f4")]
+)
 
 _Tokens = tuple[float, ...]  # token id, field id and number, for each token in turn
 _CACHE_LIMIT = 200_000
@@ -148,7 +150,9 @@ class RecipeEncoder:
 
     @cached_property
     def _bin_starts(self) -> set[int]:
-        return {name_id + 1 for name_id, f in zip(self.vocabulary.name_ids, self.vocabulary.fields, strict=True) if f.scale}
+        return {
+            name_id + 1 for name_id, f in zip(self.vocabulary.name_ids, self.vocabulary.fields, strict=True) if f.scale
+        }
 
     def _scale(self, columns: NDArray, step_ids: list[int]) -> NDArray:
         """Numbers are binned and scaled here, a whole field at a time."""

@@ -49,7 +49,13 @@ class FeedForward(nn.Module):
         self.down = MemberLinear(members, inner // 2, width, gain=0.5)
 
     def forward(self, states: Tensor) -> Tensor:
-        return self.down(F.glu(self.up(normalize(states))))
+        return self.down(gate(self.up(normalize(states))))
+
+
+def gate(states: Tensor) -> Tensor:
+    """SwiGLU: one half scales the other."""
+    scale, signal = states.chunk(2, dim=-1)
+    return F.silu(scale) * signal
 
 
 def normalize(states: Tensor) -> Tensor:
@@ -74,7 +80,9 @@ def _flat(index: Tensor, members: int, size: int) -> Tensor:
     return (torch.arange(0, members * size, size, device=index.device)[:, None] + index).flatten()
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, dropout: float, weights: list[Tensor] | None) -> Tensor:
+def attend(
+    query: Tensor, key: Tensor, value: Tensor, bias: Tensor, dropout: float, weights: list[Tensor] | None
+) -> Tensor:
     """Attention over [rows, heads, width, head size]. Fused, unless the `weights` are to be collected."""
     if weights is None:
         return F.scaled_dot_product_attention(query, key, value, bias.to(query.dtype), dropout)

@@ -45,7 +45,9 @@ class TrainedMark(nn.Module):
         if has_labels and self.training:
             self.mark.fill_(1)
         elif not has_labels and not self.mark.all():
-            raise RecipeError(f"This model's {task} head has not been trained, so its answers would be random. Train it first.")
+            raise RecipeError(
+                f"This model's {task} head has not been trained, so its answers would be random. Train it first."
+            )
 
 
 class RecipeNetPreTrainedModel(PreTrainedModel):
@@ -58,6 +60,15 @@ class RecipeNetPreTrainedModel(PreTrainedModel):
         if hasattr(module, "reset_parameters"):
             module.reset_parameters()  # type: ignore[operator]
 
+    @classmethod
+    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
+        """As the base class. Weights are then copied out of the mapped file, because how they happen to be aligned
+        there decides which matrix kernel runs, and so the last digit of an answer."""
+        loaded = super().from_pretrained(*args, **kwargs)
+        for weight in (loaded[0] if isinstance(loaded, tuple) else loaded).parameters():
+            weight.data = weight.data.clone()
+        return loaded
+
     def fit_rarity(self, tokenizer: Any) -> None:
         """Before training on new data: have rare categories stand in for unseen ones more often than common ones."""
         for module in self.modules():
@@ -68,7 +79,7 @@ class RecipeNetPreTrainedModel(PreTrainedModel):
 class RecipeNetModel(RecipeNetPreTrainedModel):
     """Embeds recipes. It takes what `RecipeNetTokenizer` gives, and optionally a `Layout` made from it in advance."""
 
-    _auto_class = "AutoModel"  # makes `save_pretrained` write the code too
+    _auto_class: Any = "AutoModel"  # makes `save_pretrained` write the code too
     first_value_ids: Tensor
 
     def __init__(self, config: RecipeNetConfig) -> None:
@@ -81,8 +92,10 @@ class RecipeNetModel(RecipeNetPreTrainedModel):
             self.steps_trained = TrainedMark(len(config.step_tasks))
         if config.has_outcome_head:
             self.outcome_head = OutcomeHead(config)
-            self.outcomes_trained = TrainedMark(config.num_labels)
-        self.register_buffer("first_value_ids", torch.empty(len(config.field_sizes), dtype=torch.long), persistent=False)
+            self.outcomes_trained = TrainedMark(config.num_outputs)
+        self.register_buffer(
+            "first_value_ids", torch.empty(len(config.field_sizes), dtype=torch.long), persistent=False
+        )
         self.post_init()
 
     def reset_parameters(self) -> None:
@@ -123,7 +136,9 @@ class RecipeNetModel(RecipeNetPreTrainedModel):
         layout = layout.to(input_ids.device)
         ids, fields, numbers, ranks = (t.take(layout.value_index) for t in (input_ids, field_ids, numbers, ranks))
         fields = fields - FIRST_FIELD
-        return Packed(layout, input_ids.take(layout.head_index), ids, fields, self.first_value_ids[fields], numbers, ranks)
+        return Packed(
+            layout, input_ids.take(layout.head_index), ids, fields, self.first_value_ids[fields], numbers, ranks
+        )
 
     def encode(
         self,
@@ -166,7 +181,7 @@ class RecipeNetForSequenceClassification(_TaskModel):
     Logits of classes are log-probabilities; those of numeric outcomes are the numbers, in float32 and their own units.
     """
 
-    _auto_class = "AutoModelForSequenceClassification"
+    _auto_class: Any = "AutoModelForSequenceClassification"
 
     @can_return_tuple
     def forward(
@@ -183,7 +198,7 @@ class RecipeNetForSequenceClassification(_TaskModel):
         output_members: bool = False,
         **kwargs: Any,
     ) -> RecipeNetTaskOutput:
-        """`weights`, [batch] or [batch, members], weigh outcome labels. `output_members` gives [batch, members, labels]."""
+        """`weights` [batch] or [batch, members] weigh outcomes. `output_members` gives each member's logits."""
         model = self.recipenet
         batch = model.pack(input_ids, field_ids, numbers, ranks, attention_mask, layout).as_finished()
         if self.config.has_outcome_head:
@@ -209,7 +224,7 @@ class RecipeNetForMaskedLM(_TaskModel):
     Logits are [batch, length, vocabulary]. At a [MASK] they are log-probabilities over that field's tokens alone.
     """
 
-    _auto_class = "AutoModelForMaskedLM"
+    _auto_class: Any = "AutoModelForMaskedLM"
 
     @can_return_tuple
     def forward(
@@ -230,7 +245,9 @@ class RecipeNetForMaskedLM(_TaskModel):
         encoded, details = model.encode(batch, **kwargs)
         is_mask = input_ids == MASK_ID
         if (is_mask & (step_ids == 0)).any():
-            raise RecipeError("A field of the whole recipe is hidden, but only steps are predicted. Give it or leave it out.")
+            raise RecipeError(
+                "A field of the whole recipe is hidden, but only steps are predicted. Give it or leave it out."
+            )
 
         logits = torch.full((*input_ids.shape, config.vocab_size), _IMPOSSIBLE, device=input_ids.device)
         logits.scatter_(-1, input_ids[..., None], torch.where(is_mask, _IMPOSSIBLE, 0.0)[..., None])
@@ -254,7 +271,7 @@ class RecipeNetForPreTraining(_TaskModel):
     masked-step case, and any other is a next-step case. Its logits have one position.
     """
 
-    _auto_class = "AutoModelForPreTraining"
+    _auto_class: Any = "AutoModelForPreTraining"
 
     @can_return_tuple
     def forward(
@@ -275,7 +292,9 @@ class RecipeNetForPreTraining(_TaskModel):
         if self.training:
             return RecipeNetStepsOutput(loss=model.step_head.loss(batch, encoded, labels))
         logits = model.step_head.score_steps(batch, encoded)
-        return RecipeNetStepsOutput(None, *(logits[task] if task in self.config.step_tasks else None for task in (NEXT_STEP, MASKED_STEP)))
+        return RecipeNetStepsOutput(
+            None, *(logits[task] if task in self.config.step_tasks else None for task in (NEXT_STEP, MASKED_STEP))
+        )
 
 
 def _side_by_side(states: Tensor) -> Tensor:

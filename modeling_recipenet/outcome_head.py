@@ -7,13 +7,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .configuration_recipenet import RecipeNetConfig
-from .embeddings import X
 from .encoded import Encoded
 from .errors import RecipeError
-from .layers import FeedForward, MemberLinear, add_to, log_mean_probability, normalize, take
+from .layers import FeedForward, MemberLinear, log_mean_probability
 from .packing import Layout
 
-_HUBER_DELTA = X("DELTA", 0.1)  # in spreads. Past it the loss is linear, so a wild value pulls no harder than a mild one.
+_HUBER_DELTA = 0.1  # in spreads. Past it the loss is linear, so a wild value pulls no harder than a mild one.
+_SUM_SCALE = 0.1
 
 
 class OutcomeHead(nn.Module):
@@ -26,13 +26,16 @@ class OutcomeHead(nn.Module):
         if config.preset != "paper":
             self.mix = MemberLinear(members, 3 * width, width)
             self.feed_forward = FeedForward(members, width, config.intermediate_size)
-        self.output = MemberLinear(members, width, config.num_labels, is_output=True)
+        self.output = MemberLinear(members, width, config.num_outputs, is_output=True)
 
     def forward(self, encoded: Encoded, layout: Layout) -> Tensor:
         """[members, batch, labels] in float32: logits, and numbers in spreads from their centres."""
         states = encoded.pooled
         if self.config.preset != "paper":
-            states = self.mix(torch.cat([states, encoded.total * X("TOT", 0.1), take(encoded.slots, layout.first_slot)], dim=-1))
+            assert encoded.own_fields is not None
+            # Some outcomes follow the typical step and others add up over steps, so the head gets the mean and the sum.
+            total = states * (_SUM_SCALE * (layout.num_steps[:, None] + 1)).to(states.dtype)
+            states = self.mix(torch.cat([states, total, encoded.own_fields.to(states.dtype)], dim=-1))
             states = states + self.feed_forward(states)
         return self.output(states).float()
 
@@ -40,7 +43,9 @@ class OutcomeHead(nn.Module):
         """[members, batch, labels]: numbers in their own units, and log-probabilities of classes."""
         return torch.cat(
             [
-                (part / outcome.get("temperature", 1)).log_softmax(dim=-1) if "labels" in outcome else part * outcome["spread"] + outcome["center"]
+                (part / outcome.get("temperature", 1)).log_softmax(dim=-1)
+                if "labels" in outcome
+                else part * outcome["spread"] + outcome["center"]
                 for outcome, part in self._split(outputs)
             ],
             dim=-1,
@@ -51,7 +56,9 @@ class OutcomeHead(nn.Module):
         if self.config.problem_type == "multi_label_classification":
             return F.logsigmoid(outputs).logsumexp(dim=0) - F.logsigmoid(-outputs).logsumexp(dim=0)
         parts = self._split(self.by_member(outputs))
-        return torch.cat([log_mean_probability(part) if "labels" in outcome else part.mean(dim=0) for outcome, part in parts], dim=-1)
+        return torch.cat(
+            [log_mean_probability(part) if "labels" in outcome else part.mean(dim=0) for outcome, part in parts], dim=-1
+        )
 
     def loss(self, outputs: Tensor, labels: Tensor, weights: Tensor | None) -> Tensor:
         """`labels` has a column for each outcome, NaN where it is missing. `weights` is [batch] or [batch, members]."""
@@ -64,7 +71,9 @@ class OutcomeHead(nn.Module):
             if "labels" in outcome:
                 losses.append(F.cross_entropy(part.mT, label.long().expand(len(part), -1), reduction="none"))
             elif self.config.problem_type == "multi_label_classification":
-                losses.append(F.binary_cross_entropy_with_logits(part[..., 0], label.expand(len(part), -1), reduction="none"))
+                losses.append(
+                    F.binary_cross_entropy_with_logits(part[..., 0], label.expand(len(part), -1), reduction="none")
+                )
             else:
                 target = ((label - outcome["center"]) / outcome["spread"]).expand(len(part), -1)
                 losses.append(F.smooth_l1_loss(part[..., 0], target, beta=_HUBER_DELTA, reduction="none"))
@@ -75,7 +84,7 @@ class OutcomeHead(nn.Module):
         """The rule of every transformers classifier, for a head that only `num_labels` describes."""
         config = self.config
         if config.problem_type is None and not config.outcomes:
-            if config.num_labels == 1:
+            if config.num_outputs == 1:
                 config.problem_type = "regression"
             else:
                 is_index = not labels.is_floating_point() and labels.dim() == 1
@@ -85,7 +94,11 @@ class OutcomeHead(nn.Module):
         config = self.config
         outcomes = config.outcomes
         if not outcomes:
-            is_one_class = config.problem_type in (None, "single_label_classification") and config.num_labels > 1
-            outcomes = [{"labels": range(config.num_labels)}] if is_one_class else [{"center": 0, "spread": 1}] * config.num_labels
+            is_one_class = config.problem_type in (None, "single_label_classification") and config.num_outputs > 1
+            outcomes = (
+                [{"labels": range(config.num_outputs)}]
+                if is_one_class
+                else [{"center": 0, "spread": 1}] * config.num_outputs
+            )
         sizes = [len(outcome["labels"]) if "labels" in outcome else 1 for outcome in outcomes]
         return list(zip(outcomes, outputs.split(sizes, dim=-1), strict=True))

@@ -38,7 +38,7 @@ class RecipeNetTaskOutput(ModelOutput):
     Args:
         loss: Where labels were given.
         logits: As the task class describes them.
-        presence: [batch, steps, fields], from the masked model: the probability that a step has a field it does not show.
+        presence: [batch, steps, fields], from the masked model: the probability that a step has a field.
     """
 
     loss: Tensor | None = None

@@ -24,7 +24,12 @@ class _Indices:
     def to(self, device: torch.device, non_blocking: bool = True) -> Self:
         movable = {entry.name: getattr(self, entry.name) for entry in fields(self)}
         return replace(
-            self, **{name: value.to(device, non_blocking=non_blocking) for name, value in movable.items() if hasattr(value, "to")}
+            self,
+            **{
+                name: value.to(device, non_blocking=non_blocking)
+                for name, value in movable.items()
+                if hasattr(value, "to")
+            },
         )
 
 
@@ -73,7 +78,7 @@ class Layout(_Indices):
     """A batch regrouped by step.
 
     A recipe of n steps has n + 1 slots: slot 0 for its own fields, and one for each step. A slot has a head token
-    ([CLS] or the operation) and values. Values are sorted by field, categories before numbers; hidden ones are left out.
+    ([CLS] or the operation) and values. Values are sorted by field, categories first; hidden ones are left out.
     """
 
     head_index: Tensor  # [slots] into the flattened inputs
@@ -114,7 +119,9 @@ class Layout(_Indices):
         counts = np.bincount(key)
 
         if config.preset == "paper":
-            recipes, steps, token_cell = _pack_tokens(config, slots, np.concatenate([head_index, value_index]), value_slot)
+            recipes, steps, token_cell = _pack_tokens(
+                config, slots, np.concatenate([head_index, value_index]), value_slot
+            )
         else:
             recipes, steps, token_cell = Packing.of(slots), None, None
         arrays: Any = (head_index, value_index, value_slot, slot_recipe, slot_step, np.cumsum(slots) - slots, slots - 1)
@@ -142,7 +149,9 @@ class Layout(_Indices):
     def by_token(self, tokens: Tensor) -> Tensor:
         """[slots + values, width] to the inputs' [batch, length, width]; zero for padding, [END] and hidden values."""
         padded = tokens.new_zeros(len(self.num_steps) * self.length, tokens.shape[-1])
-        return padded.index_copy(0, torch.cat([self.head_index, self.value_index]), tokens).unflatten(0, (-1, self.length))
+        return padded.index_copy(0, torch.cat([self.head_index, self.value_index]), tokens).unflatten(
+            0, (-1, self.length)
+        )
 
     def by_recipe(self, slots: Tensor, fill: float = 0) -> Tensor:
         """[slots, ...] to a padded [batch, steps + 1, ...]."""
@@ -150,7 +159,9 @@ class Layout(_Indices):
         return padded.index_put((self.slot_recipe, self.slot_step), slots)
 
 
-def _pack_tokens(config: Any, slots: NDArray, input_index: NDArray, value_slot: NDArray) -> tuple[Packing, Packing | None, Tensor]:
+def _pack_tokens(
+    config: Any, slots: NDArray, input_index: NDArray, value_slot: NDArray
+) -> tuple[Packing, Packing | None, Tensor]:
     """The paper preset attends over tokens: step by step, or without the hierarchy a whole recipe at once."""
     slot_recipe, slot_step = spread(slots)
     token_slot = np.concatenate([np.arange(len(slot_step)), value_slot])

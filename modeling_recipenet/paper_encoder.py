@@ -54,7 +54,9 @@ class PaperEncoder(nn.Module):
         self.positions = nn.Embedding(config.max_position_embeddings, width) if config.use_step_embedding else None
         self.summaries = nn.Embedding(2, width)  # [STEP-CLS] and [RECIPE-CLS]
         self.rarity = Rarity(config)
-        self.step_layers = nn.ModuleList(PaperLayer(config) for _ in range(config.num_step_layers * config.use_step_encoder))
+        self.step_layers = nn.ModuleList(
+            PaperLayer(config) for _ in range(config.num_step_layers * config.use_step_encoder)
+        )
         self.recipe_layers = nn.ModuleList(
             PaperLayer(config) for _ in range(config.num_recipe_layers * config.use_recipe_encoder)
         )
@@ -80,7 +82,9 @@ class PaperEncoder(nn.Module):
         if self.fields is not None:
             tokens = tokens + self.fields(torch.cat([torch.zeros_like(batch.head_ids), 1 + batch.value_fields]))
         if self.positions is not None:
-            tokens = tokens + self.positions(layout.slot_step[layout.token_slot].clamp(max=len(self.positions.weight) - 1))
+            tokens = tokens + self.positions(
+                layout.slot_step[layout.token_slot].clamp(max=len(self.positions.weight) - 1)
+            )
         return tokens
 
     def _read_steps(self, tokens: Tensor, layout: Layout, packing: Packing, trace: Trace | None) -> Tensor:
@@ -99,7 +103,9 @@ class PaperEncoder(nn.Module):
                 trace.step_states.append((states if is_last else states[packing.starts])[None])
         return states
 
-    def _read_recipes(self, slots: Tensor, has_fields: Tensor, layout: Layout, trace: Trace | None) -> tuple[Tensor, Tensor]:
+    def _read_recipes(
+        self, slots: Tensor, has_fields: Tensor, layout: Layout, trace: Trace | None
+    ) -> tuple[Tensor, Tensor]:
         if not self.recipe_layers:
             return slots, _mean(slots, has_fields, layout.slot_recipe, len(layout.num_steps))
         packing = layout.recipes

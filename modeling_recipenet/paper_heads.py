@@ -24,7 +24,9 @@ class PaperHeads(nn.ModuleDict):
     def fill(self, batch: Packed, encoded: Encoded) -> tuple[Callable[[Tensor, int | None], Tensor], None]:
         def predict(slots: Tensor, field: int | None) -> Tensor:
             if field is not None or _count_masks(batch).max() > 1:
-                raise RecipeError("The paper preset fills one hidden step a recipe and no values. Use the default preset.")
+                raise RecipeError(
+                    "The paper preset fills one hidden step a recipe and no values. Use the default preset."
+                )
             return self[MASKED_STEP](encoded.pooled[:, batch.layout.slot_recipe[slots]])
 
         return predict, None
@@ -37,9 +39,13 @@ class PaperHeads(nn.ModuleDict):
             raise RecipeError("The paper preset trains on one case a row. Give each row's operation in `labels`.")
         logits = {task: head(encoded.pooled[0]) for task, head in self.items()}
         if len(logits) == 1:
-            return F.cross_entropy(*logits.values(), labels)
-        return F.cross_entropy(torch.where(_count_masks(batch)[:, None] > 0, logits[MASKED_STEP], logits[NEXT_STEP]), labels)
+            return F.cross_entropy(logits.popitem()[1], labels)
+        return F.cross_entropy(
+            torch.where(_count_masks(batch)[:, None] > 0, logits[MASKED_STEP], logits[NEXT_STEP]), labels
+        )
 
 
 def _count_masks(batch: Packed) -> Tensor:
-    return torch.zeros_like(batch.layout.num_steps).index_add(0, batch.layout.slot_recipe, (batch.head_ids == MASK_ID).long())
+    return torch.zeros_like(batch.layout.num_steps).index_add(
+        0, batch.layout.slot_recipe, (batch.head_ids == MASK_ID).long()
+    )

@@ -13,7 +13,9 @@ from .spelling import tidy
 MAX_STEPS = 4096
 MAX_VALUES_PER_STEP = 4096
 
-_KEYS = frozenset({"steps", "fields", "finished", "id", "group", "outcomes", "fold", "time", "weight", "label", "labels"})
+_KEYS = frozenset(
+    {"steps", "fields", "finished", "id", "group", "outcomes", "fold", "time", "weight", "label", "labels"}
+)
 LIST_TYPES = (list, tuple, np.ndarray)
 
 
@@ -25,7 +27,7 @@ def as_recipe(recipe: Any) -> Recipe:
         recipe = {"steps": recipe}
     if not isinstance(recipe, Mapping) or not isinstance(recipe.get("steps"), LIST_TYPES):
         raise RecipeError(
-            f'{quote(recipe)} is not a recipe. Give a dict with a list under "steps", a list of steps or a line of text.'
+            f'{quote(recipe)} is not a recipe. Give a dict with "steps", a list of steps or a line of text.'
         )
     if not _KEYS.issuperset(recipe):
         key = next(str(key) for key in recipe if key not in _KEYS)

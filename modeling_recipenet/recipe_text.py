@@ -1,6 +1,6 @@
 """A recipe as one line of text, for pipelines, the widget and the shell.
 
-    target=LiCoO2, precursors=[Li2CO3, Co3O4] -> Mixing: duration=5 min -> Heating: media="1,2-diol" -> [MASK] -> [END]
+target=LiCoO2, precursors=[Li2CO3, Co3O4] -> Mixing: duration=5 min -> Heating: media="1,2-diol" -> [MASK] -> [END]
 """
 
 import json

@@ -3,23 +3,17 @@
 from collections.abc import Callable
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .configuration_recipenet import MASKED_STEP, NEXT_STEP, RecipeNetConfig
-from .embeddings import X
 from .encoded import Encoded, Packed
-from .layers import MemberLinear, MemberTable, add_to, log_mean_probability, take
-from .stored_format import FIRST_OPERATION_ID, MASK_ID
-
-IGNORED = -100
+from .layers import FeedForward, MemberLinear, MemberTable, add_to, gate, log_mean_probability, take
+from .step_loss import step_loss
+from .stored_format import MASK_ID
 
 
 class StepDecoder(nn.Module):
-    """Answers for every slot at once. A question is a sum of parts, [members, slots, 2 * hidden], that `read` gates.
-
-    `next_questions` are about the step after each slot. `masked_questions` are about each slot's own step.
-    """
+    """Answers for every slot at once. A question is a sum of parts, [members, slots, 2 * hidden], that `read` gates."""
 
     def __init__(self, config: RecipeNetConfig) -> None:
         super().__init__()
@@ -30,6 +24,7 @@ class StepDecoder(nn.Module):
         self.visible = MemberLinear(members, width, 2 * width)
         # Stand-ins for: nothing known after the step; a step that shows no value; one that shows some.
         self.marks = MemberTable(members, 3, 2 * width, std=0.1)
+        self.feed_forward = FeedForward(members, width, config.intermediate_size)
         self.operations = MemberLinear(members, width, len(config.operations) + 1, is_output=True)
         self.presence = MemberLinear(members, width, len(config.field_sizes), is_output=True)
         self.value_sizes = [size if index in config.step_fields else 0 for index, size in enumerate(config.field_sizes)]
@@ -53,9 +48,14 @@ class StepDecoder(nn.Module):
         shown = self.visible(add_to(heads, batch.layout.value_slot, values))
         return questions + shown + self.marks(1 + shows_values.long())
 
+    def read(self, questions: Tensor) -> Tensor:
+        """[members, slots, hidden]: the states that the output layers read."""
+        states = gate(questions)
+        return states + self.feed_forward(states)
+
     def operation_logits(self, questions: Tensor) -> Tensor:
         """[members, slots, operations + 1]; the last class is the end of the recipe."""
-        return self.operations(F.glu(questions))
+        return self.operations(self.read(questions))
 
     def next_operation(self, batch: Packed, encoded: Encoded) -> Tensor:
         """[members, batch, operations + 1]: what follows each recipe."""
@@ -76,72 +76,18 @@ class StepDecoder(nn.Module):
         is_known = batch.head_ids != MASK_ID
         shows_values = torch.zeros_like(is_known).index_fill(0, batch.layout.value_slot, True)
         revealed = self.reveal(questions, batch, encoded.heads * is_known[:, None], encoded.values, shows_values)
-        states = F.glu(revealed)
+        states = self.read(revealed)
 
         def predict(slots: Tensor, field: int | None) -> Tensor:
             if field is None:
-                return self.operation_logits(take(torch.where(shows_values[:, None], revealed, questions), slots))[..., :-1]
+                return self.operation_logits(take(torch.where(shows_values[:, None], revealed, questions), slots))[
+                    ..., :-1
+                ]
             return self.values(take(states, slots)).split(self.value_sizes, dim=-1)[field]
 
-        shown = self._has_field(batch)
+        shown = batch.has_field(len(self.value_sizes))
         return predict, self.presence(states).float().sigmoid().mean(dim=0).masked_fill(shown, 1)
 
-    def _has_field(self, batch: Packed) -> Tensor:
-        """[slots, fields]"""
-        absent = batch.head_ids.new_zeros(len(batch.head_ids), len(self.value_sizes), dtype=torch.bool)
-        return absent.index_put((batch.layout.value_slot, batch.value_fields), absent.new_ones(()))
-
-    def targets(self, batch: Packed) -> tuple[Tensor, Tensor]:
-        """[slots] each: the class that follows each slot, and each slot's own."""
-        layout = batch.layout
-        own = (batch.head_ids - FIRST_OPERATION_ID).masked_fill(batch.head_ids < FIRST_OPERATION_ID, IGNORED)
-        end = torch.where(layout.finished, len(self.config.operations), IGNORED)
-        return own.roll(-1).index_copy(0, layout.last_slot, end), own
-
-    def loss(self, batch: Packed, encoded: Encoded, labels: None = None) -> Tensor:
-        """Every prefix and every mask, and for each step one more question in which a random part of it shows."""
-        following, own = self.targets(batch)
-        next_questions, masked_questions = self.questions(batch, encoded)
-        tasks, total = self.config.step_tasks, encoded.steps.new_zeros((), dtype=torch.float32)
-        if NEXT_STEP in tasks:
-            total = total + _cross_entropy(self.operation_logits(next_questions), following).sum()
-        if MASKED_STEP in tasks:
-            total = total + _cross_entropy(self.operation_logits(masked_questions)[..., :-1], own).sum()
-        next_share = X("NSH", 0.4) if len(tasks) == 2 else float(NEXT_STEP in tasks)
-        as_next = torch.rand(len(own), 1, device=own.device) < next_share
-        questions = torch.where(as_next, next_questions.roll(1, dims=1), masked_questions)
-        total = total + X("SIDE", 0.5) * self._field_loss(questions, batch, encoded, own)
-        return total / (len(own) * len(questions))
-
-    def _field_loss(self, questions: Tensor, batch: Packed, encoded: Encoded, own: Tensor) -> Tensor:
-        layout, device = batch.layout, own.device
-        is_step, num_fields = layout.slot_step > 0, len(self.value_sizes)
-        # Whether a field shows is drawn apart from whether it is there, so hidden ones teach presence without bias.
-        shows_values = torch.rand(len(own), device=device) < X("SHOWV", 0.4)
-        shown = (torch.rand(len(own), num_fields, device=device) < 0.6) & shows_values[:, None]
-        shows_head = (torch.rand(len(own), device=device) < X("SHOWH", 0.7)) & (batch.head_ids != MASK_ID)
-        value_shown = shown[layout.value_slot, batch.value_fields]
-        heads, values = encoded.heads * shows_head[:, None], encoded.values * value_shown[:, None]
-        states = F.glu(self.reveal(questions, batch, heads, values, shows_values))
-
-        total = _cross_entropy(self.operations(states)[..., :-1], own.masked_fill(shows_head, IGNORED)).sum()
-        present = self._has_field(batch)
-        logits = self.presence(states).float()
-        asked = (~shown & is_step[:, None]).float()
-        total = total + F.binary_cross_entropy_with_logits(logits, present.float().expand_as(logits), asked, reduction="sum")
-
-        targets = (batch.value_ids - batch.first_ids).masked_fill(value_shown | ~is_step[layout.value_slot], IGNORED)
-        weights, biases = self.values.weight.split(self.value_sizes, dim=2), self.values.bias.split(self.value_sizes, dim=2)
-        counts = [count for _, count in layout.field_runs]
-        runs = [run for run in zip(layout.field_runs, layout.value_slot.split(counts), targets.split(counts), strict=True) if self.value_sizes[run[0][0]]]
-        if not runs:
-            return total
-        asking = take(states, torch.cat([slots for _, slots, _ in runs])).split([count for (_, count), _, _ in runs], dim=1)
-        for ((field, _), _, field_targets), field_states in zip(runs, asking, strict=True):
-            total = total + _cross_entropy(torch.baddbmm(biases[field], field_states, weights[field]), field_targets).sum()
-        return total
-
-
-def _cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
-    """[members, n, classes] against [n]."""
-    return F.cross_entropy(logits.flatten(0, 1).float(), targets.repeat(len(logits)), ignore_index=IGNORED, reduction="sum")
+    def loss(self, batch: Packed, encoded: Encoded, labels: Tensor | None) -> Tensor:
+        """The recipes are their own labels."""
+        return step_loss(self, batch, encoded)

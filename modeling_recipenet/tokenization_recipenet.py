@@ -62,7 +62,7 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
         """
         return cls(vocabulary=fit_vocabulary(recipes, categorical, None if base is None else base.vocabulary))
 
-    def __call__(  # type: ignore[override]
+    def __call__(
         self,
         text: Any = None,
         padding: bool | str = False,
@@ -92,7 +92,9 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
         if return_tensors is not None:
             return BatchEncoding(padded, tensor_type=return_tensors)
         ends = [None] * len(lengths) if padding and padding != "do_not_pad" else lengths
-        rows = {key: [row[:end].tolist() for row, end in zip(array, ends, strict=True)] for key, array in padded.items()}
+        rows = {
+            key: [row[:end].tolist() for row, end in zip(array, ends, strict=True)] for key, array in padded.items()
+        }
         return BatchEncoding({key: value[0] for key, value in rows.items()} if single else rows)
 
     def pad(  # type: ignore[override]
@@ -108,11 +110,11 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
             batch[key] = np.array([[*row, *[0] * (width - len(row))] for row in batch[key]], dtype=kind)
         return BatchEncoding(batch, tensor_type=return_tensors)
 
-    def encode(self, text: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def encode(self, text: Any, **kwargs: Any) -> Any:
         """The `input_ids` of one recipe."""
         return self(text, **kwargs)["input_ids"]
 
-    def tokenize(self, text: Any, **kwargs: Any) -> list[str]:
+    def tokenize(self, text: Any, **kwargs: Any) -> list[str]:  # type: ignore[override]
         """The tokens of one recipe, as text."""
         return [self.vocabulary.tokens[index] for index in self.encode(text, **kwargs)]
 

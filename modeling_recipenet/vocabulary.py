@@ -41,7 +41,9 @@ class Field:
         if self.scale is None:
             return [UNKNOWN, *self.categories]
         bins = [
-            format_number(high, self.unit) if low == high else f"{format_number(low)} to {format_number(high, self.unit)}"
+            format_number(high, self.unit)
+            if low == high
+            else f"{format_number(low)} to {format_number(high, self.unit)}"
             for low, high in zip(self.scale.lows, self.scale.highs, strict=True)
         ]
         lowest, highest = (format_number(end, self.unit) for end in (self.scale.lows[0], self.scale.highs[-1]))

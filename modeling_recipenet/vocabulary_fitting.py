@@ -56,14 +56,19 @@ class _Sightings:
         self.singles += other.singles
 
 
-def fit_vocabulary(recipes: Iterable[Any], categorical: Collection[str] = (), base: Vocabulary | None = None) -> Vocabulary:
+def fit_vocabulary(
+    recipes: Iterable[Any], categorical: Collection[str] = (), base: Vocabulary | None = None
+) -> Vocabulary:
     """Fit on training recipes. With `base`, keep all that it knows, scales and units too, and add what is new."""
     operations, sightings, lengths = _survey(recipes)
     base = base or Vocabulary([], [], min(lengths), max(lengths))
     operation_names = [*base.operations, *_new_categories(operations, base.operation_index)]
     for name in {PAD, CLS, END}.intersection(operation_names):
         raise RecipeError(f'{name} cannot be an operation. Rename it, or mark the end with "finished": True.')
-    for what, count, limit in ("fields", len(sightings), MAX_FIELDS), ("operations", len(operation_names), MAX_OPERATIONS):
+    for what, count, limit in (
+        ("fields", len(sightings), MAX_FIELDS),
+        ("operations", len(operation_names), MAX_OPERATIONS),
+    ):
         if count > limit:
             raise RecipeError(f"The recipes have {count:,} different {what}, and the limit is {limit:,}.")
 
@@ -107,7 +112,7 @@ def _survey(recipes: Iterable[Any]) -> tuple[_Sightings, dict[str, _Sightings], 
     uses: Counter[str] = Counter()
     for name, seen in by_spelling.items():
         uses[tidy(name)] += seen.counts.total()
-    names = merge_spellings(uses)
+    names = merge_spellings(uses) | {name: name for name in uses if len(name) == 1}  # T is not t
     sightings: defaultdict[str, _Sightings] = defaultdict(_Sightings)
     for name, seen in by_spelling.items():
         if seen.counts:
@@ -132,7 +137,9 @@ def _new_categories(seen: _Sightings, known: NameIndex) -> dict[str, int]:
 
 
 def _extend(entry: Field, seen: _Sightings) -> Field:
-    entry = replace(entry, in_steps=entry.in_steps or True in seen.levels, in_recipe=entry.in_recipe or False in seen.levels)
+    entry = replace(
+        entry, in_steps=entry.in_steps or True in seen.levels, in_recipe=entry.in_recipe or False in seen.levels
+    )
     if entry.scale is not None:
         return entry
     new = _new_categories(seen, entry.category_index)

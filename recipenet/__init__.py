@@ -15,5 +15,7 @@ __all__ = ["RecipeError", "RecipeNetClassifier", "RecipeNetEmbedder", "RecipeNet
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = {"RecipeError": "modeling_recipenet", "read_recipes": "recipenet.reading"}.get(name, "recipenet.estimators")
+    module = {"RecipeError": "modeling_recipenet", "read_recipes": "recipenet.reading"}.get(
+        name, "recipenet.estimators"
+    )
     return getattr(import_module(module), name)

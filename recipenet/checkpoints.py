@@ -36,7 +36,11 @@ def load_checkpoint(model_class: type[Model], name: str | Path) -> tuple[Model, 
 
 
 def save_checkpoint(
-    model: RecipeNetPreTrainedModel, tokenizer: RecipeNetTokenizer, folder: Path, overwrite: bool, texts: Mapping[str, str] = {}
+    model: RecipeNetPreTrainedModel,
+    tokenizer: RecipeNetTokenizer,
+    folder: Path,
+    overwrite: bool,
+    texts: Mapping[str, str] = {},
 ) -> None:
     """Save the model with the files in `texts`. Nothing in the folder changes until all of it has been written."""
     if not overwrite and folder.exists() and any(folder.iterdir()):

@@ -12,7 +12,13 @@ import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeaturesOutMixin, RegressorMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -21,10 +27,10 @@ from modeling_recipenet.errors import quote
 from modeling_recipenet.recipe import as_recipes
 
 from .checkpoints import load_checkpoint, progress_bars_off, save_checkpoint
+from .novelty import unseen_names
 from .outcomes.calibration import interval
 from .outcomes.fitting import fit_outcomes
 from .outcomes.model import OutcomeModel
-from .novelty import unseen_names
 from .outcomes.targets import read_targets
 from .splits import find_clusters, hold_out
 from .steps.fitting import VALIDATION_PARTS, fit_steps
@@ -85,7 +91,9 @@ class _RecipeNetEstimator(BaseEstimator):
             "weight_decay": self.weight_decay,
             "per_device_train_batch_size": self.batch_size,
         }
-        model, trainer = ({name: np.asarray(v).item() for name, v in part.items() if v is not None} for part in (model, trainer))
+        model, trainer = (
+            {name: np.asarray(v).item() for name, v in part.items() if v is not None} for part in (model, trainer)
+        )
         python_state, numpy_state = random.getstate(), np.random.get_state()
         try:
             with TemporaryDirectory() as folder, torch.random.fork_rng(), torch.enable_grad(), progress_bars_off():
@@ -140,7 +148,11 @@ class _OutcomeEstimator(_RecipeNetEstimator):
         check_is_fitted(self)
         fitted = OutcomeModel(self.model_, self.tokenizer_)
         answers = fitted.answers(_known_recipes(X, self.tokenizer_))
-        return [answer for answer, outcome in zip(answers, fitted.outcomes, strict=True) if outcome["name"] in self.outcome_names_]
+        return [
+            answer
+            for answer, outcome in zip(answers, fitted.outcomes, strict=True)
+            if outcome["name"] in self.outcome_names_
+        ]
 
     def _shape(self, columns: list[NDArray]) -> NDArray:
         return np.stack(columns, axis=1) if self._is_table else columns[0]
@@ -209,7 +221,9 @@ class RecipeNetEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Reci
         check_is_fitted(self)
         recipes = [{**recipe, "finished": True} for recipe in _known_recipes(X, self.tokenizer_)]
         examples = Examples(TokenizedRecipes(recipes, self.tokenizer_), self.model_.config)
-        batches = map_batches(lambda batch: self.model_(**batch).pooler_output.cpu().numpy(), examples, self.model_.device)
+        batches = map_batches(
+            lambda batch: self.model_(**batch).pooler_output.cpu().numpy(), examples, self.model_.device
+        )
         return np.concatenate([np.empty((0, self._n_features_out), np.float32), *batches])
 
     @property
@@ -235,7 +249,9 @@ def _columns(y: Any) -> dict[str, list[Any]]:
     table = pd.DataFrame(y if isinstance(y, pd.DataFrame | pd.Series | np.ndarray | Mapping) else list(y), dtype=object)
     if table.empty:
         raise RecipeError("y is empty. Give an outcome for each recipe.")
-    names = [name if isinstance(name, str) else "outcome" if table.shape[1] == 1 else f"outcome {name}" for name in table]
+    names = [
+        name if isinstance(name, str) else "outcome" if table.shape[1] == 1 else f"outcome {name}" for name in table
+    ]
     if len(set(names)) < len(names):
         raise RecipeError(f"y has two columns named {quote(max(names, key=names.count))}. Rename one.")
     return dict(zip(names, table.where(table.notna(), None).to_numpy().T.tolist(), strict=True))

@@ -28,7 +28,9 @@ def find_clusters(recipes: Sequence[Any], categorical: Sequence[str] = (), group
     Recipes are compared as a tokenizer reads them, so units, case and the order of fields hide no copy.
     """
     tokens, lengths = RecipeNetTokenizer.fit(recipes, categorical).encoders[False](recipes)
-    tokens, rows = (array[tokens["input_ids"] != END_ID] for array in (tokens, np.repeat(np.arange(len(recipes)), lengths)))
+    tokens, rows = (
+        array[tokens["input_ids"] != END_ID] for array in (tokens, np.repeat(np.arange(len(recipes)), lengths))
+    )
     token_hashes = pd.util.hash_pandas_object(pd.DataFrame(tokens), index=False).to_numpy()
     contents, _ = pd.factorize(np.add.reduceat(token_hashes, np.searchsorted(rows, np.arange(len(recipes)))))
     if groups is None:
@@ -61,7 +63,9 @@ def hold_out(clusters: NDArray, seed: int, parts: int = _TEST_PARTS) -> Split:
     return Split(np.flatnonzero(~is_test), np.flatnonzero(is_test))
 
 
-def plan_splits(recipes: Sequence[dict[str, Any]], clusters: NDArray, folds: str | None, by_time: bool, seed: int) -> tuple[list[Split], str]:
+def plan_splits(
+    recipes: Sequence[dict[str, Any]], clusters: NDArray, folds: str | None, by_time: bool, seed: int
+) -> tuple[list[Split], str]:
     """The splits to score on, and a sentence that describes them. `folds` is a count or the name of a column."""
     together = "keeping groups and identical recipes together"
     if by_time and folds:
@@ -72,7 +76,10 @@ def plan_splits(recipes: Sequence[dict[str, Any]], clusters: NDArray, folds: str
         split = hold_out(clusters, seed)
         return [split], f"{len(split.test):,} recipes were held out at random, {together}."
     if folds.isdigit():
-        fold_of, description = assign_folds(clusters, int(folds), seed) if int(folds) > 1 else clusters * 0, f"{folds} folds, {together}."
+        fold_of, description = (
+            assign_folds(clusters, int(folds), seed) if int(folds) > 1 else clusters * 0,
+            f"{folds} folds, {together}.",
+        )
     else:
         fold_of, names = pd.factorize(_required(recipes, "fold"), sort=True)
         description = f"the {len(names)} folds of the column {quote(folds)}."

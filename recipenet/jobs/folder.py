@@ -25,7 +25,9 @@ def check_folder(job: Job) -> None:
     if not _work_folders(folder):
         raise RecipeError(f"{folder} is not empty. Choose another --output-dir, or add --overwrite.")
     if not resuming:
-        raise RecipeError(f"{folder} holds an interrupted run. Add --resume to finish it, or --overwrite to start again.")
+        raise RecipeError(
+            f"{folder} holds an interrupted run. Add --resume to finish it, or --overwrite to start again."
+        )
 
 
 def remove_checkpoints(folder: Path) -> None:

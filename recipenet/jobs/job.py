@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from transformers import PreTrainedModel
-
 from modeling_recipenet import RecipeNetTokenizer
+from modeling_recipenet.modeling_recipenet import RecipeNetPreTrainedModel
 
 from ..reading import ReadingOptions
 from ..training import Settings
@@ -44,7 +43,7 @@ class Job:
 
 
 class Result(NamedTuple):
-    model: PreTrainedModel
+    model: RecipeNetPreTrainedModel
     tokenizer: RecipeNetTokenizer
     report: dict[str, Any]
     html: str | None = None

@@ -33,13 +33,20 @@ def train_outcomes(job: Job, reading: Reading, console: Console) -> Result:
     )
     refuse_copies(recipes, targets, categorical, job.allow)
     clusters = find_clusters(recipes, categorical)
-    splits, description = plan_splits(recipes, clusters, job.reading.fold and str(job.reading.fold), bool(job.reading.time), seed)
+    splits, description = plan_splits(
+        recipes, clusters, job.reading.fold and str(job.reading.fold), bool(job.reading.time), seed
+    )
 
     def scoring_fits() -> Iterator[tuple[Split, OutcomeModel]]:
         for index, split in enumerate(splits):
             console.print(f"Scoring {index + 1} of {len(splits)}: training on {len(split.training):,} recipes.")
             part, settings = split.training, job.scoring_settings(index)
-            yield split, fit_outcomes([recipes[i] for i in part], targets.select(part), clusters[part], settings, categorical)[0]
+            yield (
+                split,
+                fit_outcomes([recipes[i] for i in part], targets.select(part), clusters[part], settings, categorical)[
+                    0
+                ],
+            )
 
     fits = list(scoring_fits())
     console.print(f"Training the model to save on all {len(recipes):,} recipes.")

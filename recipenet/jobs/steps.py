@@ -21,7 +21,6 @@ from ..training import Settings, TokenizedRecipes
 from .job import Job, Result
 
 
-
 def train_steps_on_corpus(job: Job, data: DatasetDict, console: Console) -> Result:
     sizes = {name: len(part) for name, part in data.items()}
     console.print(f"Training on {sizes['train']:,} recipes of {job.name}, validating on {sizes['validation']:,}.")
@@ -44,7 +43,9 @@ def train_steps_on_sheet(job: Job, reading: Reading, console: Console) -> Result
     [split], description = plan_splits(recipes, clusters, None, bool(job.reading.time), seed)
 
     def fit(indices: NDArray, settings: Settings) -> StepFit:
-        parts = [[recipes[index] for index in indices[part]] for part in hold_out(clusters[indices], seed, VALIDATION_PARTS)]
+        parts = [
+            [recipes[index] for index in indices[part]] for part in hold_out(clusters[indices], seed, VALIDATION_PARTS)
+        ]
         console.print(f"Training on {len(parts[0]):,} recipes, validating on {len(parts[1]):,}.")
         return fit_steps(parts[0], parts[1], settings, _tasks(job), reading.categorical)
 

@@ -52,7 +52,7 @@ def interval(outcome: Outcome, predictions: NDArray, level: float) -> tuple[NDAr
     if not 0 < level <= errors["levels"][-1]:
         raise RecipeError(
             f"The level of an interval is {level:g}, but the recipes behind {outcome['name']} support levels above 0 "
-            f"and up to {math.floor(errors['levels'][-1] * 1000) / 1000:g}. Ask for one of those, or train on more recipes."
+            f"and up to {math.floor(errors['levels'][-1] * 1000) / 1000:g}. Ask for one, or train on more recipes."
         )
     margin = errors["scores"][np.searchsorted(errors["levels"], level)] * _width(errors, predictions)
     return predictions - margin, predictions + margin

@@ -23,7 +23,9 @@ _MIN_RECIPES = 10
 _MAX_RECIPES = 2000  # enough to tell
 
 
-def refuse_copies(recipes: Sequence[Any], targets: Targets, categorical: Collection[str], allowed: Collection[str]) -> None:
+def refuse_copies(
+    recipes: Sequence[Any], targets: Targets, categorical: Collection[str], allowed: Collection[str]
+) -> None:
     """Stop at the first field, not named in `allowed`, whose first or last value alone gives an outcome away."""
     tokenizer = RecipeNetTokenizer.fit(recipes, categorical)
     allowed_ids = {_field_id(tokenizer, name) for name in allowed}

@@ -1,5 +1,6 @@
 """Train an outcome model. Each member leaves out a fold of its own, so every recipe both trains and validates."""
 
+import math
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -8,11 +9,10 @@ import torch
 from numpy.typing import NDArray
 
 from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetForSequenceClassification
-from modeling_recipenet.embeddings import X
 from modeling_recipenet.errors import quote
 
 from ..splits import assign_folds
-from ..training import Examples, Settings, TokenizedRecipes, new_model, train
+from ..training import Examples, Settings, TokenizedRecipes, fit_tokenizer, new_model, train
 from ..training.examples import Batch
 from .calibration import calibrate, held_out_loss
 from .model import OutcomeModel
@@ -20,12 +20,16 @@ from .targets import Outcome, Targets, split_outputs
 
 MIN_MEASURED = 10  # the fewest that a 90% interval can be drawn from
 _MIN_FOLDS = 5
+_ARCHITECTURE = {"num_members": 5, "num_recipe_layers": 1, "field_dropout": 0.0, "recipe_field_dropout": 0.0}
 
 
 class _LabelledRecipes(Examples):
     def __init__(self, recipes: TokenizedRecipes, config: RecipeNetConfig, labels: NDArray, weights: NDArray) -> None:
         super().__init__(recipes, config)
-        self.labels, self.weights = torch.tensor(labels, dtype=torch.float32), torch.tensor(weights, dtype=torch.float32)
+        self.labels, self.weights = (
+            torch.tensor(labels, dtype=torch.float32),
+            torch.tensor(weights, dtype=torch.float32),
+        )
 
     def collate(self, indices: NDArray, random: np.random.Generator | None = None) -> Batch:
         return {**super().collate(indices), "labels": self.labels[indices], "weights": self.weights[indices]}
@@ -36,16 +40,18 @@ def fit_outcomes(
 ) -> tuple[OutcomeModel, list[dict[str, float]]]:
     """A calibrated model fitted to all of `recipes`, and its learning curve. `clusters` stay within one fold."""
     used = np.flatnonzero(~np.isnan(targets.values).all(axis=1) & (targets.weights > 0))
-    recipes, targets, clusters = [recipes[index] for index in used], targets.select(used), clusters[used]
-    outcomes = [_with_scale(outcome, values) for outcome, values in zip(targets.outcomes, targets.values.T, strict=True)]
-    model, tokenizer = new_model(
+    recipes, targets, clusters = [recipes[index] for index in used.tolist()], targets.select(used), clusters[used]
+    outcomes = [
+        _with_scale(outcome, values) for outcome, values in zip(targets.outcomes, targets.values.T, strict=True)
+    ]
+    tokenizer = fit_tokenizer(recipes, categorical, settings)
+    model = new_model(
         RecipeNetForSequenceClassification,
-        recipes,
-        categorical,
+        tokenizer,
         settings,
         outcomes=outcomes,
         problem_type="single_label_classification" if len(outcomes) == 1 and "labels" in outcomes[0] else "regression",
-        **_architecture(),
+        **_ARCHITECTURE,
     )
     tokenized, members = TokenizedRecipes(recipes, tokenizer), model.config.num_members
     num_folds = min(max(members, _MIN_FOLDS), len(np.unique(clusters)))
@@ -90,15 +96,12 @@ def _with_scale(outcome: Outcome, values: NDArray) -> Outcome:
     return {**outcome, "center": float(center), "spread": float(spread or distances.mean() or 1)}
 
 
-def _architecture() -> dict[str, Any]:
-    return {"num_members": int(X("M", 6)), "hidden_size": int(X("H", 32)), "intermediate_size": int(X("I", 128)), "num_recipe_layers": int(X("RL", 1)), "num_step_layers": int(X("SL", 1)), "field_dropout": X("FD", 0), "recipe_field_dropout": X("RD", 0)}
-
-
 def _schedule(recipes: int) -> dict[str, Any]:
-    batch = int(np.clip(recipes // 16, 16, X("B", 64)))
+    """About 400 steps, but on many recipes at least 12 epochs."""
+    batch = int(np.clip(recipes // 16, 16, 64) if recipes < 20_000 else 256)
     return {
         "per_device_train_batch_size": batch,
-        "num_train_epochs": round(X("STEPS", 500) * batch / recipes),
-        "learning_rate": X("LR", 0.01),
-        "weight_decay": X("WD", 0.3),
+        "num_train_epochs": max(round(400 / math.ceil(recipes / batch)), int(np.clip(2_000_000 // recipes, 2, 12))),
+        "learning_rate": 0.007,
+        "weight_decay": 0.2,
     }

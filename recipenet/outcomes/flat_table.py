@@ -44,12 +44,14 @@ def flat_table(tokens: pd.DataFrame, num_recipes: int, training: np.ndarray) -> 
         categories.groupby(["recipe", "field", "value"]).size(),
         *(by_operation.agg(how) for how in ("sum", "max", "last")),
     ]
-    cells = pd.concat([part.rename_axis(["recipe", "a", "b"]) for part in parts], keys=range(len(parts)), names=["part"])
+    cells = pd.concat(
+        [part.rename_axis(["recipe", "a", "b"]) for part in parts], keys=range(len(parts)), names=["part"]
+    )
     rows = cells.index.get_level_values("recipe").to_numpy()
     columns, _ = cells.index.droplevel("recipe").factorize()
     filled = np.bincount(columns[np.isin(rows, training)], minlength=columns.max() + 1)
     place = np.argsort(np.argsort(-filled, kind="stable"))[columns]
-    table = np.full((num_recipes, min(np.count_nonzero(filled), _MAX_COLUMNS)), np.nan)
+    table = np.full((num_recipes, min(int(np.count_nonzero(filled)), _MAX_COLUMNS)), np.nan)
     kept = place < table.shape[1]
     table[rows[kept], place[kept]] = cells.to_numpy()[kept]
     return table

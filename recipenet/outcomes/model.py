@@ -14,11 +14,11 @@ from modeling_recipenet import RecipeError, RecipeNetForSequenceClassification, 
 from modeling_recipenet.errors import quote
 
 from ..checkpoints import load_checkpoint
+from ..novelty import Novelty
 from ..reading import schema_of
 from ..training.examples import Examples, map_batches
 from ..training.tokenized import TokenizedRecipes
 from .calibration import interval
-from ..novelty import Novelty
 from .targets import Outcome, split_outputs
 
 OUTSIDE = "outside training"
@@ -49,7 +49,9 @@ class OutcomeModel:
             for level, is_there in (("recipe", field.in_recipe), ("step", field.in_steps))
             if is_there
         ]
-        own = schema_of([("operation", "step", None), *fields], {outcome["name"]: outcome.get("unit") for outcome in self.outcomes})
+        own = schema_of(
+            [("operation", "step", None), *fields], {outcome["name"]: outcome.get("unit") for outcome in self.outcomes}
+        )
         return self.model.config.reading or own
 
     def outputs(self, recipes: TokenizedRecipes, by_member: bool = False, shared: bool = False) -> NDArray:
@@ -60,14 +62,16 @@ class OutcomeModel:
             self.model.device,
             shared,
         )
-        return np.concatenate(batches, dtype=float) if batches else np.empty((0, self.model.config.num_labels))
+        return np.concatenate(batches, dtype=float) if batches else np.empty((0, self.model.config.num_outputs))
 
     def answers(self, recipes: Sequence[Any]) -> list[NDArray]:
         """For each outcome, its numbers [recipes] or the probabilities of its classes [recipes, classes]."""
         parts = split_outputs(self.outcomes, self.outputs(TokenizedRecipes(recipes, self.tokenizer)))
         return [softmax(part, axis=1) if part.ndim == 2 else part for part in parts]
 
-    def predict(self, recipes: Sequence[dict[str, Any]], level: float = 0.9, missing: Sequence[str] = ()) -> pd.DataFrame:
+    def predict(
+        self, recipes: Sequence[dict[str, Any]], level: float = 0.9, missing: Sequence[str] = ()
+    ) -> pd.DataFrame:
         """A row a recipe: its id, each outcome with its interval or probabilities, and what is new to the model.
 
         `missing` names inputs that the recipes' file has no column for.
@@ -77,7 +81,10 @@ class OutcomeModel:
             name = outcome["name"]
             if "labels" in outcome:
                 columns.append((name, [outcome["labels"][index] for index in answer.argmax(axis=1)]))
-                columns += [(f"{name} probability {label}", answer[:, index].round(6)) for index, label in enumerate(outcome["labels"])]
+                columns += [
+                    (f"{name} probability {label}", answer[:, index].round(6))
+                    for index, label in enumerate(outcome["labels"])
+                ]
             else:
                 unit = f" [{outcome['unit']}]" if outcome["unit"] else ""
                 decimals = 4 - int(np.floor(np.log10(outcome["spread"])))  # further digits are rounding noise

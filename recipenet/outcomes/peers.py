@@ -12,15 +12,21 @@ TREE = "boosted tree"
 _TREE_SETTINGS = {"max_leaf_nodes": 12, "min_samples_leaf": 10, "max_features": 0.5, "early_stopping": False}
 
 
-def peer_answers(outcome: Outcome, table: NDArray, values: NDArray, weights: NDArray, split: Split, seed: int) -> dict[str, NDArray]:
+def peer_answers(
+    outcome: Outcome, table: NDArray, values: NDArray, weights: NDArray, split: Split, seed: int
+) -> dict[str, NDArray]:
     """Each peer's numbers or class probabilities for the test recipes."""
     training = split.training[~np.isnan(values[split.training]) & (weights[split.training] > 0)]
     table = table[:, ~np.isnan(table[training]).all(axis=0)]
     if "labels" in outcome:
-        tree = HistGradientBoostingClassifier(learning_rate=0.05, l2_regularization=1.0, random_state=seed, **_TREE_SETTINGS)
+        tree = HistGradientBoostingClassifier(
+            learning_rate=0.05, l2_regularization=1.0, random_state=seed, **_TREE_SETTINGS
+        )
         peers = {TREE: tree, "class frequency": DummyClassifier()}
     else:
-        tree = HistGradientBoostingRegressor("absolute_error", learning_rate=0.06, max_iter=250, random_state=seed, **_TREE_SETTINGS)
+        tree = HistGradientBoostingRegressor(
+            "absolute_error", learning_rate=0.06, max_iter=250, random_state=seed, **_TREE_SETTINGS
+        )
         peers = {TREE: tree, "median": DummyRegressor(strategy="median")}
 
     answers = {}

@@ -70,7 +70,9 @@ def summarize(held_out: HeldOut) -> dict[str, Any]:
         classes = truth.astype(int)
         answers = {name: found.clip(_MIN_PROBABILITY) for name, found in held_out.answers.items()}
         losses = {name: -np.log(found[np.arange(len(truth)), classes]) for name, found in answers.items()}
-        methods = {name: ClassScores().compute(predictions=found, references=classes) for name, found in answers.items()}
+        methods = {
+            name: ClassScores().compute(predictions=found, references=classes) for name, found in answers.items()
+        }
         confusion = confusion_matrix(classes, answers[OURS].argmax(axis=1), labels=range(len(outcome["labels"])))
         summary |= {"metric": "log_loss", "labels": outcome["labels"], "confusion": confusion.tolist()}
     else:
@@ -82,7 +84,10 @@ def summarize(held_out: HeldOut) -> dict[str, Any]:
     resampled = _resample(losses, held_out.clusters)
     for name, means in resampled.items():
         methods[name]["range"] = np.quantile(means, [0.025, 0.975]).tolist()
-    return summary | {"methods": methods, "verdict": _verdict({name: float(v.mean()) for name, v in losses.items()}, resampled)}
+    return summary | {
+        "methods": methods,
+        "verdict": _verdict({name: float(v.mean()) for name, v in losses.items()}, resampled),
+    }
 
 
 def _resample(losses: dict[str, NDArray], clusters: NDArray) -> dict[str, NDArray]:

@@ -26,12 +26,17 @@ class Targets(NamedTuple):
 
 
 def read_targets(
-    columns: Mapping[str, Sequence[Any]], weights: Any = None, classes: Collection[str] = (), numbers: Collection[str] = ()
+    columns: Mapping[str, Sequence[Any]],
+    weights: Any = None,
+    classes: Collection[str] = (),
+    numbers: Collection[str] = (),
 ) -> Targets:
     """Outcomes are numbers or classes as named; otherwise words, and a column of only 0 and 1, are classes."""
     outcomes, values = [], []
     for name, column in columns.items():
-        column = [None if is_absent(value) else value.item() if isinstance(value, np.generic) else value for value in column]
+        column = [
+            None if is_absent(value) else value.item() if isinstance(value, np.generic) else value for value in column
+        ]
         if any(isinstance(value, list | dict) for value in column):
             raise RecipeError(f"The outcome {quote(name)} holds lists. Give each part a column of its own.")
         counts = Counter(value for value in column if value is not None)
@@ -41,7 +46,9 @@ def read_targets(
         is_class = name in classes or (name not in numbers and (unit is None or set(counts) == {0, 1}))
         outcome, encoded = _classes(name, column, counts) if is_class else _numbers(name, column, unit or "")
         if len(np.unique(encoded[~np.isnan(encoded)])) < 2:
-            raise RecipeError(f"The outcome {quote(name)} is always {quote(next(iter(counts)))}: there is nothing to learn.")
+            raise RecipeError(
+                f"The outcome {quote(name)} is always {quote(next(iter(counts)))}: there is nothing to learn."
+            )
         outcomes.append(outcome)
         values.append(encoded)
     weights = np.ones(len(values[0])) if weights is None else np.asarray(weights, dtype=float)

@@ -21,7 +21,9 @@ def model_card(config: RecipeNetConfig, vocabulary: Vocabulary, report: dict[str
     pipeline = "fill-mask" if fills_masks else "text-classification"
     metadata = ModelCardData(library_name="transformers", pipeline_tag=pipeline, tags=["recipenet", "recipes"])
     example = format_recipe({"steps": [*vocabulary.operations[:2], *[MASK] * fills_masks]})
-    environment = Environment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True)
+    environment = Environment(
+        undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
+    )
     environment.filters["text"] = _as_text
     return environment.from_string(files("model_cards").joinpath("template.md").read_text(encoding="utf-8")).render(
         metadata=metadata.to_yaml(),

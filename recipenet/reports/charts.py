@@ -12,7 +12,14 @@ from matplotlib.figure import Figure
 from ..outcomes.scoring import OURS, HeldOut
 
 _BLUE, _GREY = "#2563eb", "#94a3b8"
-_STYLE: Any = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "", "font.size": 10, "axes.spines.top": False, "axes.spines.right": False}
+_STYLE: Any = {
+    "text.parse_math": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "",
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
 _MAX_POINTS = 1500
 _MAX_LABELLED_CLASSES = 12
 _CONFIDENCE_BINS = 8
@@ -29,10 +36,15 @@ def curve_chart(curve: list[dict[str, float]]) -> str:
 
 
 def _chart(draw: Any, data: Any) -> str:
-    with mpl.rc_context(_STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):  # the browser has the glyphs
+    with (
+        mpl.rc_context(_STYLE),
+        warnings.catch_warnings(action="ignore", category=UserWarning),
+    ):  # the browser has the glyphs
         figure = Figure(figsize=(4.6, 3.8), layout="constrained")
         draw(figure.subplots(), data)
-        figure.savefig(buffer := io.StringIO(), format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+        figure.savefig(
+            buffer := io.StringIO(), format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        )
     return buffer.getvalue()[buffer.getvalue().index("<svg") :]
 
 
@@ -74,7 +86,14 @@ def _confusion(axes: Axes, scores: dict[str, Any]) -> None:
         axes.set_xticks(range(len(labels)), labels, rotation=30, ha="right")
         axes.set_yticks(range(len(labels)), labels)
         for (row, column), count in np.ndenumerate(counts):
-            axes.text(column, row, str(count), ha="center", va="center", color="white" if count > counts.max() / 2 else "black")
+            axes.text(
+                column,
+                row,
+                str(count),
+                ha="center",
+                va="center",
+                color="white" if count > counts.max() / 2 else "black",
+            )
     axes.set(title="Confusion matrix", xlabel="predicted", ylabel="measured")
 
 

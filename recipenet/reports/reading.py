@@ -54,5 +54,3 @@ def _describe(field: Mapping[str, str], counts: Counter[Any]) -> tuple[str, str,
         span = ", ".join(name for name, _ in counts.most_common(_SHOWN_CATEGORIES))
         span += f" and {len(counts) - _SHOWN_CATEGORIES:,} more" if len(counts) > _SHOWN_CATEGORIES else ""
     return field["kind"], field["unit"], f"{counts.total():,}", span
-
-

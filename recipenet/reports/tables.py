@@ -28,7 +28,9 @@ def _outcome(scores: dict[str, Any]) -> ScoreTable:
     if scores["metric"] == "mae":
         columns = {"mae": "mean absolute error" + (f" [{scores['unit']}]" if scores["unit"] else "")}
         notes.append(f"The 90% intervals held {scores['coverage']['0.9']:.1%} of the measured values.")
-    return ScoreTable(f"{scores['name']}: {scores['recipes']:,} held-out recipes", *_methods(scores["methods"], columns), notes)
+    return ScoreTable(
+        f"{scores['name']}: {scores['recipes']:,} held-out recipes", *_methods(scores["methods"], columns), notes
+    )
 
 
 def _methods(methods: dict[str, dict[str, Any]], columns: dict[str, str]) -> tuple[list[str], list[list[str]]]:

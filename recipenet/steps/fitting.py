@@ -8,9 +8,9 @@ import numpy as np
 from modeling_recipenet import RecipeError, RecipeNetForPreTraining, RecipeNetTokenizer
 from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 
-from ..training import Settings, TokenizedRecipes, new_model, train
+from ..training import Settings, TokenizedRecipes, fit_tokenizer, new_model, train
 from .examples import SingleCases, WholeRecipes
-from .scoring import cases_of, score_steps
+from .scoring import cases_of, log_loss, score_steps
 
 VALIDATION_PARTS = 8  # where the data has no validation part, one in eight is held out
 
@@ -31,30 +31,43 @@ def fit_steps(
 ) -> StepFit:
     """Fit a tokenizer and a model to `training`, keeping the weights with the best log-loss on `validation`."""
     state = settings.training_arguments()
-    model, tokenizer = new_model(RecipeNetForPreTraining, training, categorical, settings, step_tasks=list(tasks))
+    tokenizer = fit_tokenizer(training, categorical, settings)
     with state.main_process_first():  # the others then read its cache
         seen, held_out = TokenizedRecipes(training, tokenizer), TokenizedRecipes(validation, tokenizer)
     answers = {task: cases_of(held_out, task).operations for task in tasks}
     if seen.num_steps.max() < 2 or not all((operations >= 0).any() for operations in answers.values()):
         raise RecipeError("The step tasks need recipes of two or more steps, in the training and the validation part.")
 
+    procedures = len(np.unique(seen.procedures))
+    model = new_model(
+        RecipeNetForPreTraining, tokenizer, settings, step_tasks=list(tasks), **_regularisation(procedures)
+    )
+
     def validate() -> dict[str, float]:
-        losses = {}
-        for task, probabilities in score_steps(model, held_out, shared=True).items():
-            known = answers[task] >= 0
-            losses[f"{task} loss"] = float(-np.log(probabilities[known, answers[task][known]].clip(1e-15), dtype=float).mean())
+        scored = score_steps(model, held_out, shared=True)
+        losses = {f"{task} loss": log_loss(probabilities, answers[task]) for task, probabilities in scored.items()}
         return {"loss": float(np.mean(list(losses.values()))), **losses}
 
     config = model.config
     examples = SingleCases(seen, config, list(tasks)) if config.preset == "paper" else WholeRecipes(seen, config)
-    curve = train(model, tokenizer, examples, validate, settings, _schedule(len(np.unique(seen.procedures))))
+    curve = train(model, tokenizer, examples, validate, settings, _schedule(procedures))
     return StepFit(model, tokenizer, curve, seen)
+
+
+def _scarcity(procedures: int) -> float:
+    """How hard to regularise, from 0.35 to 1. With few procedures the limit is overfitting; with many it is not."""
+    return float(np.clip(5000 / procedures, 0.35, 1))
+
+
+def _regularisation(procedures: int) -> dict[str, float]:
+    scarcity = _scarcity(procedures)
+    return {"field_dropout": scarcity / 4, "recipe_field_dropout": (1 + scarcity) / 4, "field_loss_weight": scarcity}
 
 
 def _schedule(procedures: int) -> dict[str, Any]:
     return {
-        "per_device_train_batch_size": int(np.clip(procedures // 16, 8, 64)),
-        "num_train_epochs": 8 if procedures > 2000 else 12,
-        "learning_rate": 0.01,
-        "weight_decay": 0.3,
+        "per_device_train_batch_size": int(np.clip(procedures // 32, 16, 128)),
+        "num_train_epochs": int(np.clip(2_000_000 // procedures, 2, 13)),
+        "learning_rate": 0.014,
+        "weight_decay": 0.3 * _scarcity(procedures),
     }

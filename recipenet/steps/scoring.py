@@ -21,14 +21,15 @@ _CHUNK = 4096
 class Cases(NamedTuple):
     """The cases of one task, in the order of recipes and then of steps."""
 
-    
     operations: NDArray  # [cases] the answers; negative for one that the training data lacks
     previous: NDArray  # [cases] the operation before; negative where there is none or it is unknown
 
 
 def cases_of(recipes: TokenizedRecipes, task: str) -> Cases:
     chunks = (recipes.take(chunk)[0] for chunk in np.array_split(np.arange(len(recipes)), 1 + len(recipes) // _CHUNK))
-    operations = np.concatenate([t["input_ids"][t["field_ids"] == OPERATION_FIELD] for t in chunks]) - FIRST_OPERATION_ID
+    operations = (
+        np.concatenate([t["input_ids"][t["field_ids"] == OPERATION_FIELD] for t in chunks]) - FIRST_OPERATION_ID
+    )
     recipe, offset = spread(recipes.num_steps)
     chosen = is_case(task, offset + 1, recipes.num_steps[recipe])
     return Cases(operations[chosen], np.where(offset > 0, np.roll(operations, 1), -1)[chosen])
@@ -47,11 +48,15 @@ def score_steps(model: RecipeNetForPreTraining, recipes: TokenizedRecipes, share
     def every_step(batch: Batch) -> dict[str, NDArray]:
         output, layout = model(**batch), batch["layout"]
         is_step = torch.arange(layout.most_steps, device=model.device) < layout.num_steps[:, None]
-        return {task: probabilities(logits_of(task, output)[:, : layout.most_steps][is_step]) for task in config.step_tasks}
+        return {
+            task: probabilities(logits_of(task, output)[:, : layout.most_steps][is_step]) for task in config.step_tasks
+        }
 
     def case_by_case(task: str) -> NDArray:
         cases = SingleCases(recipes, config, [task])
-        return np.concatenate(map_batches(lambda batch: probabilities(logits_of(task, model(**batch))[:, 0]), cases, model.device, shared))
+        return np.concatenate(
+            map_batches(lambda batch: probabilities(logits_of(task, model(**batch))[:, 0]), cases, model.device, shared)
+        )
 
     if config.preset == "paper":
         return {task: case_by_case(task) for task in config.step_tasks}
@@ -61,6 +66,12 @@ def score_steps(model: RecipeNetForPreTraining, recipes: TokenizedRecipes, share
         task: np.concatenate([batch[task] for batch in scored])[is_case(task, offset + 1, recipes.num_steps[recipe])]
         for task in config.step_tasks
     }
+
+
+def log_loss(probabilities: NDArray, operations: NDArray) -> float:
+    """Over the cases whose operation the model knows."""
+    known = operations >= 0
+    return float(-np.log(probabilities[known, operations[known]].clip(1e-15), dtype=float).mean())
 
 
 def previous_step_baseline(training: Cases, asked: Cases, num_operations: int) -> NDArray:

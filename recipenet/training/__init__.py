@@ -2,8 +2,8 @@
 
 from .arguments import Settings
 from .examples import Examples, map_batches
-from .models import new_model
+from .models import fit_tokenizer, new_model
 from .tokenized import TokenizedRecipes
 from .trainer import train
 
-__all__ = ["Examples", "Settings", "TokenizedRecipes", "map_batches", "new_model", "train"]
+__all__ = ["Examples", "Settings", "TokenizedRecipes", "fit_tokenizer", "map_batches", "new_model", "train"]

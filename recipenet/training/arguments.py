@@ -56,11 +56,15 @@ class Settings:
     def training_arguments(self, preset: str = "default", schedule: dict[str, Any] | None = None) -> TrainingArguments:
         """`schedule` holds the task's defaults for the default preset."""
         chosen, on_gpu = self.trainer, torch.cuda.is_available() and not self.trainer.get("use_cpu")
-        merged = _COMMON | {"use_cpu": not on_gpu, "dataloader_pin_memory": on_gpu} | (schedule or {})
+        merged: dict[str, Any] = _COMMON | {"use_cpu": not on_gpu, "dataloader_pin_memory": on_gpu} | (schedule or {})
         merged |= _BY_PRESET[preset] | ({"max_steps": -1} if "num_train_epochs" in chosen else {}) | chosen
         # The best weights can only be kept if saving follows validation, whichever of the two the user set.
         for name in "strategy", "steps":
-            if f"save_{name}" in chosen and f"eval_{name}" not in chosen and chosen[f"save_{name}"] not in ("no", "best"):
+            if (
+                f"save_{name}" in chosen
+                and f"eval_{name}" not in chosen
+                and chosen[f"save_{name}"] not in ("no", "best")
+            ):
                 merged[f"eval_{name}"] = chosen[f"save_{name}"]
             merged.setdefault(f"save_{name}", merged[f"eval_{name}"])
         merged.setdefault("logging_steps", merged["eval_steps"])

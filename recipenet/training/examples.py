@@ -67,7 +67,9 @@ class Epoch(torch.utils.data.Dataset[Batch]):
         return self.examples.collate(self.batches[index], np.random.default_rng([self.seed, self.epoch, index + 1]))
 
 
-def map_batches(answer: Callable[[Batch], Result], examples: Examples, device: torch.device, shared: bool = False) -> list[Result]:
+def map_batches(
+    answer: Callable[[Batch], Result], examples: Examples, device: torch.device, shared: bool = False
+) -> list[Result]:
     """`answer` for each batch of the examples, in order.
 
     If `shared`, the processes of a launch divide the batches. They are the same batches that one process would

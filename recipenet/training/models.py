@@ -29,15 +29,14 @@ _ARCHITECTURE = (
 )
 
 
-def new_model(
-    model_class: type[Model], recipes: Iterable[Any], categorical: Collection[str], settings: Settings, **task: Any
-) -> tuple[Model, RecipeNetTokenizer]:
-    """Fit a tokenizer to the training recipes and build a model for it.
+def fit_tokenizer(recipes: Iterable[Any], categorical: Collection[str], settings: Settings) -> RecipeNetTokenizer:
+    base = load_checkpoint(RecipeNetModel, settings.init_from)[1] if settings.init_from else None
+    return RecipeNetTokenizer.fit(recipes, categorical, base)
 
-    `task` holds the config's fields that the task decides, and its defaults for the default preset.
-    """
+
+def new_model(model_class: type[Model], tokenizer: RecipeNetTokenizer, settings: Settings, **task: Any) -> Model:
+    """`task` holds the config's fields that the task decides, and its defaults for the default preset."""
     source, known = load_checkpoint(RecipeNetModel, settings.init_from) if settings.init_from else (None, None)
-    tokenizer = RecipeNetTokenizer.fit(recipes, categorical, base=known)
     chosen = {"preset": settings.preset, **settings.model}
     if source is not None:
         inherited = {name: getattr(source.config, name) for name in _ARCHITECTURE}
@@ -53,7 +52,7 @@ def new_model(
     if source is not None and known is not None:
         _inherit(model.base_model, source, known, tokenizer)
     model.fit_rarity(tokenizer)
-    return model, tokenizer
+    return model
 
 
 @torch.no_grad()
@@ -62,7 +61,8 @@ def _inherit(model: Any, source: RecipeNetModel, known: RecipeNetTokenizer, toke
     old, new = source.config, model.config
     tokens = torch.tensor(tokenizer.convert_tokens_to_ids(known.vocabulary.tokens))
     step_values = [
-        torch.arange(old.field_sizes[field]) + sum(new.field_sizes[earlier] for earlier in new.step_fields if earlier < field)
+        torch.arange(old.field_sizes[field])
+        + sum(new.field_sizes[earlier] for earlier in new.step_fields if earlier < field)
         for field in old.step_fields
     ]
     # Operations, fields and categories are appended, so only these tables move their rows: (axis, new places).
@@ -73,7 +73,7 @@ def _inherit(model: Any, source: RecipeNetModel, known: RecipeNetTokenizer, toke
         "step_head.values": (2, torch.cat([torch.arange(0), *step_values])),
     }
     weights = dict(model.named_parameters())
-    for name, weight in source.named_parameters():
+    for name, weight in source.state_dict().items():
         if name not in weights or (name.startswith("outcome_head.output") and old.id2label != new.id2label):
             continue
         if new.preset == "default":

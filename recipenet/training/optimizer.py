@@ -14,7 +14,7 @@ from modeling_recipenet.layers import MemberLinear
 
 _MOMENTUM = 0.9
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # the coefficients of Jordan et al., "Muon" (2024)
-_NEWTON_SCHULZ_STEPS = 5
+_NEWTON_SCHULZ_STEPS = 3
 
 
 class MuonWithAdamW(torch.optim.AdamW):
@@ -46,7 +46,9 @@ class MuonWithAdamW(torch.optim.AdamW):
         for shape, pairs in by_shape.items():
             updates = _orthogonalize(torch.cat([update for _, update in pairs])).chunk(len(pairs))
             for (weight, _), update in zip(pairs, updates, strict=True):
-                weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=group["lr"] * 0.2 * shape[2] ** 0.5)
+                weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(
+                    update, alpha=group["lr"] * 0.2 * shape[2] ** 0.5
+                )
         return super().step(closure)
 
 
@@ -55,5 +57,7 @@ def _orthogonalize(matrices: Tensor) -> Tensor:
     matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
     for _ in range(_NEWTON_SCHULZ_STEPS):
         gram = matrices @ matrices.mT
-        matrices = torch.baddbmm(matrices, torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic), matrices, beta=linear)
+        matrices = torch.baddbmm(
+            matrices, torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic), matrices, beta=linear
+        )
     return matrices

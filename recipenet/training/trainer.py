@@ -6,6 +6,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch.utils.data import DataLoader
 from transformers import (
@@ -42,7 +43,12 @@ def train(
     `validate` scores the model as it stands; its "loss" decides what is best and when to stop.
     """
     args = settings.training_arguments(model.config.preset, schedule)
-    epoch = Epoch(examples, args.per_device_train_batch_size, args.seed if args.data_seed is None else args.data_seed, args.world_size)
+    epoch = Epoch(
+        examples,
+        args.per_device_train_batch_size,
+        args.seed if args.data_seed is None else args.data_seed,
+        args.world_size,
+    )
     trainer = _RecipeTrainer(model, args, tokenizer, epoch, validate)
     if settings.patience and args.load_best_model_at_end:
         trainer.add_callback(EarlyStoppingCallback(settings.patience))
@@ -51,7 +57,10 @@ def train(
         trainer.train(resume_from_checkpoint=checkpoint)
     trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False).eval()  # mixed precision ends with training
     return [
-        {"step": entry["step"], **{key.removeprefix("eval_"): value for key, value in entry.items() if key.endswith("loss")}}
+        {
+            "step": entry["step"],
+            **{key.removeprefix("eval_"): value for key, value in entry.items() if key.endswith("loss")},
+        }
         for entry in trainer.state.log_history
         if "eval_loss" in entry
     ]
@@ -61,7 +70,9 @@ def _checkpoint_to_resume(args: TrainingArguments, tokenizer: RecipeNetTokenizer
     chosen: Any = args.resume_from_checkpoint
     if chosen is True:
         # Trainer writes its state last, so a checkpoint without one was cut short.
-        complete = [path for path in sort_checkpoints(str(args.output_dir)) if Path(path, "trainer_state.json").exists()]
+        complete = [
+            path for path in sort_checkpoints(str(args.output_dir)) if Path(path, "trainer_state.json").exists()
+        ]
         chosen = complete[-1] if complete else None
     if not chosen:
         return None
@@ -73,8 +84,16 @@ def _checkpoint_to_resume(args: TrainingArguments, tokenizer: RecipeNetTokenizer
 
 
 class _RecipeTrainer(Trainer):
+    model: PreTrainedModel
+    train_dataset: Epoch
+
     def __init__(
-        self, model: PreTrainedModel, args: TrainingArguments, tokenizer: RecipeNetTokenizer, epoch: Epoch, validate: Validate
+        self,
+        model: PreTrainedModel,
+        args: TrainingArguments,
+        tokenizer: RecipeNetTokenizer,
+        epoch: Epoch,
+        validate: Validate,
     ) -> None:
         super().__init__(model, args, train_dataset=epoch, eval_dataset=epoch, callbacks=[_BeginEpoch(epoch)])
         self.recipe_tokenizer, self.validate = tokenizer, validate
@@ -93,7 +112,11 @@ class _RecipeTrainer(Trainer):
         return bool(ended)
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
-        if self.optimizer is None and self.model.config.preset == "default" and self.args.optim == TrainingArguments.optim:
+        if (
+            self.optimizer is None
+            and self.model.config.preset == "default"
+            and self.args.optim == TrainingArguments.optim
+        ):
             self.optimizer = MuonWithAdamW(self.model, self.args)
         return super().create_optimizer(model)
 
@@ -111,7 +134,7 @@ class _RecipeTrainer(Trainer):
     def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> EvalLoopOutput:
         self.model.eval()
         metrics = {f"{metric_key_prefix}_{name}": value for name, value in self.validate().items()}
-        return EvalLoopOutput(predictions=(), label_ids=None, metrics=metrics, num_samples=1)
+        return EvalLoopOutput(predictions=np.empty(0), label_ids=None, metrics=metrics, num_samples=1)
 
     def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
         if not all(math.isfinite(logs.get(name, 0)) for name in ("loss", "eval_loss")):
@@ -127,8 +150,9 @@ class _RecipeTrainer(Trainer):
     def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
         """As Trainer's, without its pickle of the arguments."""
         if self.args.should_save:
-            self.model.save_pretrained(output_dir, state_dict=state_dict)
-            self.recipe_tokenizer.save_pretrained(output_dir)
+            folder = str(output_dir or self.args.output_dir)
+            self.model.save_pretrained(folder, state_dict=state_dict)
+            self.recipe_tokenizer.save_pretrained(folder)
 
 
 class _BeginEpoch(TrainerCallback):
@@ -142,6 +166,8 @@ class _BeginEpoch(TrainerCallback):
 class _ProgressBar(ProgressCallback):
     """Shows the validation loss on the bar, where Trainer prints every log."""
 
-    def on_log(self, args: TrainingArguments, state: TrainerState, control: Any, logs: Any = None, **kwargs: Any) -> None:
+    def on_log(
+        self, args: TrainingArguments, state: TrainerState, control: Any, logs: Any = None, **kwargs: Any
+    ) -> None:
         if self.training_bar is not None and "eval_loss" in logs:
             self.training_bar.set_postfix_str(f"validation loss {logs['eval_loss']:.4f}")

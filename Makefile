@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# What to ask pip for. Without a GPU, a CPU build saves gigabytes: see docs/install.md.
+TORCH ?= torch==2.13.0
+
+.PHONY: help demo test lint benchmarks
+
+help:  ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
+
+demo: .venv/installed  ## Train on a simulated sheet, then predict new runs with error bars
+	$(BIN)/recipenet train examples/simulated-runs.csv --outcome yield --output-dir runs/demo --overwrite
+	$(BIN)/recipenet predict runs/demo examples/simulated-new-runs.csv
+
+test: .venv/installed  ## Run the tests
+	$(BIN)/pytest
+
+lint: .venv/installed  ## Check style, types and the direction of imports
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmarks: .venv/installed  ## Measure against the peers (needs RECIPENET_DATA)
+	$(BIN)/python -m benchmarks.throughput
+	$(BIN)/python -m benchmarks.steps
+	$(BIN)/python -m benchmarks.outcomes
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet $(TORCH)
+	$(BIN)/pip install --quiet --editable '.[dev,benchmarks]'
+	touch $@

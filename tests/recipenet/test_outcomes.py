@@ -1,0 +1,182 @@
+"""From a sheet to predictions, through the command line."""
+
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from transformers import AutoModelForSequenceClassification, pipeline
+
+from recipenet import RecipeNetClassifier, RecipeNetRegressor, read_recipes
+
+QUICK = ("--max_steps", 4, "--eval_steps", 4)
+GRADE = "<b>grade</b>"
+
+
+@pytest.fixture(scope="module")
+def sheet(root):
+    return pd.read_csv(root / "examples/simulated-runs.csv")
+
+
+@pytest.fixture(scope="module")
+def folder(cli, sheet, tmp_path_factory):
+    """A number and a class, each missing for some recipes."""
+    place, number = tmp_path_factory.mktemp("outcomes"), sheet["run"].str[4:].astype(int)
+    graded = sheet.assign(**{GRADE: np.where(sheet["yield [%]"] > 80, "=Pass", "Rejeté")})
+    graded.loc[number % 7 == 0, "yield [%]"] = None
+    graded.loc[number % 5 == 0, GRADE] = None
+    graded.to_excel(place / "runs.xlsx", index=False, engine_kwargs={"options": {"strings_to_formulas": False}})
+    cli("train", place / "runs.xlsx", "--outcome", "yield", "--outcome", GRADE, "--output-dir", place / "model")
+    return place / "model"
+
+
+@pytest.fixture
+def predict(cli, folder, tmp_path, capsys):
+    def predict(table, model=folder):
+        table.to_csv(tmp_path / "new.csv", index=False)
+        capsys.readouterr()
+        cli("predict", model, tmp_path / "new.csv", "--json")
+        return pd.read_json(io.StringIO(capsys.readouterr().out), dtype=False)
+
+    return predict
+
+
+@pytest.fixture
+def train(cli, tmp_path):
+    def train(table, *words):
+        table.to_csv(tmp_path / "runs.csv", index=False)
+        cli("train", tmp_path / "runs.csv", "--outcome", "yield", "--output-dir", tmp_path / "model", *QUICK, *words)
+        return json.loads((tmp_path / "model/report.json").read_text())
+
+    return train
+
+
+def test_the_report_compares_with_peers_and_keeps_names_as_text(folder):
+    number, grade = json.loads((folder / "report.json").read_text())["outcomes"]
+    ours = number["methods"]["RecipeNet"]
+    assert ours["range"][0] < ours["mae"] < ours["range"][1] < number["methods"]["median"]["mae"]
+    assert number["methods"]["boosted tree"]["mae"] < number["methods"]["median"]["mae"]
+    assert grade["methods"]["RecipeNet"]["log_loss"] < grade["methods"]["class frequency"]["log_loss"]
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    assert page.count("<svg") == 5
+    assert "<b>" not in page + (folder / "README.md").read_text(encoding="utf-8")
+    assert "&lt;b&gt;grade" in page
+
+
+def test_the_report_says_when_the_tree_wins(train, sheet):
+    assert train(sheet)["outcomes"][0]["verdict"].startswith("The boosted tree beats RecipeNet")
+
+
+def test_predictions_come_in_input_order_and_one_recipe_reads_as_many(predict, sheet):
+    runs = ["run-7", "run-12", "run-3"]
+    many = predict(pd.concat(sheet[sheet["run"] == run] for run in runs))
+    assert many["id"].tolist() == runs
+    assert (many["yield low [%]"] < many["yield [%]"]).all()
+    assert (many["yield [%]"] < many["yield high [%]"]).all()
+    assert set(many[GRADE]) <= {"=Pass", "Rejeté"}
+    assert many.filter(like="probability").sum(axis=1).tolist() == pytest.approx([1] * 3, abs=1e-5)
+
+    alone = sheet[sheet["run"] == "run-12"].drop(columns=["yield [%]", "lot"])
+    in_kelvin = alone.assign(**{"temperature [K]": alone.pop("temperature [°C]") + 273.15})
+    assert predict(in_kelvin)["yield [%]"][0] == pytest.approx(many["yield [%]"][1], abs=2e-3)
+
+
+def test_what_training_never_saw_is_marked(predict, sheet):
+    usual = sheet[sheet["run"] == "run-3"]
+    hot = usual.assign(run="hot", **{"temperature [°C]": usual["temperature [°C]"] * 10})
+    strange = usual.assign(run="strange", target="GaN", operation=usual["operation"].replace("Mixing", "Etching"))
+    long = pd.concat([usual] * 5).assign(run="long", step=range(5 * len(usual)))
+    marks = predict(pd.concat([usual, hot, strange, long]))["outside training"]
+    assert marks[0] == ""
+    assert "temperature" in marks[1]
+    assert marks[2] == 'new target "GaN"; step 1: new operation "Etching"'
+    assert marks[3].startswith(f"{5 * len(usual)} steps")
+    assert predict(usual.drop(columns="purity [%]"))["outside training"][0] == 'no column for "purity"'
+
+
+def test_written_files_keep_text_as_text_and_are_not_overwritten(cli, folder, sheet, tmp_path):
+    ids = {"run-1": "=1+1", "run-2": "{=A1}", "run-3": "007"}
+    sheet[sheet["run"].isin(ids)].replace({"run": ids}).to_csv(tmp_path / "new.csv", index=False)
+    for suffix in "xlsx", "csv", "json":
+        cli("predict", folder, tmp_path / "new.csv", "--output", tmp_path / f"out.{suffix}")
+    assert pd.read_excel(tmp_path / "out.xlsx", engine="calamine", dtype=str)["id"].tolist() == list(ids.values())
+    assert pd.read_csv(tmp_path / "out.csv", dtype=str)["id"].tolist() == ["'=1+1", "{=A1}", "007"]
+    assert [row["id"] for row in json.loads((tmp_path / "out.json").read_bytes())] == list(ids.values())
+    with pytest.raises(SystemExit, match="exists"):
+        cli("predict", folder, tmp_path / "new.csv", "--output", tmp_path / "new.csv")
+
+
+def test_the_command_line_and_the_estimators_share_checkpoints(folder, predict, sheet, tmp_path):
+    some = sheet[sheet["lot"].isin([f"lot-{number}" for number in range(8)])]
+    recipes, expected = read_recipes(some, outcomes=["yield"]), predict(some)
+    assert RecipeNetRegressor.from_pretrained(folder).predict(recipes) == pytest.approx(expected["yield [%]"], abs=1e-3)
+    assert RecipeNetClassifier.from_pretrained(folder).predict(recipes).tolist() == expected[GRADE].tolist()
+
+    own = RecipeNetRegressor(epochs=2).fit(recipes, pd.Series([r["outcomes"]["yield"] for r in recipes], name="yield"))
+    own.save_pretrained(tmp_path / "own")
+    assert predict(some, tmp_path / "own")["yield [%]"].tolist() == pytest.approx(own.predict(recipes), abs=1e-3)
+    [answer] = pipeline("text-classification", tmp_path / "own")("Mixing -> Heating")
+    assert answer == {"label": "yield", "score": pytest.approx(own.predict(["Mixing -> Heating"])[0], abs=1e-3)}
+
+
+def test_numbers_stay_in_float32_in_a_bf16_model(folder, sheet):
+    estimator, recipes = RecipeNetRegressor.from_pretrained(folder), read_recipes(sheet[:200], outcomes=["yield"])
+    model = AutoModelForSequenceClassification.from_pretrained(folder, dtype=torch.bfloat16)
+    numbers = model(**estimator.tokenizer_(recipes, return_tensors="pt")).logits[:, 0].detach()
+    assert not torch.equal(numbers, numbers.bfloat16().float())
+    assert numbers.numpy() == pytest.approx(estimator.predict(recipes), abs=0.5)
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        lambda sheet: np.log(sheet["yield [%]"]),
+        lambda sheet: (sheet["yield [%]"] / 100).round(2).where(sheet["run"] != sheet["run"].shift(-1)),
+    ],
+    ids=["of the recipe", "in the last step"],
+)
+def test_a_copy_of_the_outcome_stops_training_until_it_is_named(train, sheet, copy):
+    leaky = sheet.assign(conversion=copy(sheet))
+    with pytest.raises(SystemExit, match='"conversion" is all but a copy of the outcome "yield"'):
+        train(leaky)
+    assert "conversion" in train(leaky, "--allow", "Conversion")["inputs"]
+    assert "conversion" not in train(leaky, "--ignore", "conversion", "--overwrite")["inputs"]
+
+
+def test_inputs_are_listed_first_and_never_include_ids_groups_folds_or_outcomes(train, sheet, capsys):
+    report = train(sheet.assign(fold=sheet["lot"].str[4:].astype(int) % 3), "--folds", "fold")
+    assert set(report["inputs"]) == {"temperature", "duration", "atmosphere", "speed", "pressure", "target", "purity"}
+    assert report["outcomes"][0]["recipes"] == 400
+    printed = capsys.readouterr().out
+    assert printed.index("purity") < printed.index("Scoring 1 of 3")
+
+
+def test_time_scores_the_latest_recipes(train, sheet):
+    number = sheet["run"].str[4:].astype(int)
+    drifted = sheet.assign(day=number, **{"yield [%]": sheet["yield [%]"] - 50 * (number >= 320)})
+    report = train(drifted, "--time", "day")
+    assert report["outcomes"][0]["recipes"] == 80
+    assert report["outcomes"][0]["methods"]["median"]["mae"] > 40
+    assert "all 400 recipes" in report["fitted_on"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda sheet: sheet[sheet["lot"] == "lot-0"].drop(columns="lot"), "at least 10"),
+        (lambda sheet: sheet.assign(**{"yield [%]": 80}), "nothing to learn"),
+        (lambda sheet: sheet.assign(lot="lot-0"), "1 independent group"),
+    ],
+)
+def test_data_that_cannot_be_learned_gets_a_message(train, sheet, change, message):
+    with pytest.raises(SystemExit, match=message):
+        train(change(sheet))
+
+
+def test_a_step_model_fine_tunes_to_an_outcome_and_does_not_predict_one_before(cli, train, sheet, step_folder, root):
+    with pytest.raises(SystemExit, match="no outcomes"):
+        cli("predict", step_folder, root / "examples/simulated-new-runs.csv")
+    methods = train(sheet, "--init-from", step_folder, "--max_steps", 80, "--eval_steps", 80)["outcomes"][0]["methods"]
+    assert methods["RecipeNet"]["mae"] < 0.7 * methods["median"]["mae"]

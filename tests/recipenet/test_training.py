@@ -1,0 +1,186 @@
+import json
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+from huggingface_hub import ModelCard
+from safetensors.torch import load_file
+from torch.testing import assert_close
+from transformers import AutoModelForMaskedLM, AutoModelForPreTraining, AutoModelForSequenceClassification
+
+from modeling_recipenet import RecipeError, RecipeNetTokenizer
+
+SMALL = ("--config", "num_members=1", "--config", "hidden_size=16")
+QUICK = (*SMALL, "--max_steps", 6, "--eval_steps", 6)
+
+
+def report_of(folder):
+    return json.loads((folder / "report.json").read_text())
+
+
+def weights_of(folder):
+    return load_file(folder / "model.safetensors")
+
+
+def launch(run, *words):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    launcher = ("-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", 2, "--num_machines", 1)
+    address = ("--main_process_ip", "127.0.0.1", "--main_process_port", port)
+    return run(*launcher, *address, "train.py", *words, GLOO_SOCKET_IFNAME="lo", OMP_NUM_THREADS="1")
+
+
+def test_a_run_beats_the_frequency_table_and_leaves_a_clean_folder(step_folder):
+    for scores in report_of(step_folder)["tasks"].values():
+        assert scores["methods"]["RecipeNet"]["log_loss"] < 0.6 * scores["methods"]["previous step"]["log_loss"]
+    assert {path.suffix for path in step_folder.iterdir()} == {".json", ".md", ".py", ".safetensors"}
+    card = ModelCard.load(step_folder / "README.md")
+    assert card.data.library_name == "transformers"
+    assert "simulated" in card.text
+    assert not any(str(step_folder.parent).encode() in path.read_bytes() for path in step_folder.iterdir())
+
+
+def test_the_paper_preset_learns_both_tasks(paper_folder):
+    for scores in report_of(paper_folder)["tasks"].values():
+        assert scores["methods"]["RecipeNet"]["accuracy"] > 0.45
+
+
+def test_the_seed_decides_the_weights(cli, tmp_path):
+    for name, seed in ("a", 1), ("b", 1), ("c", 2):
+        cli("train", *QUICK, "--seed", seed, "--output_dir", tmp_path / name)
+    first, same, other = ((tmp_path / name / "model.safetensors").read_bytes() for name in "abc")
+    assert first == same != other
+
+
+def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(cli, root, tmp_path):
+    words = ["train", *SMALL, "--num_train_epochs", "6", "--eval_steps", "30", "--output_dir"]
+    process = subprocess.Popen([sys.executable, "-m", "recipenet", *words, tmp_path / "broken"], cwd=root)
+    while not (tmp_path / "broken/checkpoint-30/trainer_state.json").exists() and process.poll() is None:
+        time.sleep(0.01)
+    process.kill()
+    assert process.wait() == -signal.SIGKILL
+
+    with pytest.raises(SystemExit, match="Add --resume"):
+        cli(*words, tmp_path / "broken")
+    cli(*words, tmp_path / "broken", "--resume")
+    cli(*words, tmp_path / "whole")
+    assert_close(weights_of(tmp_path / "broken"), weights_of(tmp_path / "whole"), atol=0, rtol=0)
+
+
+def test_training_stops_early_and_keeps_the_best_weights(cli, tmp_path):
+    jumpy = ("--learning_rate", 1.0, "--lr_scheduler_type", "constant", "--eval_steps", 2, "--max_steps", 400)
+    cli("train", *SMALL, *jumpy, "--patience", 2, "--save_total_limit", 5, "--output_dir", tmp_path)
+    curve = report_of(tmp_path)["curve"]
+    best = min(curve, key=lambda point: point["loss"])
+    assert best["step"] + 4 == curve[-1]["step"] < 400
+    assert_close(weights_of(tmp_path), weights_of(tmp_path / f"checkpoint-{best['step']}"), atol=0, rtol=0)
+
+
+def test_a_finished_run_is_replaced_only_when_asked(cli, step_folder, tmp_path):
+    folder = shutil.copytree(step_folder, tmp_path / "model")
+    (folder / "notes.txt").write_text("mine")
+    with pytest.raises(SystemExit, match="holds a finished run"):
+        cli("train", *QUICK, "--output_dir", folder)
+    with pytest.raises(SystemExit, match="diverged"):
+        cli("train", *QUICK, "--learning_rate", 1e30, "--output_dir", folder, "--overwrite")
+    assert report_of(folder) == report_of(step_folder)
+    cli("train", *QUICK, "--output_dir", folder, "--overwrite")
+    assert report_of(folder) != report_of(step_folder)
+    assert (folder / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+@pytest.mark.parametrize(
+    ("task", "other"), [("next-step", AutoModelForMaskedLM), ("masked-step", AutoModelForSequenceClassification)]
+)
+def test_a_model_of_one_task_refuses_the_other(cli, tokenizer, tmp_path, preset, task, other):
+    cli("train", *QUICK, "--preset", preset, "--task", task, "--bf16", "--output_dir", tmp_path)
+    assert list(report_of(tmp_path)["tasks"]) == [task]
+    with pytest.raises(RecipeError, match="was not trained for"):
+        other.from_pretrained(tmp_path)(**tokenizer("Mixing -> [MASK]", return_tensors="pt"))
+
+
+def test_two_processes_evaluate_as_one_does(cli, run, step_folder, tmp_path):
+    frozen = ("--init-from", step_folder, "--config", "num_members=2", "--learning_rate", 0, "--max_steps", 2)
+    cli("train", *frozen, "--output_dir", tmp_path / "one")
+    printed = launch(run, *frozen, "--output_dir", tmp_path / "two")
+    one, two = report_of(tmp_path / "one"), report_of(tmp_path / "two")
+    assert two["processes"] == 2
+    assert printed.count("Saved to") == 1
+    assert two["curve"][-1] == pytest.approx(one["curve"][-1], abs=1e-6)
+    for task, scores in one["tasks"].items():
+        assert two["tasks"][task]["cases"] == scores["cases"]
+        assert two["tasks"][task]["methods"]["RecipeNet"] == pytest.approx(scores["methods"]["RecipeNet"], abs=1e-6)
+
+
+def test_two_processes_learn_an_outcome(run, tmp_path):
+    launch(
+        run,
+        "--dataset",
+        "examples/simulated-runs.csv",
+        "--outcome",
+        "yield",
+        "--max_steps",
+        60,
+        "--output_dir",
+        tmp_path,
+    )
+    methods = report_of(tmp_path)["outcomes"][0]["methods"]
+    assert methods["RecipeNet"]["mae"] < 0.8 * methods["median"]["mae"]
+
+
+def test_fine_tuning_grows_the_vocabulary_and_keeps_what_was_learned(cli, step_folder, tokenizer, recipes, tmp_path):
+    new_step = {"operation": "Etching", "media": "HF", "depth": "2 nm", "atmosphere": "xenon"}
+    (tmp_path / "new.json").write_text(json.dumps([{**r, "steps": [*r["steps"], new_step]} for r in recipes[:60]]))
+    frozen = ("--config", "num_members=2", "--learning_rate", 0, "--max_steps", 1)
+    cli("train", tmp_path / "new.json", "--init-from", step_folder, *frozen, "--output-dir", tmp_path / "grown")
+    grown = RecipeNetTokenizer.from_pretrained(tmp_path / "grown")
+    assert {"Etching", "media=HF", "atmosphere=xenon", "depth=2 nm"} < set(grown.get_vocab()) - set(
+        tokenizer.get_vocab()
+    )
+
+    def answers(folder, own):
+        steps = AutoModelForPreTraining.from_pretrained(folder)(**own(recipes[:3], return_tensors="pt"))
+        values = AutoModelForMaskedLM.from_pretrained(folder)(**own("Heating: temperature=[MASK]", return_tensors="pt"))
+        return steps.next_step_logits.argmax(dim=-1), values.logits[0, -1, own.vocabulary.value_ids("temperature")]
+
+    (old_best, old_values), (new_best, new_values) = answers(step_folder, tokenizer), answers(tmp_path / "grown", grown)
+    assert_close(new_values, old_values, atol=1e-4, rtol=1e-4)
+    end = len(tokenizer.vocabulary.operations)
+    assert torch.equal(new_best, torch.where(old_best == end, end + 1, old_best))
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--dataset", "sol-gel"], 'nearest known one is "solgel"'),
+        (["--config", "hiden_size=8"], 'nearest known one is "hidden_size"'),
+        (["--config", "hidden_size=1.5"], "hidden_size"),
+        (["--init-from", "nowhere"], "not a model folder"),
+        (["--per_device_train_batch_size", 0], "must be above 0"),
+    ],
+)
+def test_bad_flags_get_a_message(cli, tmp_path, words, message):
+    with pytest.raises(SystemExit, match=message):
+        cli("train", *words, "--output_dir", tmp_path)
+
+
+def test_help_needs_no_torch(run):
+    code = "import sys, recipenet.cli\ntry: recipenet.cli.main(sys.argv[1:])\nfinally: print('torch' in sys.modules)"
+    for command in [], ["train"], ["predict"], ["inspect"]:
+        assert run("-c", code, *command, "--help").endswith("False\n")
+
+
+@pytest.mark.real_data
+def test_solgel_reaches_its_log_loss(cli, tmp_path):
+    cli("train", "--dataset", "solgel", "--output_dir", tmp_path)
+    tasks = report_of(tmp_path)["tasks"]
+    assert [scores["cases"] for scores in tasks.values()] == [11_879, 13_651]
+    assert tasks["next-step"]["methods"]["RecipeNet"]["log_loss"] <= 1.065
+    assert tasks["masked-step"]["methods"]["RecipeNet"]["log_loss"] <= 0.82

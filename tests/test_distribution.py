@@ -1,0 +1,92 @@
+"""The project as others get it: a checkpoint without our package, and the package without the checkout."""
+
+import json
+import re
+import subprocess
+import sys
+import sysconfig
+from importlib.metadata import distribution
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+
+
+def requirements(*names):
+    found, waiting = {}, list(names)
+    while waiting:
+        package = distribution(waiting.pop())
+        if found.setdefault(package.name, package) is package:
+            needs = map(Requirement, package.requires or [])
+            waiting += [need.name for need in needs if not need.marker or need.marker.evaluate({"extra": ""})]
+    return found.values()
+
+
+def environment_with(folder, packages):
+    """A fresh virtual environment that holds these installed packages, linked in, and nothing else."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    site = Path(sysconfig.get_path("purelib", vars={"base": folder}))
+    for package in packages:
+        for top in {file.parts[0] for file in package.files} - {"..", "__pycache__"}:
+            if not (site / top).exists():
+                (site / top).symlink_to(package.locate_file(top))
+    return folder / "bin"
+
+
+USE_CHECKPOINT = """
+import importlib.util, json, sys
+from transformers import AutoModel, AutoTokenizer, pipeline
+assert not any(importlib.util.find_spec(name) for name in ("modeling_recipenet", "datasets", "accelerate", "pandas"))
+folder, trust = sys.argv[1], {"trust_remote_code": True}
+tokenizer, model = AutoTokenizer.from_pretrained(folder, **trust), AutoModel.from_pretrained(folder, **trust)
+text = "Mixing: media=water -> Heating: temperature=1173.15 K"
+print(json.dumps([
+    model(**tokenizer(text, return_tensors="pt")).pooler_output[0].tolist(),
+    pipeline("feature-extraction", folder, **trust)(text)[0][0],
+    pipeline("text-classification", folder, **trust)(text)[0],
+    pipeline("fill-mask", folder, **trust)(text + " -> [MASK]")[0],
+]))
+"""
+
+
+def test_a_checkpoint_needs_only_torch_transformers_and_pint(step_folder, tmp_path):
+    python = environment_with(tmp_path / "bare", requirements("torch", "transformers", "pint")) / "python"
+    printed = subprocess.check_output([python, "-c", USE_CHECKPOINT, step_folder], cwd=tmp_path, text=True)
+    pooled, features, following, filled = json.loads(printed)
+    assert pooled == pytest.approx(features, abs=1e-5)
+    assert following["label"] == filled["token_str"]
+
+    [snippet] = re.findall(r"```python\n(.*?)```", (step_folder / "README.md").read_text(), re.DOTALL)
+    assert "'label'" in subprocess.check_output([python, "-c", snippet], cwd=step_folder, text=True)
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_installed_command_trains_outside_the_checkout(run, root, tmp_path, source):
+    if source == "wheel":
+        run("-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path)
+        [target] = tmp_path.glob("*.whl")
+    elif (root / ".git").exists():
+        target = f"git+{root.as_uri()}"
+    else:
+        pytest.skip("not a git checkout")
+    needed = [package for package in requirements("recipenet", "hatchling") if package.name != "recipenet"]
+    scripts = environment_with(tmp_path / "installed", needed)
+    run(
+        "-m",
+        "pip",
+        "--python",
+        scripts / "python",
+        "install",
+        "--no-deps",
+        "--no-build-isolation",
+        "--no-index",
+        target,
+    )
+
+    sheet = [root / "examples/simulated-runs.csv", "--outcome", "yield", "--output-dir", "runs/sheet"]
+    subprocess.run(
+        [scripts / "recipenet", "train", *(sheet if source == "wheel" else []), "--max_steps", "4"],
+        cwd=tmp_path,
+        check=True,
+    )
+    assert (tmp_path / ("runs/sheet/report.html" if source == "wheel" else "runs/simulated/README.md")).exists()
