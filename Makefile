@@ -9,7 +9,7 @@ help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
 
 demo: .venv/installed  ## Train on a simulated sheet, then predict new runs with error bars
-	$(BIN)/recipenet train examples/simulated-runs.csv --outcome yield --output-dir runs/demo --overwrite
+	$(BIN)/recipenet train examples/simulated-runs.csv --outcome yield --group lot --output-dir runs/demo --overwrite
 	$(BIN)/recipenet predict runs/demo examples/simulated-new-runs.csv
 
 test: .venv/installed  ## Run the tests

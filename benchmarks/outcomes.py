@@ -3,7 +3,6 @@
 RecipeNet has its default settings, and one model learns all of a data set's benchmarked outcomes.
 """
 
-import argparse
 from functools import partial
 from statistics import fmean, geometric_mean
 from time import perf_counter
@@ -18,7 +17,7 @@ from recipenet.reading import ReadingOptions, read
 
 from .peers.outcome_tables import OTHER_OUTCOMES, OUTCOMES, find_file, read_flat_table
 from .peers.outcome_trees import PEERS, cross_validate
-from .results_file import Results, print_table
+from .results_file import Results, parse_arguments, print_table
 
 _OURS = "recipenet"
 
@@ -61,11 +60,7 @@ def hand_made_errors() -> pd.Series:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--fresh", action="store_true", help="measure again what benchmarks/results holds")
-    arguments = parser.parse_args()
-
+    arguments = parse_arguments(__doc__)
     results, measures = Results("outcomes", arguments.fresh), {peer: partial(measure_peer, peer) for peer in PEERS}
     measures[_OURS] = measure_ours  # type: ignore[assignment]
     runs: dict[tuple[str, str], list[dict[str, Any]]] = {

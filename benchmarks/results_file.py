@@ -1,5 +1,6 @@
 """Raw results: one JSON file a benchmark, with the versions and the hardware. Finished cells are not run again."""
 
+import argparse
 import json
 import os
 import platform
@@ -34,6 +35,13 @@ class Results:
             staged.write_text(json.dumps({**setting, "cells": self.cells}, indent=1) + "\n")
             staged.replace(self.path)
         return self.cells[key]
+
+
+def parse_arguments(description: str | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--fresh", action="store_true", help="measure again what benchmarks/results holds")
+    return parser.parse_args()
 
 
 def print_table(headers: list[str], rows: list[list[Any]]) -> None:

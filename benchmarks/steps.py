@@ -3,31 +3,27 @@
 Both methods start from the same recipe dicts, stop by the validation part, and are scored on the test part.
 """
 
-import argparse
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from pathlib import Path
 from statistics import fmean, pstdev
 from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any, TypeVar
 
 import dataset_scripts
-from recipenet.checkpoints import save_checkpoint
 from recipenet.console import quiet_libraries
 from recipenet.steps.fitting import StepFit, fit_steps
 from recipenet.steps.scoring import score_steps
 from recipenet.training import Settings, TokenizedRecipes
 
 from .peers.step_trees import StepTrees, Task
-from .results_file import Results, print_table
+from .results_file import Results, parse_arguments, print_table
 from .step_scores import log_losses, temperature_error
 
 Result = TypeVar("Result")
 
 CORPORA = ("solgel", "solid-state-2019")
 STEP_TASKS: tuple[Task, ...] = ("next-step", "masked-step")
-CHECKPOINTS = Path("runs/benchmarks")  # for benchmarks.pretraining to start from
 
 _SHOWN: dict[Task, tuple[str, ...]] = {"temperature": ("operation",), "temperature-given-verb": ("operation", "verb")}
 _SCORED_RECIPES = 10_000
@@ -43,16 +39,15 @@ def timed(work: Callable[[], Result]) -> tuple[Result, float]:
     return work(), perf_counter() - start
 
 
-def fit_ours(training: Sequence[Any], validation: Sequence[Any], seed: int, init_from: Path | None = None) -> StepFit:
+def fit_ours(training: Sequence[Any], validation: Sequence[Any], seed: int, **model: Any) -> StepFit:
     with TemporaryDirectory() as folder:
         trainer = {"output_dir": folder, "seed": seed, "disable_tqdm": True}
-        return fit_steps(training, validation, Settings(trainer=trainer, init_from=init_from))
+        return fit_steps(training, validation, Settings(model=model, trainer=trainer))
 
 
-def measure_ours(name: str, seed: int) -> dict[str, float]:
+def measure_ours(name: str, seed: int, **model: Any) -> dict[str, float]:
     data = corpus(name)
-    fit, seconds = timed(lambda: fit_ours(data["train"], data["validation"], seed))
-    save_checkpoint(fit.model, fit.tokenizer, CHECKPOINTS / f"{name}-{seed}", overwrite=True)
+    fit, seconds = timed(lambda: fit_ours(data["train"], data["validation"], seed, **model))
     scores = log_losses(fit, data["test"]) | {
         task: temperature_error(fit, data["test"], shown) for task, shown in _SHOWN.items()
     }
@@ -83,14 +78,6 @@ def _many(data: dict[str, list[Any]]) -> list[Any]:
     return ([*data["test"], *data["validation"], *data["train"]] * 2)[:_SCORED_RECIPES]
 
 
-def parse_arguments(description: str | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--fresh", action="store_true", help="measure again what benchmarks/results holds")
-    quiet_libraries()
-    return parser.parse_args()
-
-
 def mean_and_spread(runs: list[dict[str, float]], key: str) -> str:
     figures, digits = [run[key] for run in runs], 3 if key in STEP_TASKS else 1
     return f"{fmean(figures):.{digits}f} ± {pstdev(figures):.{digits}f}"
@@ -98,19 +85,24 @@ def mean_and_spread(runs: list[dict[str, float]], key: str) -> str:
 
 def main() -> None:
     arguments = parse_arguments(__doc__)
-    results, methods = Results("steps", arguments.fresh), {"lightgbm": measure_trees, "recipenet": measure_ours}
+    quiet_libraries()
+    results = Results("steps", arguments.fresh)
+    methods: dict[str, Callable[[str, int], dict[str, float]]] = {
+        "LightGBM": measure_trees,
+        "RecipeNet": measure_ours,
+        "RecipeNet, four members": partial(measure_ours, num_members=4),
+    }
     runs: dict[tuple[str, str], list[dict[str, float]]] = {(name, method): [] for name in CORPORA for method in methods}
     for seed in arguments.seeds:
         for (name, method), found in runs.items():
             found.append(results.cell(f"{name}, {method}, seed {seed}", partial(methods[method], name, seed)))
 
-    rows = []
-    for name in CORPORA:
-        trees, ours = (runs[name, method] for method in methods)
-        for key in ours[0]:
-            ratio = fmean(run[key] for run in ours) / fmean(run[key] for run in trees)
-            rows.append([name, key, mean_and_spread(trees, key), mean_and_spread(ours, key), f"{ratio:.3f}"])
-    print_table(["Corpus", "Measure", "LightGBM", "RecipeNet", "Ratio"], rows)
+    rows = [
+        [name, key, *(mean_and_spread(runs[name, method], key) for method in methods)]
+        for name in CORPORA
+        for key in runs[name, "RecipeNet"][0]
+    ]
+    print_table(["Corpus", "Measure", *methods], rows)
 
 
 if __name__ == "__main__":

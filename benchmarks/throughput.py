@@ -76,7 +76,7 @@ def methods(dataset: str, width: int, batch_scale: int, device: str) -> dict[str
                 model, loss_of, torch.optim.AdamW(model.parameters(), fused=True), cases, 32 * batch_scale
             )
         optimizer = MuonWithAdamW(model, Settings().training_arguments(schedule={"learning_rate": 0.01}))
-        return training_steps(model, loss_of, optimizer, WholeRecipes(tokenized, config), 64 * batch_scale)
+        return training_steps(model, loss_of, optimizer, WholeRecipes(tokenized, config), 128 * batch_scale)
 
     def default(**settings: Any) -> Iterator[int]:
         return ours(RecipeNetConfig.from_tokenizer(tokenizer, intermediate_size=2 * width, **sizes | settings))
@@ -86,8 +86,8 @@ def methods(dataset: str, width: int, batch_scale: int, device: str) -> dict[str
             plain, plain_loss, torch.optim.AdamW(plain.parameters(), fused=True), cases, 32 * batch_scale
         ),
         "paper, packed": ours(paper),
-        "default, one member": default(num_members=1),
-        f"default, all {RecipeNetConfig().num_members} members": default(),
+        "default": default(),
+        "default, four members": default(num_members=4),
     }
 
 

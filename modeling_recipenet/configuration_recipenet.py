@@ -18,7 +18,7 @@ END_LABEL = "[END]"
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     # The paper gives no sizes. The rest is `nn.TransformerEncoderLayer` as it comes.
-    "paper": {"num_members": 1, "num_step_layers": 2, "num_attention_heads": 4, "intermediate_size": 256},
+    "paper": {"num_step_layers": 2, "num_attention_heads": 4, "intermediate_size": 256},
 }
 _ABLATIONS = ("use_hierarchy", "use_step_encoder", "use_recipe_encoder", "use_step_embedding", "use_field_embedding")
 
@@ -64,7 +64,7 @@ class RecipeNetConfig(PreTrainedConfig):
     num_step_layers: int = 1
     num_recipe_layers: int = 2
     num_attention_heads: int = 2
-    num_members: int = 2
+    num_members: int = 1
     step_tasks: list[str] = field(default_factory=lambda: [NEXT_STEP, MASKED_STEP])
     outcomes: list[dict] = field(default_factory=list)
     reading: dict = field(default_factory=dict)

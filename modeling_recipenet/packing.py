@@ -1,5 +1,6 @@
 """Index arithmetic that lets the model skip padding. It runs on the host, so a collator can do it ahead of a GPU."""
 
+from bisect import bisect_right
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -181,19 +182,13 @@ def spread(lengths: NDArray) -> tuple[NDArray, NDArray]:
 
 
 def _fill_rows(lengths: NDArray, width: int) -> tuple[NDArray, int]:
-    """Each row starts with the longest sequence left and is filled up with the shortest."""
-    order = np.argsort(-lengths, kind="stable").tolist()
-    sizes, starts = lengths.tolist(), [0] * len(lengths)
-    long, short, num_rows = 0, len(order) - 1, 0
-    while long <= short:
+    """Fill row after row, always with the longest sequence left that fits."""
+    waiting = np.argsort(lengths, kind="stable").tolist()
+    sizes, starts, num_rows = np.sort(lengths).tolist(), [0] * len(lengths), 0
+    while waiting:
         used = 0
-        while long <= short and used + sizes[order[long]] <= width:
-            starts[order[long]] = num_rows * width + used
-            used += sizes[order[long]]
-            long += 1
-        while long <= short and used + sizes[order[short]] <= width:
-            starts[order[short]] = num_rows * width + used
-            used += sizes[order[short]]
-            short -= 1
+        while fitting := bisect_right(sizes, width - used):
+            starts[waiting.pop(fitting - 1)] = num_rows * width + used
+            used += sizes.pop(fitting - 1)
         num_rows += 1
     return np.array(starts), num_rows

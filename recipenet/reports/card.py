@@ -38,4 +38,6 @@ def model_card(config: RecipeNetConfig, vocabulary: Vocabulary, report: dict[str
 
 def _as_text(text: object) -> str:
     """Users' names stay text in Markdown: no link, tag, emphasis or new table cell."""
-    return re.sub(r"[\\`*_\[\]<>|&$~]|(?<=\w):(?=//)", lambda mark: f"&#{ord(mark[0])};", " ".join(str(text).split()))
+    return re.sub(
+        r"[\\`<>|&$~*]|\b_|_\b|\](?=[(\[:])|:(?=//)", lambda mark: f"&#{ord(mark[0])};", " ".join(str(text).split())
+    )

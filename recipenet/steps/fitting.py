@@ -39,9 +39,7 @@ def fit_steps(
         raise RecipeError("The step tasks need recipes of two or more steps, in the training and the validation part.")
 
     procedures = len(np.unique(seen.procedures))
-    model = new_model(
-        RecipeNetForPreTraining, tokenizer, settings, step_tasks=list(tasks), **_regularisation(procedures)
-    )
+    model = new_model(RecipeNetForPreTraining, tokenizer, settings, step_tasks=list(tasks), **_architecture(procedures))
 
     def validate() -> dict[str, float]:
         scored = score_steps(model, held_out, shared=True)
@@ -59,9 +57,14 @@ def _scarcity(procedures: int) -> float:
     return float(np.clip(5000 / procedures, 0.35, 1))
 
 
-def _regularisation(procedures: int) -> dict[str, float]:
+def _architecture(procedures: int) -> dict[str, float]:
     scarcity = _scarcity(procedures)
-    return {"field_dropout": scarcity / 4, "recipe_field_dropout": (1 + scarcity) / 4, "field_loss_weight": scarcity}
+    return {
+        "num_members": int(np.clip(6000 // procedures, 1, 4)),  # on little data, more members take only seconds
+        "field_dropout": scarcity / 4,
+        "recipe_field_dropout": (1 + scarcity) / 4,
+        "field_loss_weight": scarcity,
+    }
 
 
 def _schedule(procedures: int) -> dict[str, Any]:

@@ -43,7 +43,7 @@ def new_model(model_class: type[Model], tokenizer: RecipeNetTokenizer, settings:
         for name, value in inherited.items():
             if settings.model.get(name, value) != value:
                 raise RecipeError(f"{settings.init_from} has {name}={value}, and fine-tuning cannot change that.")
-        chosen |= inherited
+        chosen = {"num_members": max(source.config.num_members, task.get("num_members", 1))} | chosen | inherited
     if chosen["preset"] == "paper":
         task = {name: task[name] for name in task.keys() & {"step_tasks", "outcomes", "problem_type"}}
     config = RecipeNetConfig.from_tokenizer(tokenizer, **(task | chosen))

@@ -147,7 +147,9 @@ def test_a_copy_of_the_outcome_stops_training_until_it_is_named(train, sheet, co
 
 def test_inputs_are_listed_first_and_never_include_ids_groups_folds_or_outcomes(train, sheet, capsys):
     report = train(sheet.assign(fold=sheet["lot"].str[4:].astype(int) % 3), "--folds", "fold")
-    assert set(report["inputs"]) == {"temperature", "duration", "atmosphere", "speed", "pressure", "target", "purity"}
+    assert (
+        " ".join(sorted(report["inputs"])) == "atmosphere duration operation pressure purity speed target temperature"
+    )
     assert report["outcomes"][0]["recipes"] == 400
     printed = capsys.readouterr().out
     assert printed.index("purity") < printed.index("Scoring 1 of 3")
@@ -167,7 +169,7 @@ def test_time_scores_the_latest_recipes(train, sheet):
     [
         (lambda sheet: sheet[sheet["lot"] == "lot-0"].drop(columns="lot"), "at least 10"),
         (lambda sheet: sheet.assign(**{"yield [%]": 80}), "nothing to learn"),
-        (lambda sheet: sheet.assign(lot="lot-0"), "1 independent group"),
+        (lambda sheet: sheet.assign(group="lot-0"), "1 independent group"),
     ],
 )
 def test_data_that_cannot_be_learned_gets_a_message(train, sheet, change, message):
