@@ -39,6 +39,7 @@ class RecipeNetConfig(PreTrainedConfig):
         outcomes: What the outcome head predicts. Each has a "name" and either class "labels" or a "center" and a
             "spread". Without it, `num_labels` and `problem_type` decide, as in any transformers model.
         reading: The roles of the columns in the sheet that the model was trained on, to read new sheets alike.
+        domain: The lengths and ranges that an outcome model's training covered, to mark recipes outside them.
         dropout: Dropout inside the layers of the paper preset.
         field_dropout: Share of steps' values that the default preset's encoder does not see in training.
         recipe_field_dropout: The same for the fields of the whole recipe.
@@ -68,6 +69,7 @@ class RecipeNetConfig(PreTrainedConfig):
     step_tasks: list[str] = field(default_factory=lambda: [NEXT_STEP, MASKED_STEP])
     outcomes: list[dict] = field(default_factory=list)
     reading: dict = field(default_factory=dict)
+    domain: dict = field(default_factory=dict)
     dropout: float | int = 0.1
     field_dropout: float | int = 0.25
     recipe_field_dropout: float | int = 0.5
@@ -131,6 +133,10 @@ class RecipeNetConfig(PreTrainedConfig):
             dropped = ("id2label", "label2id", "outcomes", "problem_type")
             config_dict = {key: value for key, value in config_dict.items() if key not in dropped}
         return super().from_dict(config_dict, **kwargs)
+
+    def to_diff_dict(self) -> dict[str, Any]:
+        """The base class leaves out two unnamed labels as its default, and here no labels mean the operations."""
+        return {**super().to_diff_dict(), "id2label": self.id2label, "label2id": self.label2id}
 
     def check(self) -> None:
         """Refuse settings that do not go together."""

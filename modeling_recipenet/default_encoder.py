@@ -28,7 +28,9 @@ class StepLayer(nn.Module):
         self.feed_forward = FeedForward(config.num_members, config.hidden_size, config.intermediate_size)
 
     def forward(self, slots: Tensor, values: Tensor, seen: Tensor, value_slot: Tensor, trace: Trace | None) -> Tensor:
-        values = values.unflatten(-1, (self.heads, -1))  # [members, values, heads, head size]
+        values = values.unflatten(
+            -1, (self.heads, values.shape[-1] // self.heads)
+        )  # [members, values, heads, head size]
         queries = take(self.query(normalize(slots)), value_slot).view_as(values)
         weights = (queries * values).sum(dim=-1).sigmoid() * seen[..., None]
         slots = add_to(slots, value_slot, (values * (2 * weights[..., None])).flatten(2))

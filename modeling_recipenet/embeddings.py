@@ -69,7 +69,7 @@ class Embeddings(nn.Module):
 
     def _numbers(self, fields: Tensor, numbers: Tensor, ranks: Tensor) -> Tensor:
         # Knots are running sums, so that neighbouring values start out alike and learn from each other.
-        knots = self.curves.weight.unflatten(1, (-1, _KNOTS)).cumsum(dim=2)
+        knots = self.curves.weight.unflatten(1, (self.fields.weight.shape[1], _KNOTS)).cumsum(dim=2)
         knots = (knots - knots.mean(dim=2, keepdim=True)).flatten(1, 2) * _CURVE_SCALE
         if self.training:
             ranks = (ranks + _RANK_NOISE * torch.randn_like(ranks)).clamp(0, 1)

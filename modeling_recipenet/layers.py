@@ -66,7 +66,7 @@ def normalize(states: Tensor) -> Tensor:
 def take(states: Tensor, index: Tensor) -> Tensor:
     """`states[:, index]` for [members, n, width]. On a flat table, this and its gradient are the quick kernels."""
     members, size, width = states.shape
-    return states.reshape(-1, width).index_select(0, _flat(index, members, size)).view(members, -1, width)
+    return states.reshape(-1, width).index_select(0, _flat(index, members, size)).view(members, index.shape[-1], width)
 
 
 def add_to(states: Tensor, index: Tensor, parts: Tensor) -> Tensor:
@@ -77,7 +77,7 @@ def add_to(states: Tensor, index: Tensor, parts: Tensor) -> Tensor:
 
 
 def _flat(index: Tensor, members: int, size: int) -> Tensor:
-    return (torch.arange(0, members * size, size, device=index.device)[:, None] + index).flatten()
+    return (torch.arange(members, device=index.device)[:, None] * size + index).flatten()
 
 
 def attend(

@@ -52,6 +52,16 @@ def as_recipes(recipes: Iterable[Any], first_index: int = 0) -> Iterable[Recipe]
             raise RecipeError(f"{locate(recipe, index)}: {error}") from None
 
 
+def is_columns(value: Any) -> bool:
+    """Whether this is a batch of recipes by column: its "steps" are lists of steps."""
+    steps = value.get("steps") if isinstance(value, Mapping) else None
+    return isinstance(steps, list) and bool(steps) and isinstance(steps[0], list)
+
+
+def rows_of(columns: Mapping[str, Sequence[Any]]) -> list[Recipe]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
 def is_one_recipe(value: Any) -> bool:
     """Tell a recipe from a batch. A list is one recipe when it holds a step's dict; a list of texts is a batch."""
     if isinstance(value, str | Mapping) or not isinstance(value, Iterable):

@@ -12,9 +12,9 @@ from transformers.utils import to_py_obj
 from .decoding import decode_recipe
 from .encoding import TOKEN, RecipeEncoder, pad_tokens
 from .errors import RecipeError
-from .recipe import is_one_recipe
+from .recipe import is_columns, is_one_recipe, rows_of
 from .recipe_text import Recipe, format_recipe
-from .stored_format import UNKNOWN_ID
+from .stored_format import CLS_ID, UNKNOWN_ID
 from .values import END, MASK, UNKNOWN
 from .vocabulary import CLS, PAD, Vocabulary
 from .vocabulary_fitting import fit_vocabulary
@@ -69,6 +69,8 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
         return_tensors: str | None = None,
         max_length: int | None = None,
         truncation: bool | str | None = None,
+        pad_to_multiple_of: int | None = None,
+        add_special_tokens: bool = True,
         strict: bool = True,
         **kwargs: Any,
     ) -> BatchEncoding:
@@ -79,16 +81,20 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
         """
         if text is None and "steps" in kwargs:  # the text-classification pipeline unpacks a dict
             text, kwargs = kwargs, {}
-        if unexpected := set(kwargs) - {"add_special_tokens", "return_attention_mask", "return_token_type_ids"}:
+        if unexpected := set(kwargs) - {"return_attention_mask", "return_token_type_ids"}:
             raise TypeError(f"RecipeNetTokenizer takes no argument {min(unexpected)!r}.")
+        if is_columns(text):  # as `Dataset.map` gives a batch
+            text = rows_of(text)
         single = is_one_recipe(text)
         tokens, lengths = self.encoders[strict]([text] if single else text)
+        if not add_special_tokens:  # the fill-mask pipeline looks its `targets` up this way
+            tokens, lengths = tokens[tokens["input_ids"] != CLS_ID], lengths - 1
         if max_length is not None and lengths.max(initial=0) > max_length:
             raise RecipeError(
                 f"Recipe {lengths.argmax() + 1} has {lengths.max()} tokens, more than max_length={max_length}, "
                 "and a cut recipe is another recipe. Raise max_length or leave it out."
             )
-        padded = pad_tokens(tokens, lengths, (max_length or 0) if padding == "max_length" else 0)
+        padded = pad_tokens(tokens, lengths, _width(lengths.max(initial=0), padding, max_length, pad_to_multiple_of))
         if return_tensors is not None:
             return BatchEncoding(padded, tensor_type=return_tensors)
         ends = [None] * len(lengths) if padding and padding != "do_not_pad" else lengths
@@ -98,13 +104,18 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
         return BatchEncoding({key: value[0] for key, value in rows.items()} if single else rows)
 
     def pad(  # type: ignore[override]
-        self, encoded_inputs: Any, padding: bool | str = True, return_tensors: str | None = None, **kwargs: Any
+        self,
+        encoded_inputs: Any,
+        padding: bool | str = True,
+        max_length: int | None = None,
+        pad_to_multiple_of: int | None = None,
+        return_tensors: str | None = None,
     ) -> BatchEncoding:
-        """Pad tokenized recipes to the longest. This is what makes stock collators and `Trainer` work."""
+        """Pad tokenized recipes. This is what makes stock collators and `Trainer` work."""
         if not isinstance(encoded_inputs, Mapping):
             encoded_inputs = {key: [row[key] for row in encoded_inputs] for key in encoded_inputs[0]}
         batch: dict[str, Any] = {key: to_py_obj(column) for key, column in encoded_inputs.items()}
-        width = max(map(len, batch["input_ids"]))
+        width = _width(max(map(len, batch["input_ids"])), padding, max_length, pad_to_multiple_of)
         for key in batch.keys() & {*self.model_input_names, "special_tokens_mask"}:
             kind = np.float32 if key in ("numbers", "ranks") else np.int64
             batch[key] = np.array([[*row, *[0] * (width - len(row))] for row in batch[key]], dtype=kind)
@@ -148,3 +159,8 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
         path = Path(save_directory, f"{filename_prefix}-{_VOCAB_FILE}" if filename_prefix else _VOCAB_FILE)
         path.write_text(self.vocabulary.to_json(), encoding="utf-8")
         return (str(path),)
+
+
+def _width(longest: int, padding: bool | str, max_length: int | None, multiple: int | None) -> int:
+    width = max(longest, max_length or 0) if padding == "max_length" else longest
+    return width + -width % (multiple or 1)

@@ -56,7 +56,6 @@ class Vocabulary:
 
     operations: list[str]
     fields: list[Field]
-    shortest_recipe: int
     longest_recipe: int
 
     @cached_property

@@ -61,7 +61,7 @@ def fit_vocabulary(
 ) -> Vocabulary:
     """Fit on training recipes. With `base`, keep all that it knows, scales and units too, and add what is new."""
     operations, sightings, lengths = _survey(recipes)
-    base = base or Vocabulary([], [], min(lengths), max(lengths))
+    base = base or Vocabulary([], [], 0)
     operation_names = [*base.operations, *_new_categories(operations, base.operation_index)]
     for name in {PAD, CLS, END}.intersection(operation_names):
         raise RecipeError(f'{name} cannot be an operation. Rename it, or mark the end with "finished": True.')
@@ -81,7 +81,7 @@ def fit_vocabulary(
         unit = None if seen.lists or forced.find(name) is not None else infer_unit(seen.counts)
         scale = None if unit is None else _fit_scale(name, seen, unit)
         fields.append(_extend(Field(name, False, False, unit or "", scale, is_list=seen.lists > seen.singles), seen))
-    return Vocabulary(operation_names, fields, min(*lengths, base.shortest_recipe), max(*lengths, base.longest_recipe))
+    return Vocabulary(operation_names, fields, max(*lengths, base.longest_recipe))
 
 
 def _survey(recipes: Iterable[Any]) -> tuple[_Sightings, dict[str, _Sightings], set[int]]:

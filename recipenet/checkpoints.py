@@ -1,5 +1,6 @@
 """Open and save checkpoints, whole or not at all."""
 
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -51,6 +52,7 @@ def save_checkpoint(
         tokenizer.save_pretrained(staging)
         for name, text in texts.items():
             Path(staging, name).write_text(text, encoding="utf-8")
+        shutil.copymode(Path(staging, "config.json"), Path(staging, "model.safetensors"))  # which is written owner-only
         if (folder / REPORT).exists():  # an earlier run's figures must not stand beside new weights
             for name in REPORT, PAGE, CARD:
                 (folder / name).unlink(missing_ok=True)

@@ -19,15 +19,17 @@ from sklearn.base import (
     RegressorMixin,
     TransformerMixin,
 )
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from modeling_recipenet import RecipeError, RecipeNetModel, RecipeNetTokenizer
-from modeling_recipenet.errors import quote
+from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetModel, RecipeNetTokenizer
+from modeling_recipenet.errors import nearest_known, quote
 from modeling_recipenet.recipe import as_recipes
+from modeling_recipenet.spelling import NameIndex, tidy
+from modeling_recipenet.values import read_number
 
 from .checkpoints import load_checkpoint, progress_bars_off, save_checkpoint
-from .novelty import unseen_names
 from .outcomes.calibration import interval
 from .outcomes.fitting import fit_outcomes
 from .outcomes.model import OutcomeModel
@@ -35,6 +37,7 @@ from .outcomes.targets import read_targets
 from .splits import find_clusters, hold_out
 from .steps.fitting import VALIDATION_PARTS, fit_steps
 from .training import Examples, Settings, TokenizedRecipes, map_batches
+from .unseen import unseen_names
 
 
 class _RecipeNetEstimator(BaseEstimator):
@@ -78,6 +81,18 @@ class _RecipeNetEstimator(BaseEstimator):
         """Write a checkpoint that the command line and the Auto classes load too."""
         check_is_fitted(self)
         save_checkpoint(self.model_, self.tokenizer_, Path(folder), overwrite)
+
+    @classmethod
+    def _like(cls, config: RecipeNetConfig) -> Self:
+        return cls(hidden_size=config.hidden_size, num_members=config.num_members)
+
+    def _categorical(self, recipes: list[Any]) -> list[str]:
+        names = [self.categorical] if isinstance(self.categorical, str) else list(self.categorical)
+        known = {tidy(name) for recipe in recipes for fields in (recipe["fields"], *recipe["steps"]) for name in fields}
+        for name in names:
+            if NameIndex(known).find(name) is None:
+                raise RecipeError(f"categorical names {quote(name)}, which no recipe has. {nearest_known(name, known)}")
+        return names
 
     @contextmanager
     def _training(self) -> Iterator[Settings]:
@@ -123,15 +138,17 @@ class _OutcomeEstimator(_RecipeNetEstimator):
             if sized is not None and len(sized) != len(recipes):
                 raise RecipeError(f"X has {len(recipes):,} recipes, but {name} has {len(sized):,} rows.")
         targets = read_targets(columns, sample_weight, **{"classes" if self._predicts_classes else "numbers": columns})
+        categorical = self._categorical(recipes)
         with self._training() as settings:
-            clusters = find_clusters(recipes, self.categorical, groups)
-            fitted, _ = fit_outcomes(recipes, targets, clusters, settings, self.categorical)
+            clusters = find_clusters(recipes, categorical, groups)
+            fitted, _ = fit_outcomes(recipes, targets, clusters, settings, categorical)
         return self._adopt(fitted, is_table=np.ndim(y) == 2 or len(columns) > 1)
 
     @classmethod
     def from_pretrained(cls, name: str | Path) -> Self:
         """Load a checkpoint. Of one with both numbers and classes, this estimator answers for its own kind."""
-        estimator = cls()._adopt(OutcomeModel.from_pretrained(name), is_table=False)
+        fitted = OutcomeModel.from_pretrained(name)
+        estimator = cls._like(fitted.model.config)._adopt(fitted, is_table=False)
         if not estimator.outcome_names_:
             other = "RecipeNetRegressor" if cls._predicts_classes else "RecipeNetClassifier"
             raise RecipeError(f"The outcomes of {name} are of the other kind. Load it with {other}.")
@@ -155,6 +172,8 @@ class _OutcomeEstimator(_RecipeNetEstimator):
         ]
 
     def _shape(self, columns: list[NDArray]) -> NDArray:
+        if len({column.dtype.kind for column in columns}) > 1:  # or labels of mixed types would all become text
+            columns = [column.astype(object) for column in columns]
         return np.stack(columns, axis=1) if self._is_table else columns[0]
 
     def __sklearn_tags__(self) -> Tags:
@@ -171,6 +190,16 @@ class RecipeNetRegressor(RegressorMixin, _OutcomeEstimator):
     def predict(self, X: Any) -> NDArray:
         """[recipes], or [recipes, outcomes]."""
         return self._shape(self._answers(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², averaged over the outcomes. As in `fit`, `y` may hold quantities and gaps."""
+        scores = []
+        for answer, outcome, column in zip(self._answers(X), self._outcomes, _columns(y).values(), strict=True):
+            truth = np.array([np.nan if value is None else read_number(value, outcome["unit"]) for value in column])
+            known = ~np.isnan(truth)
+            weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+            scores.append(r2_score(truth[known], answer[known], sample_weight=weights))
+        return float(np.mean(scores))
 
     def predict_interval(self, X: Any, level: float = 0.9) -> NDArray:
         """[recipes, 2], or [recipes, outcomes, 2]: bounds that hold the measured value with probability `level`."""
@@ -203,18 +232,20 @@ class RecipeNetEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Reci
 
     def fit(self, X: Any, y: Any = None) -> Self:
         recipes = _recipes(X)
+        categorical = self._categorical(recipes)
         with self._training() as settings:
-            parts = hold_out(find_clusters(recipes, self.categorical), settings.seed, VALIDATION_PARTS)
+            parts = hold_out(find_clusters(recipes, categorical), settings.seed, VALIDATION_PARTS)
             training, validation = ([recipes[index] for index in part] for part in parts)
-            fit = fit_steps(training, validation, settings, categorical=self.categorical)
+            fit = fit_steps(training, validation, settings, categorical=categorical)
         self.model_, self.tokenizer_ = fit.model.base_model, fit.tokenizer
         return self
 
     @classmethod
     def from_pretrained(cls, name: str | Path) -> Self:
         """Load any checkpoint. Wrap it in `FrozenEstimator` to keep a `Pipeline` from fitting it anew."""
-        estimator = cls()
-        estimator.model_, estimator.tokenizer_ = load_checkpoint(RecipeNetModel, name)
+        model, tokenizer = load_checkpoint(RecipeNetModel, name)
+        estimator = cls._like(model.config)
+        estimator.model_, estimator.tokenizer_ = model, tokenizer
         return estimator
 
     def transform(self, X: Any) -> NDArray:

@@ -7,7 +7,7 @@ from typing import Any
 from .reading_flags import add_reading_flags, reading_options
 
 _TRAINER_FLAGS = (
-    "Every flag of transformers' Trainer works too, such as --seed, --num_train_epochs, --learning_rate, "
+    "The flags of transformers' Trainer work too, such as --seed, --num_train_epochs, --learning_rate, "
     "--per_device_train_batch_size and --bf16."
 )
 

@@ -18,6 +18,9 @@ def check_folder(job: Job) -> None:
     folder, resuming = job.folder, job.settings.trainer.get("resume_from_checkpoint")
     if folder.exists() and not folder.is_dir():
         raise RecipeError(f"{folder} is a file. Give a folder as --output-dir.")
+    start = Path(job.settings.init_from or folder).resolve()
+    if any(start.is_relative_to(path.resolve()) for path in _work_folders(folder)):
+        raise RecipeError(f"This run would delete {job.settings.init_from}. Choose another --output-dir.")
     if job.overwrite or not folder.exists() or not any(folder.iterdir()):
         return
     if (folder / REPORT).exists():

@@ -6,7 +6,7 @@ import numpy as np
 from accelerate import PartialState
 from rich.console import Console
 
-from modeling_recipenet import RecipeError
+from modeling_recipenet.errors import RecipeError, quote
 
 from ..outcomes.copies import refuse_copies
 from ..outcomes.fitting import fit_outcomes
@@ -24,7 +24,9 @@ def train_outcomes(job: Job, reading: Reading, console: Console) -> Result:
     if job.task != "both":
         raise RecipeError("--task chooses a step task, and --outcome trains for outcomes. Give one of them.")
     console.print(outcomes_table(reading))
-    recipes, categorical, seed = reading.recipes, reading.categorical, job.settings.seed
+    # Runs that are not measured yet can neither teach nor score.
+    recipes = [recipe for recipe in reading.recipes if recipe["outcomes"] and recipe.get("weight", 1)]
+    categorical, seed = reading.categorical, job.settings.seed
     described = reading.schema["outcomes"]
     targets = read_targets(
         {outcome["name"]: [recipe["outcomes"].get(outcome["name"]) for recipe in recipes] for outcome in described},
@@ -36,6 +38,12 @@ def train_outcomes(job: Job, reading: Reading, console: Console) -> Result:
     splits, description = plan_splits(
         recipes, clusters, job.reading.fold and str(job.reading.fold), bool(job.reading.time), seed
     )
+
+    is_scored = ~np.isnan(targets.values[np.concatenate([split.test for split in splits])]).all(axis=0)
+    if not is_scored.all():
+        raise RecipeError(
+            f"No held-out recipe has {quote(described[is_scored.argmin()]['name'])}. Score with --folds 5."
+        )
 
     def scoring_fits() -> Iterator[tuple[Split, OutcomeModel]]:
         for index, split in enumerate(splits):
@@ -55,13 +63,16 @@ def train_outcomes(job: Job, reading: Reading, console: Console) -> Result:
         return Result(final.model, final.tokenizer, {})
 
     held_out = collect_held_out(recipes, targets, clusters, fits, seed)
-    measured = int((~np.isnan(targets.values).all(axis=1) & (targets.weights > 0)).sum())
+    members = final.model.config.num_members
+    left_out = (
+        f"Each of its {members} members left out a fold, and their" if members > 1 else "It left out a fold, and its"
+    )
     report = {
         "dataset": job.name,
         "split": description,
         "fitted_on": (
-            f"The saved model was fitted after scoring, on all {measured:,} recipes that have an outcome. Each of its "
-            "members left out a fold, and their errors there set the intervals and probabilities."
+            f"The saved model was fitted after scoring, on all {len(recipes):,} recipes that have an outcome. "
+            f"{left_out} errors there set the intervals and probabilities."
         ),
         "inputs": [field["name"] for field in reading.schema["fields"]],
         "left_out": reading.schema["left_out"],

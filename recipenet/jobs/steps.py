@@ -12,12 +12,12 @@ from modeling_recipenet import RecipeError
 from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 
 from ..metrics import ClassScores
-from ..novelty import unseen_names
 from ..reading import Reading
 from ..splits import find_clusters, hold_out, plan_splits
 from ..steps.fitting import VALIDATION_PARTS, StepFit, fit_steps
 from ..steps.scoring import cases_of, previous_step_baseline, score_steps
 from ..training import Settings, TokenizedRecipes
+from ..unseen import unseen_names
 from .job import Job, Result
 
 
@@ -38,6 +38,8 @@ def train_steps_on_corpus(job: Job, data: DatasetDict, console: Console) -> Resu
 def train_steps_on_sheet(job: Job, reading: Reading, console: Console) -> Result:
     if job.reading.fold or job.reading.weight:
         raise RecipeError("--folds and --weight apply to outcomes. Name one with --outcome, or leave them out.")
+    if not any(field["name"] == "operation" for field in reading.schema["fields"]):
+        raise RecipeError("The step tasks predict operations, and no column holds them. Pass --operation or --outcome.")
     recipes, seed = reading.recipes, job.settings.seed
     clusters = find_clusters(recipes, reading.categorical)
     [split], description = plan_splits(recipes, clusters, None, bool(job.reading.time), seed)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.stats import rankdata
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -18,6 +19,7 @@ from .flat_table import token_table
 from .targets import Outcome, Targets
 
 _MIN_CORRELATION = 0.98
+_MIN_TRIMMED_CORRELATION = 0.995  # without the tenth that agree least, such as 0 or -999 for "not measured"
 _MIN_SHARE_OF_ERRORS_REMOVED = 0.95
 _MIN_RECIPES = 10
 _MAX_RECIPES = 2000  # enough to tell
@@ -26,7 +28,7 @@ _MAX_RECIPES = 2000  # enough to tell
 def refuse_copies(
     recipes: Sequence[Any], targets: Targets, categorical: Collection[str], allowed: Collection[str]
 ) -> None:
-    """Stop at the first field, not named in `allowed`, whose first or last value alone gives an outcome away."""
+    """Stop at the first field, not named in `allowed`, one of whose values alone gives an outcome away."""
     tokenizer = RecipeNetTokenizer.fit(recipes, categorical)
     allowed_ids = {_field_id(tokenizer, name) for name in allowed}
     sample = np.random.default_rng(0).permutation(len(recipes))[:_MAX_RECIPES]
@@ -53,14 +55,23 @@ def _columns(tokens: pd.DataFrame) -> Iterator[tuple[int, bool, pd.Series]]:
         yield field_id, is_number, by_recipe.last()
         if by_recipe.ngroups < len(rows):
             yield field_id, is_number, by_recipe.first()
+            for place in ("operation", "step") if is_number else ():
+                for _, there in rows.groupby(place):
+                    if len(there) >= by_recipe.ngroups / 2:
+                        yield field_id, is_number, there.groupby("recipe")["value"].last()
 
 
 def _is_copy(column: NDArray, is_number: bool, outcome: Outcome, values: NDArray) -> bool:
     if len(values) < _MIN_RECIPES or np.ptp(column) == 0 or np.ptp(values) == 0:
         return False
     if is_number and "labels" not in outcome:
-        # Ranks see through a change of unit or a logarithm, and are not swayed by one wild pair.
-        return bool(abs(pd.Series(column).corr(pd.Series(values), method="spearman")) >= _MIN_CORRELATION)
+        # Ranks see through a change of unit or a logarithm.
+        ranks = rankdata([column, values], axis=1)
+        correlation = np.corrcoef(ranks)[0, 1]
+        gaps = np.abs(ranks[0] - (ranks[1] if correlation > 0 else len(values) + 1 - ranks[1]))
+        kept = rankdata(ranks[:, np.argsort(gaps)[: len(gaps) - len(gaps) // 10]], axis=1)
+        trimmed = np.corrcoef(kept)[0, 1] if np.ptp(kept, axis=1).all() and len(np.unique(kept[1])) > 5 else 0
+        return bool(abs(correlation) >= _MIN_CORRELATION or abs(trimmed) >= _MIN_TRIMMED_CORRELATION)
     folds = KFold(_MIN_RECIPES // 2, shuffle=True, random_state=0)
     if "labels" in outcome:
         guesses = cross_val_predict(DecisionTreeClassifier(max_leaf_nodes=32), column[:, None], values, cv=folds)

@@ -15,6 +15,8 @@ from ..splits import assign_folds
 from ..training import Examples, Settings, TokenizedRecipes, fit_tokenizer, new_model, train
 from ..training.examples import Batch
 from .calibration import calibrate, held_out_loss
+from .domain import describe_domain
+from .fingerprints import fingerprints
 from .model import OutcomeModel
 from .targets import Outcome, Targets, split_outputs
 
@@ -31,6 +33,9 @@ class _LabelledRecipes(Examples):
             torch.tensor(weights, dtype=torch.float32),
         )
 
+    def contents(self) -> list[NDArray]:
+        return [*super().contents(), self.labels.numpy(), self.weights.numpy()]
+
     def collate(self, indices: NDArray, random: np.random.Generator | None = None) -> Batch:
         return {**super().collate(indices), "labels": self.labels[indices], "weights": self.weights[indices]}
 
@@ -39,11 +44,13 @@ def fit_outcomes(
     recipes: Sequence[Any], targets: Targets, clusters: NDArray, settings: Settings, categorical: Collection[str] = ()
 ) -> tuple[OutcomeModel, list[dict[str, float]]]:
     """A calibrated model fitted to all of `recipes`, and its learning curve. `clusters` stay within one fold."""
-    used = np.flatnonzero(~np.isnan(targets.values).all(axis=1) & (targets.weights > 0))
+    used = np.flatnonzero(~np.isnan(targets.values).all(axis=1))
     recipes, targets, clusters = [recipes[index] for index in used.tolist()], targets.select(used), clusters[used]
     outcomes = [
         _with_scale(outcome, values) for outcome, values in zip(targets.outcomes, targets.values.T, strict=True)
     ]
+    for outcome, kept in zip(outcomes, fingerprints(recipes, targets, settings), strict=True):
+        outcome["fingerprints"] = kept
     tokenizer = fit_tokenizer(recipes, categorical, settings)
     model = new_model(
         RecipeNetForSequenceClassification,
@@ -78,6 +85,7 @@ def fit_outcomes(
         outcome | calibrate(outcome, answers, truth)
         for outcome, (answers, truth, _) in zip(outcomes, held_out_answers(), strict=True)
     ]
+    model.config.domain = describe_domain(recipes, tokenizer)
     return predictor, curve
 
 
@@ -89,7 +97,7 @@ def _with_scale(outcome: Outcome, values: NDArray) -> Outcome:
             "are needed, besides those held out for scoring. Add recipes."
         )
     if "labels" in outcome:
-        return outcome
+        return dict(outcome)
     center = np.median(measured)
     distances = np.abs(measured - center)
     spread = np.minimum(distances, np.quantile(distances, 0.95, method="lower")).mean()  # unmoved by a wild value

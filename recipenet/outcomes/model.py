@@ -11,14 +11,13 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from modeling_recipenet import RecipeError, RecipeNetForSequenceClassification, RecipeNetTokenizer
-from modeling_recipenet.errors import quote
 
 from ..checkpoints import load_checkpoint
-from ..novelty import Novelty
 from ..reading import schema_of
 from ..training.examples import Examples, map_batches
 from ..training.tokenized import TokenizedRecipes
 from .calibration import interval
+from .domain import Outside
 from .targets import Outcome, split_outputs
 
 OUTSIDE = "outside training"
@@ -34,6 +33,8 @@ class OutcomeModel:
         model, tokenizer = load_checkpoint(RecipeNetForSequenceClassification, name)
         if not model.config.outcomes:
             raise RecipeError(f"{name} has no outcomes to predict. Train a model with --outcome COLUMN.")
+        if not model.config.domain:
+            raise RecipeError(f"{name} is from an unfinished training, and has no error bars. Finish it with --resume.")
         return cls(model, tokenizer)
 
     @property
@@ -69,13 +70,8 @@ class OutcomeModel:
         parts = split_outputs(self.outcomes, self.outputs(TokenizedRecipes(recipes, self.tokenizer)))
         return [softmax(part, axis=1) if part.ndim == 2 else part for part in parts]
 
-    def predict(
-        self, recipes: Sequence[dict[str, Any]], level: float = 0.9, missing: Sequence[str] = ()
-    ) -> pd.DataFrame:
-        """A row a recipe: its id, each outcome with its interval or probabilities, and what is new to the model.
-
-        `missing` names inputs that the recipes' file has no column for.
-        """
+    def predict(self, recipes: Sequence[dict[str, Any]], level: float = 0.9) -> pd.DataFrame:
+        """A row a recipe: its id, each outcome with its interval or probabilities, and what is new to the model."""
         columns: list[tuple[str, Any]] = [("id", [recipe.get("id") for recipe in recipes])]
         for outcome, answer in zip(self.outcomes, self.answers(recipes), strict=True):
             name = outcome["name"]
@@ -90,7 +86,6 @@ class OutcomeModel:
                 decimals = 4 - int(np.floor(np.log10(outcome["spread"])))  # further digits are rounding noise
                 parts = zip(("", " low", " high"), (answer, *interval(outcome, answer, level)), strict=True)
                 columns += [(f"{name}{part}{unit}", numbers.round(decimals)) for part, numbers in parts]
-        novelty = Novelty(self.tokenizer.vocabulary)
-        lacks = [f"no column for {quote(name)}" for name in missing]
-        columns.append((OUTSIDE, ["; ".join([*lacks, *novelty(recipe)]) for recipe in recipes]))
+        outside = Outside(self.model.config.domain, self.tokenizer.vocabulary)
+        columns.append((OUTSIDE, ["; ".join(outside(recipe)) for recipe in recipes]))
         return pd.concat([pd.Series(values, name=name) for name, values in columns], axis=1)

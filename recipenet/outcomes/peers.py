@@ -16,7 +16,7 @@ def peer_answers(
     outcome: Outcome, table: NDArray, values: NDArray, weights: NDArray, split: Split, seed: int
 ) -> dict[str, NDArray]:
     """Each peer's numbers or class probabilities for the test recipes."""
-    training = split.training[~np.isnan(values[split.training]) & (weights[split.training] > 0)]
+    training = split.training[~np.isnan(values[split.training])]
     table = table[:, ~np.isnan(table[training]).all(axis=0)]
     if "labels" in outcome:
         tree = HistGradientBoostingClassifier(

@@ -9,8 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import confusion_matrix
 
-from modeling_recipenet.errors import RecipeError, quote
-
 from ..metrics import ClassScores
 from ..splits import Split
 from .calibration import interval
@@ -56,8 +54,6 @@ def collect_held_out(
     for outcome, parts in zip(targets.outcomes, pooled, strict=True):
         joined = {name: np.concatenate(arrays) for name, arrays in parts.items()}
         truth, held_clusters, covered = (joined.pop(name) for name in ("truth", "clusters", "covered"))
-        if not len(truth):
-            raise RecipeError(f"No held-out recipe has a value for {quote(outcome['name'])}. Score with --folds 5.")
         results.append(HeldOut(outcome, truth, held_clusters, joined, covered))
     return results
 

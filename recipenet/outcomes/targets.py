@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modeling_recipenet.errors import RecipeError, quote
-from modeling_recipenet.spelling import merge_spellings, tidy
 from modeling_recipenet.values import infer_unit, is_absent, read_number
 
 Outcome = dict[str, Any]  # an entry of `RecipeNetConfig.outcomes`
@@ -18,7 +17,7 @@ _MAX_CLASSES = 200
 
 class Targets(NamedTuple):
     outcomes: list[Outcome]  # each has a "name", and a "unit" or class "labels"
-    values: NDArray  # [recipes, outcomes]: a number or the index of a class; NaN where missing
+    values: NDArray  # [recipes, outcomes]: a number or the index of a class; NaN where missing or weightless
     weights: NDArray  # [recipes]
 
     def select(self, indices: NDArray) -> "Targets":
@@ -54,7 +53,7 @@ def read_targets(
     weights = np.ones(len(values[0])) if weights is None else np.asarray(weights, dtype=float)
     if weights.shape != values[0].shape or not np.isfinite(weights).all() or weights.min() < 0 or not weights.any():
         raise RecipeError("Weights must be one finite number a recipe, none negative and not all zero.")
-    return Targets(outcomes, np.column_stack(values), weights)
+    return Targets(outcomes, np.where(weights[:, None] > 0, np.column_stack(values), np.nan), weights)
 
 
 def split_outputs(outcomes: Sequence[Outcome], outputs: NDArray) -> list[NDArray]:
@@ -74,16 +73,12 @@ def _numbers(name: str, column: list[Any], unit: str) -> tuple[Outcome, NDArray]
 
 
 def _classes(name: str, column: list[Any], counts: Counter[Any]) -> tuple[Outcome, NDArray]:
-    spellings: Counter[str] = Counter()
-    for value, count in counts.items():
-        spellings[tidy(value)] += count
-    merged = merge_spellings(spellings)
-    own = {merged[tidy(value)]: value for value in counts if tidy(value) == merged[tidy(value)]}
-    if len(own) > _MAX_CLASSES:
+    if len(counts) > _MAX_CLASSES:
         raise RecipeError(
-            f"The outcome {quote(name)} has {len(own):,} different values that are not numbers, and the limit is "
+            f"The outcome {quote(name)} has {len(counts):,} different values that are not numbers, and the limit is "
             f"{_MAX_CLASSES} classes. Check that this is the right column."
         )
-    labels = sorted(own.values(), key=lambda label: (isinstance(label, str), label))
-    index = {value: labels.index(own[merged[tidy(value)]]) for value in counts}
+    whole = (int(label) if isinstance(label, float) and label.is_integer() else label for label in counts)
+    labels = sorted(whole, key=lambda label: (isinstance(label, str), label))
+    index = {label: position for position, label in enumerate(labels)}
     return {"name": name, "labels": labels}, np.array([index.get(value, np.nan) for value in column], dtype=float)

@@ -6,10 +6,25 @@ from typing import Any
 
 import torch
 from transformers import TrainingArguments
+from transformers.integrations import get_available_reporting_integrations
 
 from modeling_recipenet import RecipeError
 
 _VALIDATIONS = 10
+
+_UNSUPPORTED = {
+    "activation_checkpointing",
+    "auto_find_batch_size",
+    "dataloader_persistent_workers",
+    "deepspeed",
+    "eval_on_start",
+    "fsdp",
+    "gradient_checkpointing",
+    "greater_is_better",
+    "label_smoothing_factor",
+    "metric_for_best_model",
+    "neftune_noise_alpha",
+}
 
 _COMMON: dict[str, Any] = {
     "eval_strategy": "steps",
@@ -72,10 +87,16 @@ class Settings:
             merged["load_best_model_at_end"] = False
         if merged["eval_strategy"] == "no":
             merged["metric_for_best_model"] = None
+        for name in chosen.keys() & _UNSUPPORTED:
+            raise RecipeError(f"--{name} does not apply to RecipeNet. Leave it out.")
+        if not 0 <= self.seed < 2**32:
+            raise RecipeError(f"The seed is {self.seed}, but must be from 0 to 2**32 - 1.")
         try:
             arguments = TrainingArguments(**merged)
         except ValueError as error:
             raise RecipeError(str(error)) from None
+        for name in set(arguments.report_to or ()) - set(get_available_reporting_integrations()):
+            raise RecipeError(f"--report_to {name} needs that package. Install it.")
         for name in "per_device_train_batch_size", "num_train_epochs", "gradient_accumulation_steps":
             if getattr(arguments, name) <= 0:
                 raise RecipeError(f"--{name} is {getattr(arguments, name)}, but must be above 0.")

@@ -30,6 +30,10 @@ class Examples:
         self.config = config
         self.lengths = recipes.lengths
 
+    def contents(self) -> list[NDArray]:
+        """What tells these examples from others, given the same vocabulary."""
+        return [self.recipes.procedures, self.lengths]
+
     def draw(self, random: np.random.Generator) -> NDArray:
         """The examples of one epoch, shuffled. Every epoch has equally many."""
         return random.permutation(len(self.lengths))

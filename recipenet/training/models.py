@@ -14,6 +14,7 @@ from .arguments import Settings
 
 Model = TypeVar("Model", bound=RecipeNetPreTrainedModel)
 
+_FROM_THE_DATA = {"num_labels", "id2label", "outcomes", "step_tasks", "operations", "field_sizes", "format_version"}
 _ARCHITECTURE = (
     "preset",
     "hidden_size",
@@ -37,13 +38,17 @@ def fit_tokenizer(recipes: Iterable[Any], categorical: Collection[str], settings
 def new_model(model_class: type[Model], tokenizer: RecipeNetTokenizer, settings: Settings, **task: Any) -> Model:
     """`task` holds the config's fields that the task decides, and its defaults for the default preset."""
     source, known = load_checkpoint(RecipeNetModel, settings.init_from) if settings.init_from else (None, None)
+    for name in settings.model.keys() & _FROM_THE_DATA:
+        raise RecipeError(f"{name} follows from the data and the task, and cannot be set.")
     chosen = {"preset": settings.preset, **settings.model}
     if source is not None:
         inherited = {name: getattr(source.config, name) for name in _ARCHITECTURE}
+        asked = settings.model if settings.preset == "default" else chosen
         for name, value in inherited.items():
-            if settings.model.get(name, value) != value:
+            if asked.get(name, value) != value:
                 raise RecipeError(f"{settings.init_from} has {name}={value}, and fine-tuning cannot change that.")
-        chosen = {"num_members": max(source.config.num_members, task.get("num_members", 1))} | chosen | inherited
+        chosen |= inherited
+        task["num_members"] = max(source.config.num_members, task.get("num_members", 1))
     if chosen["preset"] == "paper":
         task = {name: task[name] for name in task.keys() & {"step_tasks", "outcomes", "problem_type"}}
     config = RecipeNetConfig.from_tokenizer(tokenizer, **(task | chosen))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from modeling_recipenet import RecipeNetTokenizer
 from modeling_recipenet.encoding import TOKEN
+from modeling_recipenet.recipe import rows_of
 from modeling_recipenet.stored_format import OPERATION_FIELD
 
 _CACHE_VERSION = 1  # raise it when the same vocabulary and recipes would give other rows
@@ -25,7 +26,7 @@ class TokenizedRecipes:
         table: Table
         if isinstance(recipes, Dataset):
             table = recipes.map(
-                lambda columns, indices: _tokenize(_rows(columns), tokenizer, indices[0]),
+                lambda columns, indices: _tokenize(rows_of(columns), tokenizer, indices[0]),
                 batched=True,
                 with_indices=True,
                 remove_columns=recipes.column_names,
@@ -46,10 +47,6 @@ class TokenizedRecipes:
         """The `TOKEN`s of these recipes end to end, and the recipe, counted within `indices`, of each token."""
         rows = self._tokens.fast_gather(indices)["tokens"].to_pylist()
         return np.frombuffer(bytearray().join(rows), TOKEN), np.repeat(np.arange(len(indices)), self.lengths[indices])
-
-
-def _rows(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _tokenize(recipes: Sequence[Any], tokenizer: RecipeNetTokenizer, first_index: int) -> dict[str, Any]:

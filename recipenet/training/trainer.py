@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from hashlib import sha256
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,8 @@ from .optimizer import MuonWithAdamW
 
 Validate = Callable[[], dict[str, float]]
 
+_SIGNATURE = "run_signature.txt"  # in a checkpoint: a hash of the data and the model, which a resumed run must match
+
 
 def train(
     model: PreTrainedModel,
@@ -52,7 +55,7 @@ def train(
     trainer = _RecipeTrainer(model, args, tokenizer, epoch, validate)
     if settings.patience and args.load_best_model_at_end:
         trainer.add_callback(EarlyStoppingCallback(settings.patience))
-    checkpoint = _checkpoint_to_resume(args, tokenizer)
+    checkpoint = _checkpoint_to_resume(args, trainer.signature)
     if not (checkpoint and trainer.restore_if_ended(checkpoint)):
         trainer.train(resume_from_checkpoint=checkpoint)
     trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False).eval()  # mixed precision ends with training
@@ -66,7 +69,7 @@ def train(
     ]
 
 
-def _checkpoint_to_resume(args: TrainingArguments, tokenizer: RecipeNetTokenizer) -> str | None:
+def _checkpoint_to_resume(args: TrainingArguments, signature: str) -> str | None:
     chosen: Any = args.resume_from_checkpoint
     if chosen is True:
         # Trainer writes its state last, so a checkpoint without one was cut short.
@@ -78,8 +81,8 @@ def _checkpoint_to_resume(args: TrainingArguments, tokenizer: RecipeNetTokenizer
         return None
     if not Path(chosen, "trainer_state.json").exists():
         raise RecipeError(f"{chosen} is not a training checkpoint. Give a checkpoint-N folder, or use --resume.")
-    if RecipeNetTokenizer.from_pretrained(chosen).vocabulary != tokenizer.vocabulary:
-        raise RecipeError(f"{chosen} was trained on other data. Repeat its command, or start again with --overwrite.")
+    if Path(chosen, _SIGNATURE).read_text() != signature:
+        raise RecipeError(f"{chosen} had other data or settings. Repeat its command, or restart with --overwrite.")
     return str(chosen)
 
 
@@ -97,6 +100,10 @@ class _RecipeTrainer(Trainer):
     ) -> None:
         super().__init__(model, args, train_dataset=epoch, eval_dataset=epoch, callbacks=[_BeginEpoch(epoch)])
         self.recipe_tokenizer, self.validate = tokenizer, validate
+        described = [model.config.to_json_string(), tokenizer.vocabulary.to_json(), args.seed]
+        self.signature = sha256(
+            str(described).encode() + b"".join(map(np.ndarray.tobytes, epoch.examples.contents()))
+        ).hexdigest()
         self.remove_callback(PrinterCallback)
         if self.pop_callback(ProgressCallback):
             self.add_callback(_ProgressBar())
@@ -153,6 +160,7 @@ class _RecipeTrainer(Trainer):
             folder = str(output_dir or self.args.output_dir)
             self.model.save_pretrained(folder, state_dict=state_dict)
             self.recipe_tokenizer.save_pretrained(folder)
+            Path(folder, _SIGNATURE).write_text(self.signature)
 
 
 class _BeginEpoch(TrainerCallback):

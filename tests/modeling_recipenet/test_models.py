@@ -181,3 +181,14 @@ def test_a_newer_format_is_refused(step_folder, tmp_path):
     config.write_text(json.dumps(json.loads(config.read_text()) | {"format_version": 99}))
     with pytest.raises(RecipeError, match="format version 99"):
         AutoModel.from_pretrained(config.parent)
+
+
+@pytest.mark.parametrize(("num_labels", "labels"), [(1, [0.5]), (2, [1]), (2, [[1.0, 0.0]])])
+def test_a_new_head_of_any_problem_type_survives_saving(any_folder, tokenizer, tmp_path, num_labels, labels):
+    model = AutoModelForSequenceClassification.from_pretrained(any_folder, num_labels=num_labels).train()
+    inputs = tokenizer(TEXT, return_tensors="pt")
+    model(**inputs, labels=torch.tensor(labels)).loss.backward()
+    model.save_pretrained(tmp_path)
+    reloaded = AutoModelForSequenceClassification.from_pretrained(tmp_path)(**inputs).logits
+    assert reloaded.shape == (1, num_labels)
+    assert torch.equal(reloaded, model.eval()(**inputs).logits)

@@ -1,8 +1,9 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, DataCollatorWithPadding
 
+from dataset_scripts import load
 from modeling_recipenet import RecipeError, RecipeNetTokenizer, format_recipe
 
 TRAINING = [
@@ -108,3 +109,13 @@ def test_save_and_load_is_exact_and_a_missing_vocabulary_is_an_error(small, tmp_
     (tmp_path / "recipe_vocabulary.json").unlink()
     with pytest.raises(RecipeError, match="is missing"):
         AutoTokenizer.from_pretrained(tmp_path)
+
+
+def test_stock_map_and_collator_work_on_a_builders_rows(tokenizer):
+    rows = load("simulated")["test"].select(range(8))
+    mapped = rows.map(tokenizer, batched=True, remove_columns=rows.column_names)
+    batch = DataCollatorWithPadding(tokenizer, pad_to_multiple_of=64)(list(mapped))
+    expected = tokenizer(list(rows), padding="max_length", max_length=64, return_tensors="pt")
+    assert {name: column.tolist() for name, column in batch.items()} == {
+        name: c.tolist() for name, c in expected.items()
+    }

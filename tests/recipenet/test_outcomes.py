@@ -9,6 +9,7 @@ import pytest
 import torch
 from transformers import AutoModelForSequenceClassification, pipeline
 
+from modeling_recipenet import RecipeNetTokenizer
 from recipenet import RecipeNetClassifier, RecipeNetRegressor, read_recipes
 
 QUICK = ("--max_steps", 4, "--eval_steps", 4)
@@ -90,10 +91,11 @@ def test_what_training_never_saw_is_marked(predict, sheet):
     long = pd.concat([usual] * 5).assign(run="long", step=range(5 * len(usual)))
     marks = predict(pd.concat([usual, hot, strange, long]))["outside training"]
     assert marks[0] == ""
+    assert "Mixing never had temperature" in predict(usual.assign(**{"temperature [°C]": 900}))["outside training"][0]
     assert "temperature" in marks[1]
     assert marks[2] == 'new target "GaN"; step 1: new operation "Etching"'
     assert marks[3].startswith(f"{5 * len(usual)} steps")
-    assert predict(usual.drop(columns="purity [%]"))["outside training"][0] == 'no column for "purity"'
+    assert predict(usual.drop(columns="purity [%]"))["outside training"][0] == "no purity"
 
 
 def test_written_files_keep_text_as_text_and_are_not_overwritten(cli, folder, sheet, tmp_path):
@@ -134,8 +136,12 @@ def test_numbers_stay_in_float32_in_a_bf16_model(folder, sheet):
     [
         lambda sheet: np.log(sheet["yield [%]"]),
         lambda sheet: (sheet["yield [%]"] / 100).round(2).where(sheet["run"] != sheet["run"].shift(-1)),
+        lambda sheet: (
+            sheet["yield [%]"].where(~sheet["run"].str.endswith("17"), -999).where(sheet["lot"] != "lot-1", 0)
+        ),
+        lambda sheet: sheet["yield [%]"].where(sheet["step"] == 2, sheet["duration [h]"]).fillna(1),
     ],
-    ids=["of the recipe", "in the last step"],
+    ids=["of the recipe", "in the last step", "with placeholders", "in a middle step"],
 )
 def test_a_copy_of_the_outcome_stops_training_until_it_is_named(train, sheet, copy):
     leaky = sheet.assign(conversion=copy(sheet))
@@ -182,3 +188,51 @@ def test_a_step_model_fine_tunes_to_an_outcome_and_does_not_predict_one_before(c
         cli("predict", step_folder, root / "examples/simulated-new-runs.csv")
     methods = train(sheet, "--init-from", step_folder, "--max_steps", 80, "--eval_steps", 80)["outcomes"][0]["methods"]
     assert methods["RecipeNet"]["mae"] < 0.7 * methods["median"]["mae"]
+
+
+def test_fine_tuning_takes_new_measurements_and_refuses_known_ones(train, sheet, folder):
+    with pytest.raises(SystemExit, match="was trained on some of these measurements"):
+        train(sheet.assign(extra=1), "--init-from", folder)
+    measured_again = sheet.assign(**{"yield [%]": sheet["yield [%]"] + 0.05})
+    assert train(measured_again, "--init-from", folder)["outcomes"][0]["methods"]["RecipeNet"]["mae"] < 3
+
+
+def test_fine_tuning_reads_known_fields_as_its_model_does(train, predict, sheet, tmp_path):
+    first, second = (sheet[sheet["lot"].str.endswith(digit)] for digit in "12")
+    train(first, "--categorical", "speed")
+    base = (tmp_path / "model").rename(tmp_path / "base")
+    hotter = second.assign(**{"temperature [°C]": second["temperature [°C]"] + 2000})
+    train(hotter.rename(columns={"duration [h]": "duration"}), "--init-from", base)
+    vocabularies = [RecipeNetTokenizer.from_pretrained(folder).vocabulary for folder in (base, tmp_path / "model")]
+    assert vocabularies[0].find_field("speed")[1].categories == vocabularies[1].find_field("speed")[1].categories
+    assert set(predict(hotter, tmp_path / "model")["outside training"]) == {""}
+
+
+@pytest.mark.parametrize("labels", [(0, 1), ("no", "yes")])
+def test_binary_outcomes_come_back_in_the_users_labels(train, predict, sheet, tmp_path, labels):
+    passed = sheet.assign(**{"yield": np.where(sheet["yield [%]"] > 80, labels[1], labels[0])}).drop(
+        columns="yield [%]"
+    )
+    passed["yield"] = passed["yield"].mask(passed["run"] == "run-2", passed["yield"].astype(str).str.upper())
+    assert train(passed)["outcomes"][0]["labels"] == list(labels)
+    assert f"yield probability {labels[1]}" in predict(passed[:20], tmp_path / "model")
+
+
+def test_operations_alone_are_enough_and_unmeasured_runs_are_not_scored(train, sheet):
+    number = sheet["run"].str[4:].astype(int)
+    bare = sheet[["run", "step", "operation", "yield [%]"]].assign(day=number)
+    bare.loc[number >= 300, "yield [%]"] = None
+    assert "all 300 recipes" in train(bare, "--ignore", "day", "--folds", 2)["fitted_on"]
+    assert train(sheet.assign(**bare), "--time", "day", "--overwrite")["outcomes"][0]["recipes"] == 60
+
+
+def test_resuming_refuses_other_measurements(train, sheet, tmp_path):
+    finished = train(sheet, "--save_total_limit", 1)
+    (tmp_path / "model/report.json").unlink()
+    with pytest.raises(SystemExit, match="other data or settings"):
+        train(sheet.assign(**{"yield [%]": 160 - sheet["yield [%]"]}), "--resume")
+    assert train(sheet, "--resume")["outcomes"] == finished["outcomes"]
+
+
+def test_a_paper_checkpoint_fine_tunes_to_an_outcome(train, sheet, paper_folder):
+    assert train(sheet, "--init-from", paper_folder)["preset"] == "paper"

@@ -162,6 +162,8 @@ def test_fine_tuning_grows_the_vocabulary_and_keeps_what_was_learned(cli, step_f
         (["--dataset", "sol-gel"], 'nearest known one is "solgel"'),
         (["--config", "hiden_size=8"], 'nearest known one is "hidden_size"'),
         (["--config", "hidden_size=1.5"], "hidden_size"),
+        (["--label_smoothing_factor", 0.1], "does not apply"),
+        (["--seed", -1], "seed is -1"),
         (["--init-from", "nowhere"], "not a model folder"),
         (["--per_device_train_batch_size", 0], "must be above 0"),
     ],
