@@ -27,7 +27,7 @@ def load_checkpoint(model_class: type[Model], name: str | Path) -> tuple[Model, 
         raise RecipeError(f"{name} is not a model folder: it has no config.json. Give the --output-dir of a training.")
     try:
         tokenizer = RecipeNetTokenizer.from_pretrained(name)
-        with progress_bars_off():
+        with quiet_transformers():
             model, loaded = model_class.from_pretrained(name, use_safetensors=True, output_loading_info=True)
     except (OSError, RuntimeError, SafetensorError) as error:
         raise RecipeError(f"{name} cannot be loaded: {error}") from None
@@ -47,7 +47,7 @@ def save_checkpoint(
     if not overwrite and folder.exists() and any(folder.iterdir()):
         raise RecipeError(f"{folder} is not empty. Choose another folder, or pass overwrite=True.")
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder) as staging, progress_bars_off():
+    with TemporaryDirectory(dir=folder) as staging, quiet_transformers():
         model.save_pretrained(staging)
         tokenizer.save_pretrained(staging)
         for name, text in texts.items():
@@ -61,10 +61,13 @@ def save_checkpoint(
 
 
 @contextmanager
-def progress_bars_off() -> Iterator[None]:
-    """transformers draws a bar for every load and save, and ours take milliseconds."""
+def quiet_transformers() -> Iterator[None]:
+    """No bar for a load or save of milliseconds, and no warning that two checkpoints were saved within a second."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
     previous = logging.set_tqdm_hook(lambda factory, args, kwargs: factory(*args, **kwargs | {"disable": True}))
     try:
         yield
     finally:
         logging.set_tqdm_hook(previous)
+        logging.set_verbosity(verbosity)

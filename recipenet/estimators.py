@@ -29,7 +29,7 @@ from modeling_recipenet.recipe import as_recipes
 from modeling_recipenet.spelling import NameIndex, tidy
 from modeling_recipenet.values import read_number
 
-from .checkpoints import load_checkpoint, progress_bars_off, save_checkpoint
+from .checkpoints import load_checkpoint, quiet_transformers, save_checkpoint
 from .outcomes.calibration import interval
 from .outcomes.fitting import fit_outcomes
 from .outcomes.model import OutcomeModel
@@ -111,7 +111,7 @@ class _RecipeNetEstimator(BaseEstimator):
         )
         python_state, numpy_state = random.getstate(), np.random.get_state()
         try:
-            with TemporaryDirectory() as folder, torch.random.fork_rng(), torch.enable_grad(), progress_bars_off():
+            with TemporaryDirectory() as folder, torch.random.fork_rng(), torch.enable_grad(), quiet_transformers():
                 quiet = {"output_dir": folder, "disable_tqdm": True, "save_only_model": True}
                 yield Settings(model=model, trainer=trainer | quiet, init_from=self.init_from)
         finally:

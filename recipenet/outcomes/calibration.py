@@ -18,22 +18,19 @@ _STORED_SCORES = 200
 
 
 def held_out_loss(outcome: Outcome, answers: NDArray, truth: NDArray, weights: NDArray | None = None) -> float:
-    """Log-loss for classes; for a number, the mean absolute error in spreads."""
+    """For a number, the mean absolute error in spreads. For classes, the log-loss once calibrated: uncalibrated, it
+    would favour early weights that know less and so are less sure."""
     if not len(truth):
         raise RecipeError(f"No held-out recipe has a value for {outcome['name']}. Add recipes, or use more members.")
     if "labels" in outcome:
-        return float(np.average(-answers[np.arange(len(truth)), truth.astype(int)], weights=weights))
+        return _best_temperature(answers, truth, weights)[1]
     return float(np.average(np.abs(answers - truth), weights=weights) / outcome["spread"])
 
 
 def calibrate(outcome: Outcome, answers: NDArray, truth: NDArray) -> dict[str, Any]:
     """What to add to an outcome in the config: a softmax temperature, or cross-conformal error bars."""
     if "labels" in outcome:
-        best = minimize_scalar(
-            lambda log_t: held_out_loss(outcome, log_softmax(answers / math.exp(log_t), axis=1), truth),
-            bounds=(-0.5, 3),  # a few recipes that all came out right are no reason to be much surer
-        )
-        return {"temperature": math.exp(best.x)}
+        return {"temperature": _best_temperature(answers, truth, None)[0]}
 
     # Errors often grow with the prediction. Their typical size is a smooth curve, shrunk to a constant on few recipes.
     errors, knots = np.abs(answers - truth), np.unique(np.quantile(answers, _KNOT_LEVELS))
@@ -56,6 +53,18 @@ def interval(outcome: Outcome, predictions: NDArray, level: float) -> tuple[NDAr
         )
     margin = errors["scores"][np.searchsorted(errors["levels"], level)] * _width(errors, predictions)
     return predictions - margin, predictions + margin
+
+
+def _best_temperature(logits: NDArray, truth: NDArray, weights: NDArray | None) -> tuple[float, float]:
+    """The softmax temperature with the lowest log-loss, and that loss."""
+
+    def loss(log_temperature: float) -> float:
+        scaled = log_softmax(logits / math.exp(log_temperature), axis=1)
+        return float(np.average(-scaled[np.arange(len(truth)), truth.astype(int)], weights=weights))
+
+    # A few recipes that all came out right are no reason to be much surer.
+    best = minimize_scalar(loss, bounds=(-0.5, 3))
+    return math.exp(best.x), float(best.fun)
 
 
 def _width(curve: dict[str, Any], predictions: NDArray) -> NDArray:

@@ -63,24 +63,29 @@ def new_model(model_class: type[Model], tokenizer: RecipeNetTokenizer, settings:
 @torch.no_grad()
 def _inherit(model: Any, source: RecipeNetModel, known: RecipeNetTokenizer, tokenizer: RecipeNetTokenizer) -> None:
     """Copy each weight to its place in the grown model. What is new keeps its fresh start."""
-    old, new = source.config, model.config
+    old: Any = source.config
+    new = model.config
     tokens = torch.tensor(tokenizer.convert_tokens_to_ids(known.vocabulary.tokens))
     step_values = [
         torch.arange(old.field_sizes[field])
         + sum(new.field_sizes[earlier] for earlier in new.step_fields if earlier < field)
         for field in old.step_fields
     ]
+    shared_labels = [label for label in new.label2id if label in (old.label2id or ())]
     # Operations, fields and categories are appended, so only these tables move their rows: (axis, new places).
     places = {
         "encoder.embeddings.tokens": (1, tokens),
         "encoder.categories": (0, tokens),
         "step_head.operations": (2, torch.tensor([*range(len(old.operations)), len(new.operations)])),
+        "outcome_head.output": (2, torch.tensor([new.label2id[label] for label in shared_labels], dtype=torch.long)),
         "step_head.values": (2, torch.cat([torch.arange(0), *step_values])),
     }
     weights = dict(model.named_parameters())
     for name, weight in source.state_dict().items():
-        if name not in weights or (name.startswith("outcome_head.output") and old.id2label != new.id2label):
+        if name not in weights:
             continue
+        if name.startswith("outcome_head.output"):
+            weight = weight[..., [old.label2id[label] for label in shared_labels]]
         if new.preset == "default":
             weight = weight[torch.arange(new.num_members) % old.num_members]
         index: list[Any] = [slice(size) for size in weight.shape]

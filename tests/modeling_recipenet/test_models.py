@@ -159,8 +159,8 @@ def test_a_stock_trainer_fine_tunes_three_labels(step_folder, tokenizer, tmp_pat
     arguments = TrainingArguments(
         tmp_path,
         use_cpu=True,
-        learning_rate=3e-3,
-        num_train_epochs=8,
+        learning_rate=1e-2,
+        num_train_epochs=15,
         per_device_train_batch_size=32,
         save_strategy="no",
     )

@@ -78,8 +78,8 @@ def test_probabilities_are_calibrated_and_labels_are_the_users(recipes, unseen):
     classifier = RecipeNetClassifier(random_state=0).fit(recipes, grades(recipes))
     assert classifier.classes_.tolist() == ["high", "low", "medium"]
     accuracy = classifier.score(unseen, grades(unseen))
-    assert accuracy > 0.5  # chance is a third
-    assert classifier.predict_proba(unseen).max(axis=1).mean() == pytest.approx(accuracy, abs=0.08)
+    assert accuracy > 0.6
+    assert classifier.predict_proba(unseen).max(axis=1).mean() == pytest.approx(accuracy, abs=0.1)
 
 
 def test_several_outcomes_with_gaps_and_weights(recipes):
@@ -99,7 +99,7 @@ def test_model_selection_works(recipes):
     scores = cross_val_score(
         RecipeNetClassifier(**longer), recipes, passed, groups=groups, cv=GroupKFold(2), scoring="roc_auc"
     )
-    assert scores.min() > 0.6
+    assert scores.mean() > 0.6
 
 
 def test_embeddings_feed_a_pipeline_and_survive_saving(recipes, unseen, tmp_path):

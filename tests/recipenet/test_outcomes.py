@@ -9,6 +9,7 @@ import pytest
 import torch
 from transformers import AutoModelForSequenceClassification, pipeline
 
+from benchmarks.peers.outcome_tables import OTHER_OUTCOMES, OUTCOMES, find_file
 from modeling_recipenet import RecipeNetTokenizer
 from recipenet import RecipeNetClassifier, RecipeNetRegressor, read_recipes
 
@@ -194,7 +195,12 @@ def test_fine_tuning_takes_new_measurements_and_refuses_known_ones(train, sheet,
     with pytest.raises(SystemExit, match="was trained on some of these measurements"):
         train(sheet.assign(extra=1), "--init-from", folder)
     measured_again = sheet.assign(**{"yield [%]": sheet["yield [%]"] + 0.05})
-    assert train(measured_again, "--init-from", folder)["outcomes"][0]["methods"]["RecipeNet"]["mae"] < 3
+    assert (
+        train(measured_again, "--init-from", folder, "--learning_rate", 1e-4)["outcomes"][0]["methods"]["RecipeNet"][
+            "mae"
+        ]
+        < 3
+    )
 
 
 def test_fine_tuning_reads_known_fields_as_its_model_does(train, predict, sheet, tmp_path):
@@ -236,3 +242,16 @@ def test_resuming_refuses_other_measurements(train, sheet, tmp_path):
 
 def test_a_paper_checkpoint_fine_tunes_to_an_outcome(train, sheet, paper_folder):
     assert train(sheet, "--init-from", paper_folder)["preset"] == "paper"
+
+
+@pytest.mark.real_data
+@pytest.mark.parametrize("name", OUTCOMES)
+def test_public_files_train_and_predict_unchanged(cli, tmp_path, name):
+    flags = [word for column in (*OUTCOMES[name], *OTHER_OUTCOMES.get(name, ())) for word in ("--outcome", column)]
+    cli("train", find_file(name), *flags, "--max_steps", 60, "--eval_steps", 60, "--output-dir", tmp_path / "model")
+    methods = json.loads((tmp_path / "model/report.json").read_text())["outcomes"][0]["methods"]
+    assert methods["RecipeNet"]["mae"] < methods["median"]["mae"]
+    cli("predict", tmp_path / "model", find_file(name), "--output", tmp_path / "out.csv")
+    written = pd.read_csv(tmp_path / "out.csv", dtype=str)
+    assert written["id"].tolist() == pd.read_csv(find_file(name), dtype=str)["recipe_id"].unique().tolist()
+    assert written.iloc[:, :-1].notna().all(axis=None)
