@@ -24,6 +24,7 @@ lint: .venv/installed  ## Check style, types and the direction of imports
 benchmarks: .venv/installed  ## Measure against the peers (needs RECIPENET_DATA)
 	$(BIN)/python -m benchmarks.throughput
 	$(BIN)/python -m benchmarks.steps
+	$(BIN)/python -m benchmarks.pretraining
 	$(BIN)/python -m benchmarks.outcomes
 
 .venv/installed: pyproject.toml

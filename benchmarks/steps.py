@@ -39,10 +39,12 @@ def timed(work: Callable[[], Result]) -> tuple[Result, float]:
     return work(), perf_counter() - start
 
 
-def fit_ours(training: Sequence[Any], validation: Sequence[Any], seed: int, **model: Any) -> StepFit:
+def fit_ours(
+    training: Sequence[Any], validation: Sequence[Any], seed: int, init_from: str | None = None, **model: Any
+) -> StepFit:
     with TemporaryDirectory() as folder:
         trainer = {"output_dir": folder, "seed": seed, "disable_tqdm": True}
-        return fit_steps(training, validation, Settings(model=model, trainer=trainer))
+        return fit_steps(training, validation, Settings(model=model, trainer=trainer, init_from=init_from))
 
 
 def measure_ours(name: str, seed: int, **model: Any) -> dict[str, float]:

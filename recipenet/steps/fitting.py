@@ -48,7 +48,7 @@ def fit_steps(
 
     config = model.config
     examples = SingleCases(seen, config, list(tasks)) if config.preset == "paper" else WholeRecipes(seen, config)
-    curve = train(model, tokenizer, examples, validate, settings, _schedule(procedures))
+    curve = train(model, tokenizer, examples, validate, settings, _schedule(procedures, bool(settings.init_from)))
     return StepFit(model, tokenizer, curve, seen)
 
 
@@ -67,10 +67,11 @@ def _architecture(procedures: int) -> dict[str, float]:
     }
 
 
-def _schedule(procedures: int) -> dict[str, Any]:
+def _schedule(procedures: int, fine_tuning: bool) -> dict[str, Any]:
+    """Fine-tuning is half as long and half as fast, or it would forget what it started from."""
     return {
         "per_device_train_batch_size": int(np.clip(procedures // 32, 16, 128)),
-        "num_train_epochs": int(np.clip(2_000_000 // procedures, 2, 13)),
-        "learning_rate": 0.014,
+        "num_train_epochs": int(np.clip(2_000_000 // procedures, 2, 7 if fine_tuning else 13)),
+        "learning_rate": 0.007 if fine_tuning else 0.014,
         "weight_decay": 0.3 * _scarcity(procedures),
     }
