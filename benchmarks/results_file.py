@@ -5,14 +5,16 @@ import json
 import os
 import platform
 from collections.abc import Callable
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from recipenet import __version__
+
 _FOLDER = Path(__file__).parent / "results"
-_PACKAGES = ("recipenet", "torch", "transformers", "lightgbm", "catboost", "scikit-learn")
+_PACKAGES = {"torch", "transformers", "lightgbm", "catboost", "scikit-learn"}
 
 
 class Results:
@@ -27,7 +29,8 @@ class Results:
             self.cells[key] = measure()
             print(key, self.cells[key], flush=True)
             setting = {
-                "versions": {name: version(name) for name in _PACKAGES},
+                "versions": {"recipenet": __version__}
+                | dict(sorted((d.name, d.version) for d in distributions() if d.name in _PACKAGES)),
                 "machine": f"{platform.machine()}, {os.cpu_count()} cores, {torch.backends.cpu.get_cpu_capability()}",
                 "threads": torch.get_num_threads(),
             }

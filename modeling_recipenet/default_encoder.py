@@ -11,7 +11,8 @@ from .packing import Layout
 from .stored_format import MASK_ID
 
 _POSITIONS = 32
-_ALL_AT_ONCE = 0.4  # times their dropout rate, all of a recipe's own fields are hidden, as when a user types none
+# Users often type steps alone, so at this share of their dropout rate a recipe's own fields are hidden all at once.
+_ALL_AT_ONCE = 0.4
 
 
 class StepLayer(nn.Module):
@@ -28,9 +29,7 @@ class StepLayer(nn.Module):
         self.feed_forward = FeedForward(config.num_members, config.hidden_size, config.intermediate_size)
 
     def forward(self, slots: Tensor, values: Tensor, seen: Tensor, value_slot: Tensor, trace: Trace | None) -> Tensor:
-        values = values.unflatten(
-            -1, (self.heads, values.shape[-1] // self.heads)
-        )  # [members, values, heads, head size]
+        values = values.unflatten(-1, (self.heads, slots.shape[-1] // self.heads))
         queries = take(self.query(normalize(slots)), value_slot).view_as(values)
         weights = (queries * values).sum(dim=-1).sigmoid() * seen[..., None]
         slots = add_to(slots, value_slot, (values * (2 * weights[..., None])).flatten(2))
@@ -57,9 +56,8 @@ class RecipeLayer(nn.Module):
         rows, _, width, _ = bias.shape
         projected = self.query_key_value(normalize(states)).view(rows, width, 3, self.heads, -1)
         query, key, value = (part.transpose(1, 2) for part in projected.unbind(2))
-        states = states + self.output(
-            attend(query, key, value, bias, 0.0, weights).transpose(1, 2).reshape(states.shape)
-        )
+        attended = attend(query, key, value, bias, 0.0, weights).transpose(1, 2).reshape(states.shape)
+        states = states + self.output(attended)
         return states + self.feed_forward(states)
 
 
@@ -103,9 +101,8 @@ class DefaultEncoder(nn.Module):
         kept = 1 - torch.where(is_step, config.field_dropout, config.recipe_field_dropout)[layout.value_slot]
         seen = (torch.rand(len(heads), len(kept), device=kept.device) < kept) / kept
         if hide_steps:
-            hidden = torch.rand(heads.shape[:2], device=kept.device) < torch.where(
-                is_step, config.step_dropout, _ALL_AT_ONCE * config.recipe_field_dropout
-            )
+            rates = torch.where(is_step, config.step_dropout, _ALL_AT_ONCE * config.recipe_field_dropout)
+            hidden = torch.rand(heads.shape[:2], device=kept.device) < rates
             heads = torch.where((hidden & is_step)[..., None], self.embeddings.tokens.weight[:, MASK_ID, None], heads)
             seen = seen * ~hidden[:, layout.value_slot]
         return heads, seen.to(heads.dtype)
@@ -118,9 +115,8 @@ class DefaultEncoder(nn.Module):
         place = torch.cat([packing.place, packing.place[mirror] + len(packing.source)])
         way = torch.cat([torch.zeros_like(packing.source), 2 - layout.finished[recipe[packing.source]].long()])
         positions = self.positions.weight.unflatten(1, (3, -1)) + self.directions.weight[:, :, None]
-        states = take(slots, source) + take(
-            positions.flatten(1, 2), way * _POSITIONS + _bucket(packing.offset.flatten()).repeat(2)
-        )
+        position = way * _POSITIONS + _bucket(packing.offset.flatten()).repeat(2)
+        states = take(slots, source) + take(positions.flatten(1, 2), position)
 
         bias = self._attention_bias(layout, states.dtype).repeat(2 * len(slots), 1, 1, 1)
         for layer in self.recipe_layers:

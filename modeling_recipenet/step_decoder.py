@@ -80,9 +80,8 @@ class StepDecoder(nn.Module):
 
         def predict(slots: Tensor, field: int | None) -> Tensor:
             if field is None:
-                return self.operation_logits(take(torch.where(shows_values[:, None], revealed, questions), slots))[
-                    ..., :-1
-                ]
+                asked = take(torch.where(shows_values[:, None], revealed, questions), slots)
+                return self.operation_logits(asked)[..., :-1]
             return self.values(take(states, slots)).split(self.value_sizes, dim=-1)[field]
 
         shown = batch.has_field(len(self.value_sizes))

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .estimators import RecipeNetClassifier, RecipeNetEmbedder, RecipeNetRegressor
     from .reading import read_recipes
 
+__version__ = "0.1.0"
 __all__ = ["RecipeError", "RecipeNetClassifier", "RecipeNetEmbedder", "RecipeNetRegressor", "read_recipes"]
 
 

@@ -4,7 +4,8 @@ import argparse
 import io
 import sys
 from importlib import import_module
-from importlib.metadata import version
+
+from .. import __version__
 
 _COMMANDS = {
     "inspect": "show how a file is read as recipes",
@@ -15,7 +16,7 @@ _COMMANDS = {
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="recipenet", description="Learn from recipes: steps, each with its fields.")
-    parser.add_argument("--version", action="version", version=f"recipenet {version('recipenet')}")
+    parser.add_argument("--version", action="version", version=f"recipenet {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in _COMMANDS.items():
         commands.add_parser(name, help=summary, add_help=False)

@@ -7,6 +7,7 @@ from accelerate import PartialState
 from datasets import DatasetDict
 from rich.console import Console
 
+from .. import __version__
 from ..console import plain, quiet_libraries
 from ..reading import Reading
 from ..reports.reading import inputs_table, left_out_table
@@ -50,7 +51,7 @@ def run_job(job: Job) -> None:
             seed=job.settings.seed,
             processes=state.num_processes,
             seconds=round(perf_counter() - start, 1),
-            versions={name: version(name) for name in ("recipenet", "torch", "transformers")},
+            versions={"recipenet": __version__, **{name: version(name) for name in ("torch", "transformers")}},
         )
         save_result(result, job)
         print_report(result.report, console)

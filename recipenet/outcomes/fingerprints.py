@@ -19,7 +19,8 @@ from ..training import Settings
 from .targets import Targets
 
 _KEPT = 64
-_DISTINCTIVE = 20
+_DISTINCTIVE = 20  # fewer different results would match by chance
+_IN_A_ROW = 12  # enough that a hash cannot be undone by trying values
 _CHANCE_SHARE = 0.1  # a repeated recipe may give the same result again
 
 
@@ -28,17 +29,14 @@ def fingerprints(recipes: Sequence[Any], targets: Targets, settings: Settings) -
     earlier = load_checkpoint(RecipeNetModel, settings.init_from)[0].config.outcomes if settings.init_from else []
     seen = {fingerprint for outcome in earlier for fingerprint in outcome.get("fingerprints", ())}
     largest = max(seen, default="")
-    names, kept = [_names(recipe) for recipe in recipes], []
+    contents, kept = [_content(recipe) for recipe in recipes], []
     for outcome, values in zip(targets.outcomes, targets.values.T, strict=True):
         measured = np.flatnonzero(~np.isnan(values)).tolist()
         results = [outcome["labels"][int(values[i])] if "labels" in outcome else f"{values[i]:.6g}" for i in measured]
-        # Ids survive a new column or unit, but with few distinct results they would match by chance.
-        kinds = slice(None) if len(set(results)) > _DISTINCTIVE else slice(1)
-        own = {
-            blake2b(f"{name} {result}".casefold().encode(errors="replace"), digest_size=6).hexdigest()
-            for index, result in zip(measured, results, strict=True)
-            for name in names[index][kinds]
-        }
+        texts = [f"{contents[index]} {result}" for index, result in zip(measured, results, strict=True)]
+        if len(set(results)) > _DISTINCTIVE:  # results in a row are known again even beside a new column or unit
+            texts += [str(results[start : start + _IN_A_ROW]) for start in range(len(results) - _IN_A_ROW + 1)]
+        own = {blake2b(text.casefold().encode(errors="replace"), digest_size=6).hexdigest() for text in texts}
         # Only hashes as small as the kept ones could have matched.
         comparable = [fingerprint for fingerprint in own if fingerprint <= largest]
         if len(own & seen) > _CHANCE_SHARE * len(comparable):
@@ -50,8 +48,6 @@ def fingerprints(recipes: Sequence[Any], targets: Targets, settings: Settings) -
     return kept
 
 
-def _names(recipe: Any) -> list[str]:
-    """Two ways to know a recipe again: by its content, and by its id."""
+def _content(recipe: Any) -> str:
     recipe = as_recipe(recipe)
-    content = str([sorted(map(str, fields.items())) for fields in (recipe["fields"], *recipe["steps"])])
-    return [content] if recipe.get("id") is None else [content, f"id {recipe['id']}"]
+    return str([sorted(map(str, fields.items())) for fields in (recipe["fields"], *recipe["steps"])])

@@ -20,7 +20,7 @@ from .fingerprints import fingerprints
 from .model import OutcomeModel
 from .targets import Outcome, Targets, split_outputs
 
-MIN_MEASURED = 10  # the fewest that a 90% interval can be drawn from
+_MIN_MEASURED = 10  # the fewest that a 90% interval can be drawn from
 _MIN_FOLDS = 5
 _ARCHITECTURE = {"num_members": 5, "num_recipe_layers": 1, "field_dropout": 0.0, "recipe_field_dropout": 0.0}
 
@@ -28,10 +28,8 @@ _ARCHITECTURE = {"num_members": 5, "num_recipe_layers": 1, "field_dropout": 0.0,
 class _LabelledRecipes(Examples):
     def __init__(self, recipes: TokenizedRecipes, config: RecipeNetConfig, labels: NDArray, weights: NDArray) -> None:
         super().__init__(recipes, config)
-        self.labels, self.weights = (
-            torch.tensor(labels, dtype=torch.float32),
-            torch.tensor(weights, dtype=torch.float32),
-        )
+        self.labels = torch.tensor(labels, dtype=torch.float32)
+        self.weights = torch.tensor(weights, dtype=torch.float32)
 
     def contents(self) -> list[NDArray]:
         return [*super().contents(), self.labels.numpy(), self.weights.numpy()]
@@ -91,9 +89,9 @@ def fit_outcomes(
 
 def _with_scale(outcome: Outcome, values: NDArray) -> Outcome:
     measured = values[~np.isnan(values)]
-    if len(measured) < MIN_MEASURED:
+    if len(measured) < _MIN_MEASURED:
         raise RecipeError(
-            f"{len(measured)} training recipes have a value for {quote(outcome['name'])}, and at least {MIN_MEASURED} "
+            f"{len(measured)} training recipes have a value for {quote(outcome['name'])}, and at least {_MIN_MEASURED} "
             "are needed, besides those held out for scoring. Add recipes."
         )
     if "labels" in outcome:
