@@ -9,6 +9,7 @@ from rich.console import Console
 from modeling_recipenet.errors import RecipeError, quote
 
 from ..outcomes.copies import refuse_copies
+from ..outcomes.fingerprints import fingerprints
 from ..outcomes.fitting import fit_outcomes
 from ..outcomes.model import OutcomeModel
 from ..outcomes.scoring import collect_held_out, summarize
@@ -34,6 +35,7 @@ def train_outcomes(job: Job, reading: Reading, console: Console) -> Result:
         classes=[outcome["name"] for outcome in described if outcome["kind"] != "number"],
     )
     refuse_copies(recipes, targets, categorical, job.allow)
+    fingerprints(recipes, targets, job.settings)  # refuses known measurements now, not after the scoring fits
     clusters = find_clusters(recipes, categorical)
     splits, description = plan_splits(
         recipes, clusters, job.reading.fold and str(job.reading.fold), bool(job.reading.time), seed

@@ -197,12 +197,8 @@ def test_fine_tuning_takes_new_measurements_and_refuses_known_ones(train, sheet,
         with pytest.raises(SystemExit, match="was trained on some of these measurements"):
             train(same_measurements, "--init-from", folder)
     measured_again = sheet.assign(**{"yield [%]": sheet["yield [%]"] + 0.05})
-    assert (
-        train(measured_again, "--init-from", folder, "--learning_rate", 1e-4)["outcomes"][0]["methods"]["RecipeNet"][
-            "mae"
-        ]
-        < 3
-    )
+    report = train(measured_again, "--init-from", folder, "--learning_rate", 1e-4)
+    assert report["outcomes"][0]["methods"]["RecipeNet"]["mae"] < 3
 
 
 def test_fine_tuning_reads_known_fields_as_its_model_does(train, predict, sheet, tmp_path):
