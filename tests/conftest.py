@@ -16,6 +16,7 @@ os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1",
     HF_EVALUATE_OFFLINE="1",
     COLUMNS="200",
+    OMP_NUM_THREADS="1",  # seeded results also depend on the number of threads
 )
 
 import pytest  # noqa: E402
