@@ -20,7 +20,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     # The paper gives no sizes. The rest is `nn.TransformerEncoderLayer` as it comes.
     "paper": {"num_step_layers": 2, "num_attention_heads": 4, "intermediate_size": 256},
 }
-_ABLATIONS = ("use_hierarchy", "use_step_encoder", "use_recipe_encoder", "use_step_embedding", "use_field_embedding")
+ABLATIONS = ("use_hierarchy", "use_step_encoder", "use_recipe_encoder", "use_step_embedding", "use_field_embedding")
 
 
 @strict
@@ -159,7 +159,7 @@ class RecipeNetConfig(PreTrainedConfig):
             )
         if self.preset == "paper" and self.num_members != 1:
             raise RecipeError(f"The paper preset is one network, but num_members is {self.num_members}.")
-        for name in _ABLATIONS:
+        for name in ABLATIONS:
             if self.preset != "paper" and not getattr(self, name):
                 raise RecipeError(f'{name} is an ablation of the paper preset. Add preset="paper".')
 

@@ -206,15 +206,13 @@ class RecipeNetForSequenceClassification(_TaskModel):
             encoded, details = model.encode(batch, **kwargs)
             head, outputs = model.outcome_head, model.outcome_head(encoded, batch.layout)
             loss = None if labels is None else head.loss(outputs, labels, weights)
-            by_member, logits = head.by_member(outputs) if output_members else None, head.combine(outputs)
+            logits = head.by_member(outputs).transpose(0, 1) if output_members else head.combine(outputs)
         else:
             model.require(NEXT_STEP, labels is not None)
             encoded, details = model.encode(batch, **kwargs)
             by_member = model.step_head.next_operation(batch, encoded).float().log_softmax(dim=-1)
             loss = None if labels is None else F.nll_loss(by_member.mT, labels.expand(len(by_member), -1))
-            logits = log_mean_probability(by_member)
-        if output_members and by_member is not None:
-            logits = by_member.transpose(0, 1)
+            logits = by_member.transpose(0, 1) if output_members else log_mean_probability(by_member)
         return RecipeNetTaskOutput(loss, logits, **details)
 
 

@@ -1,7 +1,5 @@
 """The job for outcomes: score on held-out recipes beside the peers, then fit the saved model on every recipe."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from accelerate import PartialState
 from rich.console import Console
@@ -11,13 +9,12 @@ from modeling_recipenet.errors import RecipeError, quote
 from ..outcomes.copies import refuse_copies
 from ..outcomes.fingerprints import fingerprints
 from ..outcomes.fitting import fit_outcomes
-from ..outcomes.model import OutcomeModel
 from ..outcomes.scoring import collect_held_out, summarize
 from ..outcomes.targets import read_targets
 from ..reading import Reading
 from ..reports.page import report_page
 from ..reports.reading import outcomes_table
-from ..splits import Split, find_clusters, plan_splits
+from ..splits import find_clusters, plan_splits
 from .job import Job, Result
 
 
@@ -47,18 +44,12 @@ def train_outcomes(job: Job, reading: Reading, console: Console) -> Result:
             f"No held-out recipe has {quote(described[is_scored.argmin()]['name'])}. Score with --folds 5."
         )
 
-    def scoring_fits() -> Iterator[tuple[Split, OutcomeModel]]:
-        for index, split in enumerate(splits):
-            console.print(f"Scoring {index + 1} of {len(splits)}: training on {len(split.training):,} recipes.")
-            part, settings = split.training, job.scoring_settings(index)
-            yield (
-                split,
-                fit_outcomes([recipes[i] for i in part], targets.select(part), clusters[part], settings, categorical)[
-                    0
-                ],
-            )
-
-    fits = list(scoring_fits())
+    fits = []
+    for index, split in enumerate(splits):
+        console.print(f"Scoring {index + 1} of {len(splits)}: training on {len(split.training):,} recipes.")
+        part, settings = split.training, job.scoring_settings(index)
+        model, _ = fit_outcomes([recipes[i] for i in part], targets.select(part), clusters[part], settings, categorical)
+        fits.append((split, model))
     console.print(f"Training the model to save on all {len(recipes):,} recipes.")
     final, curve = fit_outcomes(recipes, targets, clusters, job.final_settings(), categorical)
     if not PartialState().is_main_process:

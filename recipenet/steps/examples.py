@@ -41,7 +41,7 @@ class SingleCases(Examples):
     def __init__(self, recipes: TokenizedRecipes, config: RecipeNetConfig, tasks: list[str]) -> None:
         super().__init__(recipes, config)
         recipe, offset = spread(recipes.num_steps)
-        cases = [np.flatnonzero(is_case(task, offset + 1, recipes.num_steps[recipe])) for task in tasks]
+        cases = [np.flatnonzero(is_case(task, recipes)) for task in tasks]
         self.is_masked = np.repeat([task == MASKED_STEP for task in tasks], [len(found) for found in cases])
         self.recipe, self.step = recipe[np.concatenate(cases)], offset[np.concatenate(cases)] + 1
         self.lengths = recipes.lengths[self.recipe]
@@ -56,9 +56,10 @@ class SingleCases(Examples):
         return {**self.inputs(tokens[kept], rows[kept]), "labels": torch.from_numpy(np.where(labels < 0, -100, labels))}
 
 
-def is_case(task: str, step: NDArray, num_steps: NDArray) -> NDArray:
-    """Which steps, counted from 1, a task asks about: it needs another step to go on."""
-    return num_steps > 1 if task == MASKED_STEP else step > 1
+def is_case(task: str, recipes: TokenizedRecipes) -> NDArray:
+    """For the steps of all recipes end to end, whether a task asks about each: it needs another step to go on."""
+    recipe, offset = spread(recipes.num_steps)
+    return recipes.num_steps[recipe] > 1 if task == MASKED_STEP else offset > 0
 
 
 def _finish(tokens: NDArray, rows: NDArray, num_steps: NDArray) -> tuple[NDArray, NDArray]:

@@ -30,8 +30,8 @@ def cases_of(recipes: TokenizedRecipes, task: str) -> Cases:
     operations = (
         np.concatenate([t["input_ids"][t["field_ids"] == OPERATION_FIELD] for t in chunks]) - FIRST_OPERATION_ID
     )
-    recipe, offset = spread(recipes.num_steps)
-    chosen = is_case(task, offset + 1, recipes.num_steps[recipe])
+    _, offset = spread(recipes.num_steps)
+    chosen = is_case(task, recipes)
     return Cases(operations[chosen], np.where(offset > 0, np.roll(operations, 1), -1)[chosen])
 
 
@@ -61,10 +61,8 @@ def score_steps(model: RecipeNetForPreTraining, recipes: TokenizedRecipes, share
     if config.preset == "paper":
         return {task: case_by_case(task) for task in config.step_tasks}
     scored = map_batches(every_step, WholeRecipes(recipes, config), model.device, shared)
-    recipe, offset = spread(recipes.num_steps)
     return {
-        task: np.concatenate([batch[task] for batch in scored])[is_case(task, offset + 1, recipes.num_steps[recipe])]
-        for task in config.step_tasks
+        task: np.concatenate([batch[task] for batch in scored])[is_case(task, recipes)] for task in config.step_tasks
     }
 
 

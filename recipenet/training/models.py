@@ -1,18 +1,16 @@
 """A model to train: a new one, or a checkpoint grown to fit new data."""
 
 from collections.abc import Collection, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from transformers import set_seed
 
 from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetModel, RecipeNetTokenizer
-from modeling_recipenet.modeling_recipenet import RecipeNetPreTrainedModel
+from modeling_recipenet.configuration_recipenet import ABLATIONS
 
-from ..checkpoints import load_checkpoint
+from ..checkpoints import Model, load_checkpoint
 from .arguments import Settings
-
-Model = TypeVar("Model", bound=RecipeNetPreTrainedModel)
 
 _FROM_THE_DATA = {"num_labels", "id2label", "outcomes", "step_tasks", "operations", "field_sizes", "format_version"}
 _ARCHITECTURE = (
@@ -22,11 +20,7 @@ _ARCHITECTURE = (
     "num_step_layers",
     "num_recipe_layers",
     "num_attention_heads",
-    "use_hierarchy",
-    "use_step_encoder",
-    "use_recipe_encoder",
-    "use_step_embedding",
-    "use_field_embedding",
+    *ABLATIONS,
 )
 
 
