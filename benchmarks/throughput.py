@@ -25,7 +25,7 @@ from recipenet.training.optimizer import MuonWithAdamW
 from .plain_padded import PlainPadded, pad_steps
 from .results_file import Results, print_table
 
-_PLAIN = "plain padded"
+PLAIN = "plain padded"
 _ROUNDS = 5
 
 
@@ -82,7 +82,7 @@ def methods(dataset: str, width: int, batch_scale: int, device: str) -> dict[str
         return ours(RecipeNetConfig.from_tokenizer(tokenizer, intermediate_size=2 * width, **sizes | settings))
 
     return {
-        _PLAIN: training_steps(
+        PLAIN: training_steps(
             plain, plain_loss, torch.optim.AdamW(plain.parameters(), fused=True), cases, 32 * batch_scale
         ),
         "paper, packed": ours(paper),
@@ -115,7 +115,7 @@ def main() -> None:
         turns = [{name: cases_a_second(steps[name], arguments.seconds) for name in steps} for _ in range(1 + _ROUNDS)]
         results.cell(f"width {width}, batch scale {arguments.batch_scale}", turns[1:].copy)  # the first turn warms up
         rates = {name: median(turn[name] for turn in turns[1:]) for name in steps}
-        rows += [[width, name, f"{rate:,.0f}", f"{rate / rates[_PLAIN]:.1f}"] for name, rate in rates.items()]
+        rows += [[width, name, f"{rate:,.0f}", f"{rate / rates[PLAIN]:.1f}"] for name, rate in rates.items()]
     print_table(["Width", "Method", "Cases a second", "Times plain"], rows)
 
 
