@@ -89,4 +89,4 @@ class StepDecoder(nn.Module):
 
     def loss(self, batch: Packed, encoded: Encoded, labels: Tensor | None) -> Tensor:
         """The recipes are their own labels."""
-        return step_loss(self, batch, encoded)
+        return step_loss(self, batch, encoded, labels)

@@ -20,7 +20,7 @@ _SHOWS_VALUES = 0.4
 _FIELD_SHOWS = 0.6  # in a step that shows values
 
 
-def step_loss(decoder: Any, batch: Packed, encoded: Encoded) -> Tensor:
+def step_loss(decoder: Any, batch: Packed, encoded: Encoded, labels: Tensor | None) -> Tensor:
     """Every prefix and every mask, and for each step one more question in which a random part of it shows."""
     layout, tasks = batch.layout, decoder.config.step_tasks
     own = (batch.head_ids - FIRST_OPERATION_ID).masked_fill(batch.head_ids < FIRST_OPERATION_ID, _IGNORED)

@@ -39,7 +39,7 @@ def fit_steps(
         raise RecipeError("The step tasks need recipes of two or more steps, in the training and the validation part.")
 
     procedures = len(np.unique(seen.procedures))
-    model = new_model(RecipeNetForPreTraining, tokenizer, settings, step_tasks=list(tasks), **_architecture(procedures))
+    model = new_model(RecipeNetForPreTraining, tokenizer, settings, step_tasks=list(tasks), **architecture(procedures))
 
     def validate() -> dict[str, float]:
         scored = score_steps(model, held_out, shared=True)
@@ -48,7 +48,7 @@ def fit_steps(
 
     config = model.config
     examples = SingleCases(seen, config, list(tasks)) if config.preset == "paper" else WholeRecipes(seen, config)
-    curve = train(model, tokenizer, examples, validate, settings, _schedule(procedures, bool(settings.init_from)))
+    curve = train(model, tokenizer, examples, validate, settings, schedule(procedures, bool(settings.init_from)))
     return StepFit(model, tokenizer, curve, seen)
 
 
@@ -57,7 +57,7 @@ def _scarcity(procedures: int) -> float:
     return float(np.clip(5000 / procedures, 0.35, 1))
 
 
-def _architecture(procedures: int) -> dict[str, float]:
+def architecture(procedures: int) -> dict[str, float]:
     scarcity = _scarcity(procedures)
     return {
         "num_members": int(np.clip(6000 // procedures, 1, 4)),  # on little data, more members take only seconds
@@ -67,7 +67,7 @@ def _architecture(procedures: int) -> dict[str, float]:
     }
 
 
-def _schedule(procedures: int, fine_tuning: bool) -> dict[str, Any]:
+def schedule(procedures: int, fine_tuning: bool) -> dict[str, Any]:
     """Fine-tuning is half as long and half as fast, or it would forget what it started from."""
     return {
         "per_device_train_batch_size": int(np.clip(procedures // 32, 16, 128)),
