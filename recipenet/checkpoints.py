@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
@@ -20,15 +21,39 @@ CARD = "README.md"
 Model = TypeVar("Model", bound=RecipeNetPreTrainedModel)
 
 
+def shipped_checkpoints() -> dict[str, Path]:
+    """The folders of the checkpoints that come with the package, by name: `solgel` for `recipenet-solgel`."""
+    folders = Path(str(files("model_cards").joinpath("template.md"))).parent.glob("recipenet-*")
+    return {folder.name.removeprefix("recipenet-"): folder for folder in sorted(folders)}
+
+
+def find_checkpoint(name: str | Path) -> Path | str:
+    """A model's folder, or its name on the Hub. A folder of the user's own goes before a shipped name."""
+    if Path(name, "config.json").is_file():
+        return Path(name)
+    shipped = shipped_checkpoints()
+    if folder := shipped.get(str(name).removeprefix("recipenet-")):
+        return folder
+    if isinstance(name, str) and is_hub_name(name):
+        return name
+    choices = f", or a model that comes with RecipeNet: {', '.join(shipped)}" if shipped else ""
+    raise RecipeError(
+        f"{name} is not a model folder: it has no config.json. Give the --output-dir of a training{choices}."
+    )
+
+
+def is_hub_name(name: str) -> bool:
+    """`owner/name`, unless `owner` is a folder here."""
+    return name.count("/") == 1 and not Path(name).parent.exists()
+
+
 def load_checkpoint(model_class: type[Model], name: str | Path) -> tuple[Model, RecipeNetTokenizer]:
     """The model and its tokenizer. Only our installed code runs, never the checkpoint's."""
-    is_hub_name = isinstance(name, str) and name.count("/") == 1 and not Path(name).parent.exists()
-    if not is_hub_name and not Path(name, "config.json").is_file():
-        raise RecipeError(f"{name} is not a model folder: it has no config.json. Give the --output-dir of a training.")
+    source = find_checkpoint(name)
     try:
-        tokenizer = RecipeNetTokenizer.from_pretrained(name)
+        tokenizer = RecipeNetTokenizer.from_pretrained(source)
         with quiet_transformers():
-            model, loaded = model_class.from_pretrained(name, use_safetensors=True, output_loading_info=True)
+            model, loaded = model_class.from_pretrained(source, use_safetensors=True, output_loading_info=True)
     except (OSError, RuntimeError, SafetensorError) as error:
         raise RecipeError(f"{name} cannot be loaded: {error}") from None
     if loaded["missing_keys"]:
