@@ -8,6 +8,7 @@ from torch import Tensor
 
 from .configuration_recipenet import MASKED_STEP, NEXT_STEP
 from .encoded import Encoded, Packed
+from .errors import RecipeError
 from .layers import take
 from .stored_format import FIRST_OPERATION_ID, MASK_ID
 
@@ -21,9 +22,17 @@ _FIELD_SHOWS = 0.6  # in a step that shows values
 
 
 def step_loss(decoder: Any, batch: Packed, encoded: Encoded, labels: Tensor | None) -> Tensor:
-    """Every prefix and every mask, and for each step one more question in which a random part of it shows."""
+    """Every prefix and every mask, and for each step one more question in which a random part of it shows.
+
+    `labels` are shaped like `input_ids`. A step whose operation is labelled -100 is context only, in every task.
+    """
     layout, tasks = batch.layout, decoder.config.step_tasks
-    own = (batch.head_ids - FIRST_OPERATION_ID).masked_fill(batch.head_ids < FIRST_OPERATION_ID, _IGNORED)
+    is_scored = layout.slot_step > 0
+    if labels is not None:
+        if labels.shape != (len(layout.num_steps), layout.length):
+            raise RecipeError("The default preset's `labels` are shaped like `input_ids`. Reshape or omit them.")
+        is_scored = is_scored & (labels.take(layout.head_index) != _IGNORED)
+    own = torch.where(is_scored & (batch.head_ids >= FIRST_OPERATION_ID), batch.head_ids - FIRST_OPERATION_ID, _IGNORED)
     end = torch.where(layout.finished, len(decoder.config.operations), _IGNORED)
     next_questions, masked_questions = decoder.questions(batch, encoded)
     losses = []
@@ -36,11 +45,13 @@ def step_loss(decoder: Any, batch: Packed, encoded: Encoded, labels: Tensor | No
     next_share = _AS_NEXT_STEP if len(tasks) == 2 else float(NEXT_STEP in tasks)
     as_next = torch.rand(len(own), 1, device=own.device) < next_share
     questions = torch.where(as_next, next_questions.roll(1, dims=1), masked_questions)
-    losses += _field_losses(decoder, questions, batch, encoded, own)
+    losses += _field_losses(decoder, questions, batch, encoded, own, is_scored)
     return torch.stack(losses).sum() / (len(own) * len(questions))
 
 
-def _field_losses(decoder: Any, questions: Tensor, batch: Packed, encoded: Encoded, own: Tensor) -> list[Tensor]:
+def _field_losses(
+    decoder: Any, questions: Tensor, batch: Packed, encoded: Encoded, own: Tensor, is_scored: Tensor
+) -> list[Tensor]:
     layout, config, num_fields = batch.layout, decoder.config, len(decoder.value_sizes)
     # Whether a field shows is drawn apart from whether it is there, so hidden ones teach presence without bias.
     draws = torch.rand(len(own), 2 + num_fields, device=own.device)
@@ -51,7 +62,7 @@ def _field_losses(decoder: Any, questions: Tensor, batch: Packed, encoded: Encod
     heads, values = encoded.heads * shows_head[:, None], encoded.values * value_shown[:, None]
     states = decoder.read(decoder.reveal(questions, batch, heads, values, shows_values))
 
-    asked, presence = ~shown & (layout.slot_step > 0)[:, None], decoder.presence(states).float()
+    asked, presence = ~shown & is_scored[:, None], decoder.presence(states).float()
     present = batch.has_field(num_fields).float().expand_as(presence)
     losses = [
         _cross_entropy(decoder.operations(states)[..., :-1], own.masked_fill(shows_head, _IGNORED)),

@@ -38,6 +38,8 @@ class WholeRecipes(Examples):
 class SingleCases(Examples):
     """One prefix or one masked recipe an example, for the tasks in `tasks`. A masked step hides all its fields."""
 
+    hides_fields = True  # otherwise a masked step hides its operation only
+
     def __init__(self, recipes: TokenizedRecipes, config: RecipeNetConfig, tasks: list[str]) -> None:
         super().__init__(recipes, config)
         recipe, offset = spread(recipes.num_steps)
@@ -47,13 +49,19 @@ class SingleCases(Examples):
         self.lengths = recipes.lengths[self.recipe]
 
     def collate(self, indices: NDArray, random: np.random.Generator | None = None) -> Batch:
+        tokens, rows, labels = self.visible(indices)
+        return {**self.inputs(tokens, rows), "labels": torch.from_numpy(np.where(labels < 0, -100, labels))}
+
+    def visible(self, indices: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+        """The tokens that these cases show, the case of each token, and each case's answer."""
         tokens, rows = self.recipes.take(self.recipe[indices])
         step, is_masked = self.step[indices][rows], self.is_masked[indices][rows]
         is_asked = (tokens["step_ids"] == step) & (tokens["field_ids"] == OPERATION_FIELD)
         labels = tokens["input_ids"][is_asked].astype(np.int64) - FIRST_OPERATION_ID
         tokens["input_ids"][is_asked] = MASK_ID
-        kept = (tokens["step_ids"] < step) | (is_masked & (is_asked | (tokens["step_ids"] > step)))
-        return {**self.inputs(tokens[kept], rows[kept]), "labels": torch.from_numpy(np.where(labels < 0, -100, labels))}
+        is_hidden = (tokens["step_ids"] == step) & ~is_asked & self.hides_fields
+        kept = np.where(is_masked, ~is_hidden, tokens["step_ids"] < step)
+        return tokens[kept], rows[kept], labels
 
 
 def is_case(task: str, recipes: TokenizedRecipes) -> NDArray:
