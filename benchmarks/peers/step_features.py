@@ -85,8 +85,13 @@ class StepFeatures:
         after = np.cumsum(lengths)[owner] - 1 - np.arange(len(steps))
         return Steps(fields, lengths[owner] - 1 - after, after, owner, materials)
 
-    def table(self, steps: Steps, cases: np.ndarray, both_sides: bool) -> tuple[np.ndarray, list[int]]:
-        """A row for each step index in `cases`, blind to that step itself, and which columns are categories."""
+    def table(
+        self, steps: Steps, cases: np.ndarray, both_sides: bool, own_fields: bool = False
+    ) -> tuple[np.ndarray, list[int]]:
+        """A row for each step index in `cases`, and which columns are categories.
+
+        A row is blind to its own step, or with `own_fields` to that step's operation only.
+        """
         sides = [self._earlier(steps.fields, steps.before, cases)]
         if both_sides:
             sides.append(self._earlier(steps.fields[::-1], steps.after[::-1], len(steps.fields) - 1 - cases))
@@ -94,7 +99,11 @@ class StepFeatures:
             side * sides[0].shape[1] + neighbour * _STEP_WIDTH + field
             for side, neighbour, field in np.ndindex(len(sides), _NEIGHBOURS, len(_CATEGORIES))
         ]
-        return np.hstack([*sides, steps.materials[steps.recipe[cases]]]), categorical
+        table = np.hstack([*sides, steps.materials[steps.recipe[cases]]])
+        if own_fields:
+            categorical += range(table.shape[1], table.shape[1] + len(_CATEGORIES) - _VERB)
+            table = np.hstack([table, steps.fields[cases, _VERB:]])
+        return table, categorical
 
     def _earlier(self, fields: np.ndarray, before: np.ndarray, cases: np.ndarray) -> np.ndarray:
         """Describe the steps before each case. Given the steps reversed, it describes those after it."""

@@ -1,5 +1,6 @@
 """The strong LightGBM peer for the step tasks."""
 
+from collections.abc import Mapping
 from typing import Literal, Self, get_args
 
 import lightgbm
@@ -28,6 +29,19 @@ _MAX_ROUNDS = 10_000
 _PATIENCE = 60
 
 
+def boost(
+    training: lightgbm.Dataset, validation: lightgbm.Dataset, objective: Mapping[str, object], seed: int
+) -> lightgbm.Booster:
+    """Add trees until `validation` stops improving."""
+    return lightgbm.train(
+        {**_PARAMETERS, **objective, "seed": seed},
+        training,
+        _MAX_ROUNDS,
+        valid_sets=[validation.set_reference(training)],
+        callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False)],
+    )
+
+
 class StepTrees:
     """LightGBM for one task, on recipes as the builders give them. Cases come in recipe order, then step order.
 
@@ -53,13 +67,7 @@ class StepTrees:
         self._features = StepFeatures(train, extra)
         objective = _REGRESSION if self._regresses else {"objective": "multiclass", "num_class": len(self.operations)}
         training = self._dataset([*train, *extra], own=len(train))
-        self.booster = lightgbm.train(
-            {**_PARAMETERS, **objective, "seed": seed},
-            training,
-            _MAX_ROUNDS,
-            valid_sets=[self._dataset(validation, own=len(validation)).set_reference(training)],
-            callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False)],
-        )
+        self.booster = boost(training, self._dataset(validation, own=len(validation)), objective, seed)
         return self
 
     def predict(self, recipes: Recipes) -> np.ndarray:

@@ -1,0 +1,72 @@
+"""The cells that the page is made of."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import product
+
+from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
+
+from .cells import Cell
+from .methods import (
+    ABLATIONS,
+    CATBOOST,
+    COPY_LOOKUP,
+    DEFAULT_PRESET,
+    LIGHTGBM,
+    NETWORKS,
+    PAPER_PRESET,
+    UNSEEDED,
+    VERB_LOOKUP,
+    XGBOOST,
+)
+from .neural import SCHEDULE
+from .protocols import PAPER, PROTOCOLS, SEARCH, TASKS
+
+TABLE_2 = XGBOOST, CATBOOST, *NETWORKS, DEFAULT_PRESET, LIGHTGBM
+TIMING = "Timing"
+RATES = 1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1, 3e-1, 1.0
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The first corpus has the ablations, the embeddings, and the search. The second has the timing."""
+
+    iterations: int = 400  # the budget of every network
+    seeds: tuple[int, ...] = (0, 1, 2)
+    corpora: tuple[str, ...] = ("solgel", "solid-state-2019", "solid-state", "solution")
+    full_iterations: int = SCHEDULE.max_steps
+    turn_iterations: int = 20
+
+    def runs(self, corpus: str, protocol: str, task: str, method: str) -> list[Cell]:
+        """The cells behind one figure of a table."""
+        iterations = self.iterations if method in NETWORKS | ABLATIONS else 0
+        seeds = (0,) if method in UNSEEDED else self.seeds
+        return [Cell(corpus, protocol, task, method, seed, iterations) for seed in seeds]
+
+    def full_schedule(self, task: str) -> Cell:
+        return Cell(self.corpora[0], PAPER, task, PAPER_PRESET, 0, self.full_iterations, SCHEDULE.learning_rate)
+
+    def trial(self, method: str, rate: float) -> Cell:
+        return Cell(self.corpora[0], SEARCH, NEXT_STEP, method, 0, self.iterations, rate)
+
+    def timing(self, task: str) -> Cell:
+        return Cell(self.corpora[1], PAPER, task, TIMING, 0, self.turn_iterations)
+
+    def is_mapped(self, cell: Cell) -> bool:
+        """Whether Figure 2 shows this cell."""
+        return (cell.corpus, cell.protocol, cell.seed) == (self.corpora[0], PAPER, 0) and cell.method in NETWORKS
+
+    def cells(self) -> Iterator[Cell]:
+        """In the order to run them: one seed of everything on a corpus before its other seeds."""
+        yield from map(self.full_schedule, TASKS)
+        yield from map(self.timing, TASKS)
+        for corpus in self.corpora:
+            cells = [cell for question in self._questions(corpus) for cell in self.runs(corpus, *question)]
+            yield from sorted(cells, key=lambda cell: cell.seed)
+
+    def _questions(self, corpus: str) -> Iterable[tuple[str, str, str]]:
+        yield PAPER, MASKED_STEP, VERB_LOOKUP
+        yield from product(PROTOCOLS, [NEXT_STEP], [COPY_LOOKUP])
+        yield from product(PROTOCOLS, TASKS, TABLE_2)
+        if corpus == self.corpora[0]:
+            yield from product([PAPER], TASKS, ABLATIONS)
