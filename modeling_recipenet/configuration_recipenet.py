@@ -40,6 +40,10 @@ class RecipeNetConfig(PreTrainedConfig):
             "spread". Without it, `num_labels` and `problem_type` decide, as in any transformers model.
         reading: The roles of the columns in the sheet that the model was trained on, to read new sheets alike.
         domain: The lengths and ranges that an outcome model's training covered, to mark recipes outside them.
+        checking: For a step model, the surprise above which `check` gives a finding ("threshold"), the share of
+            held-out recipes that it was set to flag ("false_alarms"), and their number ("recipes").
+        range_tails: For each step task and numeric field, the share of a predicted distribution that its 80% range
+            leaves out at each end, as set on held-out recipes. Where there is none, it is a tenth.
         dropout: Dropout inside the layers of the paper preset.
         field_dropout: Share of steps' values that the default preset's encoder does not see in training.
         recipe_field_dropout: The same for the fields of the whole recipe.
@@ -70,6 +74,8 @@ class RecipeNetConfig(PreTrainedConfig):
     outcomes: list[dict] = field(default_factory=list)
     reading: dict = field(default_factory=dict)
     domain: dict = field(default_factory=dict)
+    checking: dict = field(default_factory=dict)
+    range_tails: dict = field(default_factory=dict)
     dropout: float | int = 0.1
     field_dropout: float | int = 0.25
     recipe_field_dropout: float | int = 0.5

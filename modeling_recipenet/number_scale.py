@@ -1,6 +1,6 @@
 """How a numeric field's values become model inputs, and how predicted bins become values again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 _TARGET_BINS = 24
 _LINEAR_SPREADS = 3.0  # scaled values are linear this far from the centre, then grow like a logarithm, without bound
+_SAMPLE_LEVELS = (np.arange(8) + 0.5) / 8
 
 
 @dataclass(frozen=True)
@@ -15,13 +16,15 @@ class NumberScale:
     """The bins and the scaling fitted to one field.
 
     Bin i + 1 held training values from `lows[i]` to `highs[i]`; a common round value has a bin to itself. The first
-    and last bins are the open tails below and above everything seen in training.
+    and last bins are the open tails below and above everything seen in training. `samples[i]` are that bin's training
+    values at evenly spaced ranks; older checkpoints have none.
     """
 
     lows: list[float]
     highs: list[float]
     center: float
     spread: float
+    samples: list[list[float]] = field(default_factory=list)
 
     @classmethod
     def fit(cls, numbers: ArrayLike, counts: ArrayLike) -> "NumberScale":
@@ -34,7 +37,11 @@ class NumberScale:
         tame = np.clip(distinct, *limits) if limits[0] < limits[1] else distinct
         center = float(np.average(tame, weights=weights))
         spread = float(np.sqrt(np.average((tame - center) ** 2, weights=weights))) if len(distinct) > 1 else 0.0
-        return cls(distinct[starts].tolist(), distinct[ends].tolist(), center, spread or abs(center) or 1.0)
+        ranks = (np.cumsum(weights) - weights)[starts, None] + np.outer(
+            np.add.reduceat(weights, starts), _SAMPLE_LEVELS
+        )
+        samples = distinct[np.searchsorted(np.cumsum(weights), ranks)].tolist()
+        return cls(distinct[starts].tolist(), distinct[ends].tolist(), center, spread or abs(center) or 1.0, samples)
 
     @property
     def num_bins(self) -> int:
@@ -59,19 +66,26 @@ class NumberScale:
         candidates = (0.0, *(float(f"{number:.{digits}g}") for digits in range(1, 13)))
         return next((short for short in candidates if self.scale(np.float64(short)) == np.float32(scaled)), number)
 
-    def quantile(self, probabilities: NDArray, level: float) -> NDArray:
-        """The value with `level` of each distribution below it. `probabilities` is [..., bins]."""
-        above = np.cumsum(probabilities, axis=-1, dtype=float)
-        chosen = np.minimum((above < level).sum(axis=-1, keepdims=True), self.num_bins - 1)
-        mass = np.take_along_axis(probabilities, chosen, axis=-1)
-        within = 1 - (np.take_along_axis(above, chosen, axis=-1) - level) / np.maximum(mass, 1e-12)
-        within, chosen = np.clip(within[..., 0], 1e-9, 1 - 1e-9), chosen[..., 0]
-        lows, highs = np.pad(self.lows, 1, mode="edge"), np.pad(self.highs, 1, mode="edge")
-        return np.select(
-            [chosen == 0, chosen == self.num_bins - 1],
-            [lows[0] + self.spread * np.log(within), highs[-1] - self.spread * np.log1p(-within)],
-            lows[chosen] + within * (highs[chosen] - lows[chosen]),
-        )
+    def quantile(self, probabilities: NDArray, level: ArrayLike) -> NDArray:
+        """The value with `level` of each distribution below it: [..., bins] to [...], or to [..., levels]."""
+        below = np.cumsum(probabilities.repeat(len(_SAMPLE_LEVELS), axis=-1), axis=-1, dtype=float)[..., :-1]
+        chosen = np.less.outer(below / len(_SAMPLE_LEVELS), level).sum(axis=probabilities.ndim - 1)
+        return self.bin_values.ravel()[chosen]
+
+    @cached_property
+    def bin_values(self) -> NDArray:
+        """[bins, 8]: equally likely values of each bin, in order. Those of the tails thin out over a spread."""
+        below = self.lows[0] + self.spread * np.log(_SAMPLE_LEVELS)
+        if self.lows[0] >= 0:  # such a field may well have no negative values
+            below = np.maximum(below, self.lows[0] * _SAMPLE_LEVELS)
+        above = self.highs[-1] - self.spread * np.log1p(-_SAMPLE_LEVELS)
+        return np.vstack([below, self.samples or self._even_samples(), above])
+
+    def _even_samples(self) -> NDArray:
+        lows, highs = np.array(self.lows), np.array(self.highs)
+        if len(lows) > 4:  # an outer bin ends at the wildest value, and most of it lies near its neighbours
+            lows[0], highs[-1] = max(lows[0], 2 * highs[0] - highs[4]), min(highs[-1], 2 * lows[-1] - lows[-5])
+        return lows[:, None] + np.outer(highs - lows, _SAMPLE_LEVELS)
 
     @cached_property
     def _edges(self) -> NDArray:

@@ -45,8 +45,11 @@ class StepDecoder(nn.Module):
 
     def reveal(self, questions: Tensor, batch: Packed, heads: Tensor, values: Tensor, shows_values: Tensor) -> Tensor:
         """Add what a step shows of itself. What it hides is zero in `heads` and `values`."""
-        shown = self.visible(add_to(heads, batch.layout.value_slot, values))
-        return questions + shown + self.marks(1 + shows_values.long())
+        return self.show(questions, add_to(heads, batch.layout.value_slot, values), shows_values)
+
+    def show(self, questions: Tensor, shown: Tensor, shows_values: Tensor) -> Tensor:
+        """As `reveal`, for any choice of questions: `shown` is the sum of the embeddings that each one sees."""
+        return questions + self.visible(shown) + self.marks(1 + shows_values.long())
 
     def read(self, questions: Tensor) -> Tensor:
         """[members, slots, hidden]: the states that the output layers read."""
@@ -56,6 +59,11 @@ class StepDecoder(nn.Module):
     def operation_logits(self, questions: Tensor) -> Tensor:
         """[members, slots, operations + 1]; the last class is the end of the recipe."""
         return self.operations(self.read(questions))
+
+    def value_logits(self, states: Tensor, field: int) -> Tensor:
+        """[members, n, the field's value tokens], from the states that `read` gives."""
+        own = slice(start := sum(self.value_sizes[:field]), start + self.value_sizes[field])
+        return torch.baddbmm(self.values.bias[..., own], states, self.values.weight[..., own])
 
     def next_operation(self, batch: Packed, encoded: Encoded) -> Tensor:
         """[members, batch, operations + 1]: what follows each recipe."""
@@ -82,7 +90,7 @@ class StepDecoder(nn.Module):
             if field is None:
                 asked = take(torch.where(shows_values[:, None], revealed, questions), slots)
                 return self.operation_logits(asked)[..., :-1]
-            return self.values(take(states, slots)).split(self.value_sizes, dim=-1)[field]
+            return self.value_logits(take(states, slots), field)
 
         shown = batch.has_field(len(self.value_sizes))
         return predict, self.presence(states).float().sigmoid().mean(dim=0).masked_fill(shown, 1)

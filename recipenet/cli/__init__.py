@@ -11,6 +11,14 @@ _COMMANDS = {
     "inspect": "show how a file is read as recipes",
     "train": "train a model on a sheet or a public data set",
     "predict": "predict the outcomes of new recipes",
+    "evaluate": "score a model on recipes",
+    "next": "suggest the next step, or whole endings",
+    "fill": "fill hidden steps and values",
+    "check": "find likely mistakes",
+    "similar": "find the nearest recipes",
+    "explain": "show what moved a prediction",
+    "app": "open the assistant as a web page",
+    "publish": "upload a model, a data set or a web page to the Hugging Face Hub",
 }
 
 

@@ -11,6 +11,7 @@ from rich.console import Console
 from modeling_recipenet import RecipeError
 from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 
+from ..assistant.calibration import calibrate
 from ..metrics import ClassScores
 from ..reading import Reading
 from ..splits import find_clusters, hold_out, plan_splits
@@ -25,6 +26,7 @@ def train_steps_on_corpus(job: Job, data: DatasetDict, console: Console) -> Resu
     sizes = {name: len(part) for name, part in data.items()}
     console.print(f"Training on {sizes['train']:,} recipes of {job.name}, validating on {sizes['validation']:,}.")
     fit = fit_steps(data["train"], data["validation"], job.final_settings(), _tasks(job))
+    _calibrate(fit, data["validation"])
     info = data["train"].info
     report = {
         "description": info.description,
@@ -44,15 +46,16 @@ def train_steps_on_sheet(job: Job, reading: Reading, console: Console) -> Result
     clusters = find_clusters(recipes, reading.categorical)
     [split], description = plan_splits(recipes, clusters, None, bool(job.reading.time), seed)
 
-    def fit(indices: NDArray, settings: Settings) -> StepFit:
+    def fit(indices: NDArray, settings: Settings) -> tuple[StepFit, list[Any]]:
         parts = [
             [recipes[index] for index in indices[part]] for part in hold_out(clusters[indices], seed, VALIDATION_PARTS)
         ]
         console.print(f"Training on {len(parts[0]):,} recipes, validating on {len(parts[1]):,}.")
-        return fit_steps(parts[0], parts[1], settings, _tasks(job), reading.categorical)
+        return fit_steps(parts[0], parts[1], settings, _tasks(job), reading.categorical), parts[1]
 
-    scores = _scores(fit(split.training, job.scoring_settings(0)), [recipes[index] for index in split.test])
-    final = fit(np.arange(len(recipes)), job.final_settings())
+    scores = _scores(fit(split.training, job.scoring_settings(0))[0], [recipes[index] for index in split.test])
+    final, validation = fit(np.arange(len(recipes)), job.final_settings())
+    _calibrate(final, validation)
     fitted_on = (
         f"The saved model was fitted after scoring, on {len(final.training):,} of all {len(recipes):,} recipes; "
         "the rest validated it."
@@ -62,6 +65,12 @@ def train_steps_on_sheet(job: Job, reading: Reading, console: Console) -> Result
 
 def _tasks(job: Job) -> list[str]:
     return [NEXT_STEP, MASKED_STEP] if job.task == "both" else [job.task]
+
+
+def _calibrate(fit: StepFit, validation: Sequence[Any]) -> None:
+    """The threshold of `check` and the width of ranges. The paper preset has neither."""
+    if fit.model.config.preset != "paper":
+        calibrate(fit.model.recipenet, fit.tokenizer, validation)
 
 
 def _scores(fit: StepFit, recipes: Sequence[Any]) -> dict[str, Any]:

@@ -1,0 +1,156 @@
+"""What the assistant answers with. Steps count from 1, and step 0 holds the fields of the whole recipe."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from modeling_recipenet.recipe_text import OPERATION, Recipe
+from modeling_recipenet.values import format_number
+
+COVERAGE = 0.8  # of a number's range
+
+
+@dataclass(frozen=True)
+class Condition:
+    """What a field is expected to hold.
+
+    Args:
+        typical: The median of a number, or the likeliest category.
+        low, high: A number's 80% range.
+        options: The likeliest categories with their probabilities, best first.
+        presence: The probability that the step states this field at all.
+    """
+
+    typical: float | str
+    low: float | None = None
+    high: float | None = None
+    unit: str = ""
+    options: dict[str, float] = field(default_factory=dict)
+    presence: float = 1.0
+
+    @property
+    def value(self) -> float | str:
+        """The typical value as a recipe holds it."""
+        return (
+            self.typical if isinstance(self.typical, str) or not self.unit else format_number(self.typical, self.unit)
+        )
+
+    @property
+    def usual(self) -> str:
+        """The range or the options in words: "500 to 1100 °C", or "air or argon"."""
+        if self.low is None or self.high is None:
+            return " or ".join(self.options)
+        high = format_number(self.high, self.unit)
+        return high if self.low == self.high else f"{format_number(self.low)} to {high}"
+
+    def __str__(self) -> str:
+        if isinstance(self.typical, str):
+            return f"{self.typical} ({self.options[self.typical]:.0%})"
+        typical = format_number(self.typical, self.unit)
+        return typical if self.low == self.high else f"{typical} ({self.usual})"
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A step, the end of the recipe (the operation is then "[END]"), or the value of a hidden field.
+
+    Args:
+        probability: Of the operation or the hidden category. For a hidden number, that of its range: 0.8.
+        fields: The conditions that go with the operation, or the hidden field alone.
+        field: The hidden field, if this is a value.
+    """
+
+    operation: str
+    probability: float
+    fields: dict[str, Condition]
+    step: int
+    field: str | None = None
+
+    def as_step(self) -> dict[str, Any]:
+        """The operation with its typical values, as a recipe holds a step."""
+        return {OPERATION: self.operation, **{name: condition.value for name, condition in self.fields.items()}}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something in a recipe that looks like a mistake.
+
+    Args:
+        field: The field in doubt. It is "operation" when the step itself is, or its place.
+        kind: "value", "field" (one that such a step rarely has), "operation", "order" or "unknown" (a name).
+        value: As the recipe has it.
+        surprise: The log-odds of a mistake, up to a constant. It is infinite for an unknown name.
+        expected: What the model expected instead, if anything.
+        message: All of this in words.
+    """
+
+    step: int
+    field: str
+    kind: str
+    value: Any
+    surprise: float
+    expected: Condition | None
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A field that two recipes differ in. A step or a value that one of them lacks is None there."""
+
+    step: int | None
+    other_step: int | None
+    field: str
+    value: Any
+    other_value: Any
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """A recipe near the given one. In the public corpora, `group` is the DOI. `similarity` is a cosine, at most 1."""
+
+    id: Any
+    group: Any
+    similarity: float
+    differences: list[Difference]
+    recipe: Recipe
+
+
+@dataclass(frozen=True)
+class Effect:
+    """How far a field, or a whole step if `field` is None, moved a prediction up or down."""
+
+    step: int
+    operation: str | None
+    field: str | None
+    value: Any
+    effect: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A prediction and its effects, largest first, both in `unit` or else both probabilities."""
+
+    target: str
+    prediction: float
+    unit: str
+    is_probability: bool
+    effects: list[Effect]
+
+
+@dataclass(frozen=True)
+class Importance:
+    """How much a field, or the steps of an operation if `field` is None, matter across recipes.
+
+    Args:
+        size: The sizes of its effects, summed within a recipe and averaged over all recipes.
+        recipes: How many of the recipes have it.
+    """
+
+    operation: str | None
+    field: str | None
+    size: float
+    unit: str
+    is_probability: bool
+    recipes: int

@@ -1,0 +1,190 @@
+"""The assistant that Python, the command line and the web page all use."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from modeling_recipenet import RecipeError, RecipeNetForSequenceClassification, RecipeNetTokenizer
+from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
+from modeling_recipenet.recipe import as_recipe, as_recipes, is_one_recipe
+from modeling_recipenet.recipe_text import Recipe
+
+from ..checkpoints import load_checkpoint, save_checkpoint
+from ..reading import ReadingOptions
+from ..unseen import unseen_names
+from .answers import Importance, Suggestion
+from .calibration import FALSE_ALARMS, calibrate
+from .checking import Checker
+from .completing import complete
+from .explaining import Explainer
+from .similar import Library
+from .suggesting import fill_masks, next_steps, with_suggestions
+
+_MOST_ENDINGS = 100
+
+
+class RecipeAssistant:
+    """Suggests, fills, checks, compares and explains, with any RecipeNet checkpoint.
+
+    A call takes one recipe (a dict or a line of text) and gives its answer. It also takes many (a list, a `Path` of a
+    file, a DataFrame or a Dataset), and then gives a list of answers, computed in batches. What a model cannot answer
+    is a `RecipeError` that says why.
+    """
+
+    def __init__(self, model: RecipeNetForSequenceClassification, tokenizer: RecipeNetTokenizer) -> None:
+        self.model, self.tokenizer = model.eval(), tokenizer
+        self._base, self._config = model.recipenet, model.config
+
+    @classmethod
+    def from_pretrained(cls, name: str | Path) -> Self:
+        return cls(*load_checkpoint(RecipeNetForSequenceClassification, name))
+
+    def save_pretrained(self, folder: str | Path, overwrite: bool = False) -> None:
+        """Write the checkpoint, with the threshold that `calibrate` set."""
+        save_checkpoint(self.model, self.tokenizer, Path(folder), overwrite)
+
+    def next_step(self, recipe: Any, top: int = 5) -> Any:
+        """`Suggestion`s for what follows, best first. The recipe's [END] mark is ignored."""
+        self.require("next_step")
+        _check_count("top", top)
+        return self._answer(recipe, lambda recipes: next_steps(self._base, self.tokenizer, recipes, top))
+
+    def complete(self, recipe: Any, count: int = 3, seed: int = 0) -> Any:
+        """Up to `count` different recipes that begin as this one does, sampled to their ends."""
+        self.require("complete")
+        _check_count("count", count, _MOST_ENDINGS)
+        _check_count("seed", seed, least=0)
+        return self._answer(recipe, lambda recipes: complete(self._base, self.tokenizer, recipes, count, seed))
+
+    def fill(self, recipe: Any, top: int = 5) -> Any:
+        """For each [MASK] in order, a list of `Suggestion`s, best first. The first of each go together."""
+        self.require("fill")
+        _check_count("top", top)
+        return self._answer(recipe, lambda recipes: fill_masks(self._base, self.tokenizer, recipes, top))
+
+    def apply(self, recipe: Any, suggestions: Iterable[Suggestion]) -> Recipe:
+        """A copy of one recipe with these suggestions written into it."""
+        return with_suggestions(as_recipe(recipe), list(suggestions), self.tokenizer.vocabulary)
+
+    def check(self, recipe: Any) -> Any:
+        """`Finding`s, most surprising first. A recipe that looks right has none."""
+        self.require("check")
+        return self._answer(recipe, lambda recipes: self.checker.findings(recipes, self._config.checking["threshold"]))
+
+    def calibrate(self, recipes: Any, false_alarms: float = FALSE_ALARMS) -> None:
+        """Set the threshold of `check` anew, so that it flags this share of clean recipes that are like these.
+
+        The model must not have been trained on them. They also set the width of ranges.
+        """
+        self.require("calibrate")
+        calibrate(self._base, self.tokenizer, self.read(recipes), false_alarms)
+
+    def library(self, recipes: Any) -> Library:
+        """Recipes for `similar`, embedded once to be searched often."""
+        if not (known := self._tolerate(self.read(recipes))):
+            raise RecipeError("There is no recipe to compare with. Give a file, a data set or a list of recipes.")
+        return Library(self._base, self.tokenizer, known)
+
+    def similar(self, recipe: Any, among: Any, top: int = 5) -> Any:
+        """The nearest `Neighbour`s among those of a `library`, or of anything that `read` takes."""
+        _check_count("top", top)
+        return self._answer(
+            recipe, lambda recipes: (among if isinstance(among, Library) else self.library(among)).nearest(recipes, top)
+        )
+
+    def explain(self, recipe: Any, target: str | None = None) -> Any:
+        """An `Explanation` of an outcome, or for a step model of the first [MASK], or else of the next step.
+
+        `target` is an outcome ("yield"), a class of one ("grade=high"), or for a step model an operation or a
+        category. The default is the first outcome, and the likeliest of its labels.
+        """
+        return self._answer(recipe, lambda recipes: Explainer(self._base, self.tokenizer).explain(recipes, target))
+
+    @torch.inference_mode()
+    def importance(self, recipes: Any, target: str | None = None, sample: int = 200, seed: int = 0) -> list[Importance]:
+        """The fields and operations that matter most, from explaining a random `sample` of the recipes."""
+        _check_count("sample", sample)
+        _check_count("seed", seed, least=0)
+        recipes, random = self.read(recipes), np.random.default_rng(seed)
+        chosen = self._tolerate(
+            [recipes[index] for index in sorted(random.permutation(len(recipes))[:sample].tolist())]
+        )
+        return Explainer(self._base, self.tokenizer).importance(chosen, target, random)
+
+    def read(self, source: Any, **options: Any) -> Sequence[Any]:
+        """The recipes of a file, a DataFrame or a data set's name, read for this model. It warns of unused columns.
+
+        `options` are those of `read_recipes`. A list or a Dataset of recipes is given back as it is.
+        """
+        if not _needs_reading(source):
+            return [source] if is_one_recipe(source) else source if hasattr(source, "features") else list(source)
+        from .sources import read_source  # pandas and datasets would double the wait for one typed recipe
+
+        recipes, notes, _ = read_source(source, self.model, self.tokenizer, ReadingOptions(**options))
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        return recipes
+
+    def why_not(self, call: str) -> str | None:
+        """Why this model cannot answer `next_step`, `complete`, `fill`, `check` or `calibrate`; None if it can."""
+        config = self._config
+        if config.has_outcome_head:
+            return (
+                "This model predicts outcomes, not steps: it answers predict, explain and similar. "
+                "For steps, train a model without --outcome."
+            )
+        task = {"next_step": NEXT_STEP, "complete": NEXT_STEP, "fill": MASKED_STEP}.get(call, config.step_tasks[0])
+        try:
+            self._base.require(task, has_labels=False)
+        except RecipeError as error:
+            return str(error)
+        if config.preset == "paper" and call in ("complete", "check", "calibrate"):
+            action = "finish" if call == "complete" else "check"
+            return f"The paper preset predicts only operations, so it cannot {action} a recipe. Use the default one."
+        if call == "check" and not config.checking:
+            return (
+                "This checkpoint has no threshold for findings. Train it again with `recipenet train`, or set one on "
+                "clean recipes that it was not trained on: `--calibrate FILE`, or `assistant.calibrate(recipes)`."
+            )
+        return None
+
+    def require(self, call: str) -> None:
+        if reason := self.why_not(call):
+            raise RecipeError(reason)
+
+    @cached_property
+    def checker(self) -> Checker:
+        return Checker(self._base, self.tokenizer)
+
+    @torch.inference_mode()
+    def _answer(self, recipe: Any, answer: Callable[[list[Recipe]], list[Any]]) -> Any:
+        if isinstance(recipe, str) or (is_one_recipe(recipe) and not _needs_reading(recipe)):
+            return answer(list(as_recipes([recipe])))[0]
+        return answer(list(as_recipes(self.read(recipe))))
+
+    def _tolerate(self, recipes: Iterable[Any]) -> list[Recipe]:
+        """A collection need not be the user's own to mend, so names that the model lacks only warn."""
+        found = list(as_recipes(recipes))
+        if unseen := unseen_names(found, self.tokenizer.vocabulary):
+            warnings.warn(" ".join(unseen), stacklevel=3)
+        return found
+
+
+def _needs_reading(source: Any) -> bool:
+    if hasattr(source, "features"):  # a Dataset, whose package is slow to import
+        return "steps" not in source.features
+    is_splits = isinstance(source, dict) and any(hasattr(part, "features") for part in source.values())
+    return isinstance(source, str | os.PathLike) or hasattr(source, "iloc") or is_splits
+
+
+def _check_count(name: str, count: int, most: int | None = None, least: int = 1) -> None:
+    if not isinstance(count, int | np.integer) or count < least or (most is not None and count > most):
+        raise RecipeError(
+            f"{name} is {count!r}, but must be a whole number from {least} {f'to {most}' if most else 'up'}."
+        )

@@ -1,0 +1,74 @@
+"""What is set on held-out recipes once a model is trained: the threshold for findings, and the width of ranges."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from modeling_recipenet import RecipeError, RecipeNetModel, RecipeNetTokenizer
+from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
+from modeling_recipenet.layers import take
+from modeling_recipenet.recipe import as_recipe
+
+from .answers import COVERAGE
+from .checking import Checker
+from .context import Context
+from .token_rows import TokenRows
+
+FALSE_ALARMS = 0.05
+# This runs at the end of every training, so it reads a sample.
+_MOST_RECIPES, _MOST_TOKENS, _FEWEST_RECIPES = 1000, 50_000, 20
+_FEWEST_NUMBERS = 200  # of a field. Fewer would move its ranges by chance.
+# The share of a distribution that a range may leave out at each end, the least change first.
+_TAILS = np.array(sorted(np.arange(50, 151, 5) / 1000, key=lambda tail: abs(tail - (1 - COVERAGE) / 2)))
+
+
+@torch.inference_mode()
+def calibrate(
+    model: RecipeNetModel, tokenizer: RecipeNetTokenizer, recipes: Sequence[Any], false_alarms: float = FALSE_ALARMS
+) -> None:
+    """Set `config.checking` and `config.range_tails` from clean recipes that the model was not trained on."""
+    if not 0 < false_alarms < 1:
+        raise RecipeError(f"The share of false alarms is {false_alarms:g}, but must lie between 0 and 1.")
+    chosen = np.random.default_rng(0).permutation(len(recipes))[:_MOST_RECIPES].tolist()
+    sample = [as_recipe(recipes[index]) for index in chosen]
+    rows = TokenRows.of(sample, tokenizer, strict=False)
+    sample = sample[: max(_FEWEST_RECIPES, int(np.searchsorted(rows.lengths.cumsum(), _MOST_TOKENS)))]
+
+    surprises = sorted(finding.surprise for finding in Checker(model, tokenizer).most_surprising(sample) if finding)
+    if not surprises:
+        raise RecipeError("There is no step to set the threshold on. Give recipes with steps.")
+    # The conformal rank: a new recipe like these passes it that often, or as seldom as their number allows.
+    rank = min(math.ceil((len(surprises) + 1) * (1 - false_alarms)), len(surprises))
+    threshold = math.ceil(surprises[rank - 1] * 1000) / 1000
+    model.config.checking = {"threshold": threshold, "false_alarms": false_alarms, "recipes": len(surprises)}
+    model.config.range_tails = _range_tails(model, tokenizer, rows.take(np.arange(len(sample))))
+
+
+def _range_tails(model: RecipeNetModel, tokenizer: RecipeNetTokenizer, rows: TokenRows) -> dict[str, dict[str, float]]:
+    """A model is a little too sure of new recipes, the more so the more it is told. So each task has its own."""
+    held: defaultdict[tuple[str, str], list[NDArray]] = defaultdict(list)
+    for _, batch in rows.batches():
+        context = Context(model, batch)
+        as_next = context.ask_with_operations(context.as_next)
+        for index, values in context.runs(in_steps=True):
+            if (scale := (field := tokenizer.vocabulary.fields[index]).scale) is None:
+                continue
+            truth = context.batch.numbers[values].cpu().numpy()[:, None]
+            asked = {
+                NEXT_STEP: take(as_next, context.layout.value_slot[values]),
+                MASKED_STEP: context.ask_without(values),
+            }
+            for task, states in asked.items():
+                ends = scale.scale(scale.quantile(context.distribution(states, index), [_TAILS, 1 - _TAILS]))
+                # Recipes are full of round numbers, so a value often is an end of its range. It then counts half.
+                held[task, field.name].append((np.sign(truth - ends[:, 0]) + np.sign(ends[:, 1] - truth)) / 2)
+    tails: dict[str, dict[str, float]] = {}
+    for (task, name), parts in held.items():
+        if len(shares := np.concatenate(parts)) >= _FEWEST_NUMBERS:
+            tails.setdefault(task, {})[name] = float(_TAILS[np.abs(shares.mean(axis=0) - COVERAGE).argmin()])
+    return tails

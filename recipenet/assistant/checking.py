@@ -1,0 +1,150 @@
+"""Findings: the parts of a recipe that are more surprising than a threshold, and how that threshold is set."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from modeling_recipenet import RecipeNetModel, RecipeNetTokenizer
+from modeling_recipenet.configuration_recipenet import MASKED_STEP
+from modeling_recipenet.errors import nearest_known, quote
+from modeling_recipenet.recipe_text import OPERATION, Recipe
+from modeling_recipenet.values import MASK, UNKNOWN, format_number, read_number
+
+from .answers import Condition, Finding
+from .conditions import choice, conditions, in_unit, written_unit
+from .context import Context
+from .naming import as_text, named_recipe, slots_of
+from .surprise import Judge, Suspects
+from .token_rows import TokenRows
+
+_ROUNDS = 8  # the last one gives all that is left
+
+
+class _Draft:
+    """A recipe under review. What has been found is taken out of it, so that one mistake gives one finding."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe, self.findings = recipe, list[Finding]()
+        self.numbers = list(range(len(recipe["steps"]) + 1))  # each slot's step, as the user counts them
+
+    def set_aside(self, finding: Finding) -> None:
+        slot, steps = self.numbers.index(finding.step), self.recipe["steps"]
+        if finding.kind == "order":
+            steps[slot - 1], steps[slot] = steps[slot], steps[slot - 1]
+            self.numbers[slot], self.numbers[slot + 1] = self.numbers[slot + 1], self.numbers[slot]
+        elif finding.kind == "operation":
+            steps[slot - 1][OPERATION] = MASK
+        else:
+            del slots_of(self.recipe)[slot][finding.field]
+
+
+class Checker:
+    def __init__(self, model: RecipeNetModel, tokenizer: RecipeNetTokenizer) -> None:
+        self.model, self.tokenizer, self.vocabulary = model, tokenizer, tokenizer.vocabulary
+        self.judge = Judge(model, self.vocabulary)
+
+    def findings(self, recipes: Sequence[Recipe], threshold: float) -> list[list[Finding]]:
+        """A wrong value makes its neighbours look odd too, so a recipe is read again after each finding."""
+        waiting = drafts = self._drafts(recipes)
+        for rounds_left in reversed(range(_ROUNDS)):
+            found = self._above(waiting, threshold, only_first=rounds_left > 0)
+            for draft, findings in zip(waiting, found, strict=True):
+                draft.findings += findings
+                if findings and rounds_left:
+                    draft.set_aside(findings[0])
+            waiting = [draft for draft, findings in zip(waiting, found, strict=True) if findings]
+        for recipe, draft in zip(recipes, drafts, strict=True):
+            draft.findings += self._unknown_names(named_recipe(recipe, self.vocabulary))
+        return [sorted(draft.findings, key=lambda finding: -finding.surprise) for draft in drafts]
+
+    def most_surprising(self, recipes: Sequence[Recipe]) -> list[Finding | None]:
+        """What would be each recipe's first finding under any threshold, unknown names aside."""
+        return [next(iter(found), None) for found in self._above(self._drafts(recipes), -math.inf, only_first=True)]
+
+    def _drafts(self, recipes: Sequence[Recipe]) -> list[_Draft]:
+        TokenRows.of(recipes, self.tokenizer, strict=False)  # refuses bad input in the user's own words
+        return [_Draft(named_recipe(recipe, self.vocabulary)) for recipe in recipes]
+
+    def _above(self, drafts: Sequence[_Draft], threshold: float, only_first: bool) -> list[list[Finding]]:
+        found: list[dict[tuple[int, str], Finding]] = [{} for _ in drafts]
+        for indices, rows in TokenRows.of([draft.recipe for draft in drafts], self.tokenizer, strict=False).batches():
+            context = Context(self.model, rows)
+            owners, steps = indices[context.layout.slot_recipe.cpu().numpy()], context.layout.slot_step.tolist()
+            suspects = [
+                (part, i)
+                for part in self.judge.suspects(context, rows)
+                for i in np.flatnonzero(part.surprise > threshold)
+            ]
+            for part, index in sorted(suspects, key=lambda suspect: -suspect[0].surprise[suspect[1]]):
+                owner = owners[slot := part.slots[index]]
+                if not (only_first and found[owner]):
+                    finding = self._describe(drafts[owner], steps[slot], part, index)
+                    found[owner].setdefault((finding.step, finding.field), finding)
+        return [list(findings.values()) for findings in found]
+
+    def _describe(self, draft: _Draft, slot: int, part: Suspects, index: int) -> Finding:
+        slots = slots_of(draft.recipe)
+        name = OPERATION if part.field is None else self.vocabulary.fields[part.field].name
+        value, expected = slots[slot][name], None
+        if part.kind == "order":
+            later = f"{slots[slot + 1][OPERATION]} (step {draft.numbers[slot + 1]})"
+            message = f"{value} before {later}: these two fit better the other way round."
+        elif part.kind == "operation":
+            assert part.expected is not None
+            expected = choice(self.vocabulary.operations, part.expected[index])
+            share = part.expected[index][self.vocabulary.operations.index(value)]
+            likely = f"{share:.1%}" if share >= 0.001 else "under 0.1%"
+            message = f"{value} is {likely} likely for this step: usually {expected.usual} here."
+        else:
+            if part.kind == "field":
+                message = f"{name} {as_text(value)}: such a step rarely has this field."
+            else:
+                expected, message = self._describe_value(value, part, index, " here" if slot else "")
+            if slot and slots[slot][OPERATION] != MASK:
+                message = f"{slots[slot][OPERATION]}, {message}"
+        kind = "value" if part.kind in ("number", "category") else part.kind
+        return Finding(draft.numbers[slot], name, kind, value, float(part.surprise[index]), expected, message)
+
+    def _describe_value(self, value: Any, part: Suspects, index: int, where: str) -> tuple[Condition, str]:
+        assert part.field is not None
+        assert part.expected is not None
+        field = self.vocabulary.fields[part.field]
+        unit = written_unit(value, field) if field.scale else ""
+        [expected] = conditions(
+            field, part.expected[index : index + 1], [unit], [1.0], self.model.config.range_tails.get(MASKED_STEP, {})
+        )
+        unit_names_it = field.unit and sum(other.unit == field.unit for other in self.vocabulary.fields) == 1
+        shown = value if unit_names_it and isinstance(value, str) else f"{field.name} {as_text(value)}"
+        message = f"{shown}: usually {expected.usual}{where}"
+        if part.slips is None or expected.low is None or expected.high is None:
+            return expected, f"{message}."
+        number = read_number(value, field.unit)
+        is_within = expected.low <= in_unit([number], field, unit)[0] <= expected.high
+        message += ", but rarely this number." if is_within else "."
+        if part.slips[index] >= 0:
+            cause, factor, offset = self.judge.numbers[part.field].slips[part.slips[index]]
+            if not offset or unit == field.unit:  # else the cause is about a number that nobody wrote
+                [meant] = in_unit([factor * number + offset], field, unit)
+                message += f" It may be {cause}: {format_number(meant, unit)} would fit."
+        return expected, message
+
+    def _unknown_names(self, recipe: Recipe) -> Iterator[Finding]:
+        operations, fields = self.vocabulary.operation_index, self.vocabulary.field_index
+        for step, stated in enumerate(slots_of(recipe)):
+            for name, value in stated.items():
+                if step and name == OPERATION:
+                    if value not in (MASK, UNKNOWN) and operations.find(value) is None:
+                        nearest = nearest_known(str(value), self.vocabulary.operations)
+                        message = f"The model does not know the operation {quote(value)}. {nearest}"
+                        yield Finding(step, name, "unknown", value, math.inf, None, message)
+                    continue
+                if (index := fields.find(name)) is None:
+                    nearest = nearest_known(str(name), (field.name for field in self.vocabulary.fields))
+                    message = f"The model does not know the field {quote(name)}. {nearest}"
+                elif not (self.vocabulary.fields[index].in_steps if step else self.vocabulary.fields[index].in_recipe):
+                    message = f"The model knows {quote(name)} as a field of {'the whole recipe' if step else 'a step'}."
+                else:
+                    continue
+                yield Finding(step, name, "unknown", value, math.inf, None, message)

@@ -1,0 +1,119 @@
+"""Sample whole endings: an operation, then its fields one by one, each given all before it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from modeling_recipenet import RecipeNetModel, RecipeNetTokenizer
+from modeling_recipenet.layers import add_to, take
+from modeling_recipenet.recipe import MAX_STEPS
+from modeling_recipenet.recipe_text import OPERATION, Recipe, format_recipe
+from modeling_recipenet.values import format_number
+from modeling_recipenet.vocabulary import Field
+
+from .conditions import in_unit, written_units
+from .context import Context, probabilities
+from .naming import named_recipe
+from .token_rows import TokenRows
+
+_ATTEMPTS = 4
+# An ending is dozens of draws, and one freak among them spoils it. So the tails are left out.
+_LEAST_SHARE = 0.05  # of the likeliest choice's probability
+_NUMBER_LEVELS = (0.05, 0.95)
+
+
+class _Draft(NamedTuple):
+    owner: int
+    recipe: Recipe
+    units: dict[str, str]
+    random: np.random.Generator  # its own, so that an ending does not depend on the other recipes of a file
+
+
+def complete(
+    model: RecipeNetModel, tokenizer: RecipeNetTokenizer, recipes: Sequence[Recipe], count: int, seed: int
+) -> list[list[Recipe]]:
+    """Endings that differ in their operations go before those that differ only in values."""
+    TokenRows.of(recipes, tokenizer)  # refuses bad input in the user's own words
+    vocabulary = tokenizer.vocabulary
+    routes: list[dict[tuple[str, ...], dict[str, Recipe]]] = [{} for _ in recipes]
+    for attempt in range(_ATTEMPTS):
+        drafts = [
+            _Draft(
+                owner,
+                named_recipe(recipe, vocabulary) | {"finished": False},
+                written_units(recipe, vocabulary),
+                np.random.default_rng([seed, attempt, draw]),
+            )
+            for owner, recipe in enumerate(recipes)
+            if len(routes[owner]) < count
+            for draw in range(count)
+        ]
+        _finish(model, tokenizer, drafts)
+        for draft in sorted(drafts, key=lambda draft: not draft.recipe["finished"]):
+            route = tuple(step[OPERATION] for step in draft.recipe["steps"])
+            routes[draft.owner].setdefault(route, {})[format_recipe(draft.recipe)] = draft.recipe
+    ranked = ([pair for same in found.values() for pair in enumerate(same.values())] for found in routes)
+    return [
+        [recipe for _, recipe in sorted(pairs, key=lambda pair: (not pair[1]["finished"], pair[0]))[:count]]
+        for pairs in ranked
+    ]
+
+
+def _finish(model: RecipeNetModel, tokenizer: RecipeNetTokenizer, drafts: list[_Draft]) -> None:
+    """A draft that has not ended after as many steps as the longest training recipe stays unfinished."""
+    for _ in range(tokenizer.vocabulary.longest_recipe + 1):
+        drafts = [draft for draft in drafts if not draft.recipe["finished"] and len(draft.recipe["steps"]) < MAX_STEPS]
+        for indices, rows in TokenRows.of([draft.recipe for draft in drafts], tokenizer).batches():
+            _add_step(Context(model, rows), tokenizer, [drafts[index] for index in indices])
+
+
+def _add_step(context: Context, tokenizer: RecipeNetTokenizer, drafts: list[_Draft]) -> None:
+    operations, fields = tokenizer.vocabulary.operations, tokenizer.vocabulary.fields
+    questions = take(context.following, context.layout.last_slot)
+    for draft, shares in zip(drafts, probabilities(context.decoder.operation_logits(questions)), strict=True):
+        if (drawn := _draw(shares, draft.random)) == len(operations):
+            draft.recipe["finished"] = True
+        else:
+            draft.recipe["steps"].append({OPERATION: operations[drawn]})
+    going = [row for row, draft in enumerate(drafts) if not draft.recipe["finished"]]
+    if not going:
+        return
+    questions, drafts = take(questions, context.index(going)), [drafts[row] for row in going]
+    steps, states = [draft.recipe["steps"][-1] for draft in drafts], None
+    for index in context.model.config.step_fields:
+        if states is None:
+            states = context.ask(questions, *_embed(context.model, tokenizer, steps))
+            presence = context.presence(states)
+        shares = presence[:, index]
+        stating = [
+            row for row, draft in enumerate(drafts) if _draw(np.array([1 - shares[row], shares[row]]), draft.random)
+        ]
+        if stating:
+            distributions, states = context.distribution(states, index), None
+            for row in stating:
+                steps[row][fields[index].name] = _draw_value(fields[index], distributions[row], drafts[row])
+
+
+def _embed(model: RecipeNetModel, tokenizer: RecipeNetTokenizer, steps: list[dict[str, Any]]) -> tuple[Tensor, Tensor]:
+    """What these steps show the decoder, and whether that includes values."""
+    batch = TokenRows.of([[step] for step in steps], tokenizer).pack(model)
+    heads, values = model.encoder.embeddings(batch)
+    shown = take(add_to(heads, batch.layout.value_slot, values), batch.layout.last_slot)
+    return shown, torch.tensor([len(step) > 1 for step in steps], device=shown.device)
+
+
+def _draw_value(field: Field, distribution: NDArray, draft: _Draft) -> Any:
+    if field.scale is None:
+        return field.categories[_draw(distribution[1:], draft.random)]
+    unit = draft.units.get(field.name, field.unit)
+    [number] = in_unit([float(field.scale.quantile(distribution, draft.random.uniform(*_NUMBER_LEVELS)))], field, unit)
+    return format_number(number, unit) if unit else number
+
+
+def _draw(shares: NDArray, random: np.random.Generator) -> int:
+    kept = np.cumsum(shares * (shares >= _LEAST_SHARE * shares.max()), dtype=float)
+    return int(np.searchsorted(kept, random.random() * kept[-1], side="right"))

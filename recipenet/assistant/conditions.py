@@ -1,0 +1,67 @@
+"""A predicted distribution as a `Condition`, in the units that the user writes."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modeling_recipenet.recipe import LIST_TYPES
+from modeling_recipenet.recipe_text import Recipe
+from modeling_recipenet.units import convert, display_unit
+from modeling_recipenet.values import parse_quantity
+from modeling_recipenet.vocabulary import Field, Vocabulary
+
+from .answers import COVERAGE, Condition
+
+_MOST_OPTIONS = 3
+_LEAST_SHARE = 0.15  # of the likeliest option's probability, for another to be named beside it
+
+
+def written_unit(value: object, field: Field) -> str:
+    """The unit of a number as the user wrote it. A bare number is in the field's own."""
+    quantity = parse_quantity(value[0] if isinstance(value, LIST_TYPES) and len(value) else value)
+    # A bare % also stands for wt% and its like, and is no unit to convert to.
+    return display_unit(quantity.unit) if quantity and quantity.unit not in ("", "%") else field.unit
+
+
+def written_units(recipe: Recipe, vocabulary: Vocabulary) -> dict[str, str]:
+    """For each field that a recipe writes in one unit throughout, that unit."""
+    units: dict[str, set[str]] = {}
+    for step in recipe["steps"]:
+        for name, value in step.items():
+            index = vocabulary.field_index.find(name)
+            if index is not None and (field := vocabulary.fields[index]).unit and parse_quantity(value):
+                units.setdefault(field.name, set()).add(written_unit(value, field))
+    return {name: found.pop() for name, found in units.items() if len(found) == 1}
+
+
+def in_unit(numbers: Sequence[float], field: Field, unit: str) -> list[float]:
+    """A field's numbers in `unit`, to three digits, or to a hundredth of the field's spread if that is finer."""
+    assert field.scale is not None
+    spread = abs(convert(field.scale.spread, field.unit, unit) - convert(0.0, field.unit, unit))
+    decimals = max(0, 2 - math.floor(math.log10(spread))) if spread else 0
+    converted = (convert(number, field.unit, unit) for number in numbers)
+    return [round(x, max(decimals, 2 - math.floor(math.log10(abs(x))))) if x else 0.0 for x in converted]
+
+
+def conditions(
+    field: Field, distributions: NDArray, units: Sequence[str], presence: Sequence[float], tails: Mapping[str, float]
+) -> list[Condition]:
+    """A condition for each of `distributions` [n, the field's value tokens]. `tails` are a task's `range_tails`."""
+    if field.scale is None:
+        # The first token is the unknown category, which is no advice.
+        return [choice(field.categories, row[1:], share) for row, share in zip(distributions, presence, strict=True)]
+    found, tail = [], tails.get(field.name, (1 - COVERAGE) / 2)
+    quantiles = field.scale.quantile(distributions, (tail, 0.5, 1 - tail)).tolist()
+    for numbers, unit, share in zip(quantiles, units, presence, strict=True):
+        low, typical, high = in_unit(numbers, field, unit)
+        found.append(Condition(typical, low, high, unit, presence=share))
+    return found
+
+
+def choice(names: Sequence[str], distribution: NDArray, presence: float = 1.0) -> Condition:
+    best = np.argsort(-distribution)[:_MOST_OPTIONS].tolist()
+    shares = distribution[best].tolist()
+    options = {names[i]: share for i, share in zip(best, shares, strict=True) if share >= _LEAST_SHARE * shares[0]}
+    return Condition(names[best[0]], options=options, presence=presence)

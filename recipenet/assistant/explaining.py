@@ -1,0 +1,186 @@
+"""Explain a prediction by asking again without each step and each field.
+
+An effect is the prediction less what it becomes without that part, so it is a statement about the model that can be
+tested. Step models are trained with values missing, so a value is simply left out. Outcome models are not, and would
+react to the gap itself: there a number is replaced by the usual ones of its operation, and a category by the unknown.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modeling_recipenet import RecipeError, RecipeNetModel, RecipeNetTokenizer
+from modeling_recipenet.configuration_recipenet import NEXT_STEP
+from modeling_recipenet.errors import nearest_known, quote
+from modeling_recipenet.recipe import locate
+from modeling_recipenet.recipe_text import OPERATION, Recipe
+from modeling_recipenet.spelling import NameIndex
+from modeling_recipenet.stored_format import FIRST_FIELD, MASK_ID
+from modeling_recipenet.values import MASK
+from modeling_recipenet.vocabulary import Field
+
+from .answers import Effect, Explanation, Importance
+from .naming import named_recipe, slots_of
+from .questions import Question, hidden_question, next_question, outcome_questions
+from .suggesting import hidden_places
+from .token_rows import BATCH_TOKENS, TokenRows
+
+MAX_VALUES = 1000  # each is a pass over the whole recipe, or several
+_USUAL_LEVELS = (np.arange(8) + 0.5) / 8
+
+
+class _Variant(NamedTuple):
+    owner: int
+    part: tuple[int, str | None] | None  # the step and the field that it lacks; None for the recipe as it is
+    tokens: NDArray
+
+
+class Explainer:
+    def __init__(self, model: RecipeNetModel, tokenizer: RecipeNetTokenizer) -> None:
+        self.model, self.tokenizer, self.vocabulary = model, tokenizer, tokenizer.vocabulary
+
+    def explain(self, recipes: Sequence[Recipe], target: str | None, strict: bool = True) -> list[Explanation]:
+        rows = TokenRows.of(recipes, self.tokenizer, strict)
+        if len(rows) and rows.lengths.max() > MAX_VALUES:
+            longest = int(rows.lengths.argmax())
+            raise RecipeError(
+                f"{locate(recipes[longest], longest)} has {rows.lengths[longest]:,} values, and the limit for an "
+                f"explanation is {MAX_VALUES:,}. Explain a part of it."
+            )
+        recipes = [named_recipe(recipe, self.vocabulary) for recipe in recipes]
+        tokens, found = np.split(rows.tokens, rows.starts[1:]), {}
+        for question, label, owners in self._questions(recipes, tokens, target):
+            answers: dict[int, dict[tuple[int, str | None] | None, list[NDArray]]] = {
+                i: defaultdict(list) for i in owners
+            }
+            for batch in _in_batches(v for i in owners for v in self._variants(i, recipes[i], tokens[i])):
+                asked = TokenRows(np.concatenate([v.tokens for v in batch]), np.array([len(v.tokens) for v in batch]))
+                for variant, answer in zip(batch, question.answer(asked), strict=True):
+                    answers[variant.owner][variant.part].append(answer)
+            for owner, by_part in answers.items():
+                [own], slots = by_part[None], slots_of(recipes[owner])
+                column, effects = question.column(label, own), []
+                for part, others in by_part.items():
+                    if part is not None:
+                        step, name = part
+                        effect = float(own[column] - np.mean([other[column] for other in others], dtype=float))
+                        operation = slots[step][OPERATION] if step else None
+                        effects.append(Effect(step, operation, name, slots[step].get(name or ""), effect))
+                effects.sort(key=lambda effect: -abs(effect.effect))
+                title = f"{question.name} = {question.labels[column]}" if question.labels else question.name
+                found[owner] = Explanation(title, float(own[column]), question.unit, bool(question.labels), effects)
+        return [found[index] for index in range(len(recipes))]
+
+    def importance(
+        self, recipes: Sequence[Recipe], target: str | None, random: np.random.Generator
+    ) -> list[Importance]:
+        if not self.model.config.has_outcome_head:
+            recipes = [self._random_case(recipe, random) for recipe in recipes if len(recipe["steps"]) > 1]
+        if not recipes:
+            raise RecipeError("There is no recipe to explain. For a step model, give recipes of two or more steps.")
+        explanations = self.explain(recipes, target, strict=False)
+        sizes: defaultdict[tuple[str | None, str | None], float] = defaultdict(float)
+        owners = defaultdict(set)
+        for index, explanation in enumerate(explanations):
+            for effect in explanation.effects:
+                key = (None, effect.field) if effect.field else (effect.operation, None)
+                sizes[key] += abs(effect.effect) / len(recipes)
+                owners[key].add(index)
+        first = explanations[0]
+        found = [
+            Importance(*key, size, first.unit, first.is_probability, len(owners[key])) for key, size in sizes.items()
+        ]
+        return sorted(found, key=lambda importance: -importance.size)
+
+    def _random_case(self, recipe: Recipe, random: np.random.Generator) -> Recipe:
+        """What follows a whole recipe is always its end, so a step model is asked about a step inside it."""
+        steps = [
+            {name: value for name, value in step.items() if not isinstance(value, str) or value != MASK}
+            for step in recipe["steps"]
+        ]
+        index = int(random.integers(1, len(steps)))
+        if NEXT_STEP in self.model.config.step_tasks:
+            return {**recipe, "steps": steps[:index], "finished": False}
+        return {**recipe, "steps": [*steps[:index], {OPERATION: MASK}, *steps[index + 1 :]]}
+
+    def _questions(
+        self, recipes: Sequence[Recipe], tokens: Sequence[NDArray], target: str | None
+    ) -> Iterator[tuple[Question, str | None, list[int]]]:
+        """Each question, the label that is asked about, and the recipes that it is put to."""
+        if self.model.config.has_outcome_head:
+            yield *self._outcome(target), list(range(len(recipes)))
+            return
+        by_field = defaultdict(list)
+        for index, recipe in enumerate(recipes):
+            hidden_places(recipe, index)  # refuses what cannot be hidden
+            hidden = tokens[index]["field_ids"][tokens[index]["input_ids"] == MASK_ID]
+            by_field[int(hidden[0]) if len(hidden) else None].append(index)
+        for field_id, owners in by_field.items():
+            question = (
+                next_question(self.model)
+                if field_id is None
+                else hidden_question(self.model, self.vocabulary, field_id)
+            )
+            yield question, target, owners
+
+    def _outcome(self, target: str | None) -> tuple[Question, str | None]:
+        questions = outcome_questions(self.model)
+        if target is None:
+            return questions[0], None
+        names = [question.name for question in questions]
+        if (index := NameIndex(names).find(target)) is not None:
+            return questions[index], None
+        name, _, label = target.partition("=")
+        if (index := NameIndex(names).find(name)) is None:
+            raise RecipeError(f"The model has no outcome {quote(name)}. {nearest_known(name, names)}")
+        return questions[index], label.strip()
+
+    def _variants(self, owner: int, recipe: Recipe, tokens: NDArray) -> Iterator[_Variant]:
+        yield _Variant(owner, None, tokens)
+        steps, is_hidden = tokens["step_ids"], tokens["input_ids"] == MASK_ID
+        is_outcome = self.model.config.has_outcome_head
+        asked = steps[is_hidden.argmax()] if is_hidden.any() and not is_outcome else None
+        for step in range(1, len(recipe["steps"]) + 1):
+            if step != asked:
+                yield _Variant(owner, (step, None), tokens[steps != step])
+        is_value = (tokens["field_ids"] >= FIRST_FIELD) & ~is_hidden
+        for step, field_id in dict.fromkeys(tokens[is_value][["step_ids", "field_ids"]].tolist()):
+            field, own = (
+                self.vocabulary.fields[field_id - FIRST_FIELD],
+                is_value & (steps == step) & (tokens["field_ids"] == field_id),
+            )
+            if not is_outcome:
+                yield _Variant(owner, (step, field.name), tokens[~own])
+                continue
+            operation = recipe["steps"][step - 1][OPERATION] if step else ""
+            first_id = self.model.config.first_value_ids[field_id - FIRST_FIELD]
+            for offset, number, rank in self._stand_ins(field, operation):
+                changed = tokens.copy()
+                changed[own] = (first_id + offset, field_id, step, number, rank)
+                yield _Variant(owner, (step, field.name), changed)
+
+    def _stand_ins(self, field: Field, operation: str) -> Iterable[tuple[int, float, float]]:
+        """The token within the field, the scaled number and the rank of each."""
+        if field.scale is None:
+            return [(0, 0.0, 0.0)]
+        numbers = field.scale.bin_values[1:-1].ravel()
+        if seen := self.model.config.domain.get("operations", {}).get(operation, {}).get(field.name):
+            low, high = seen["range"]
+            within = numbers[(low <= numbers) & (numbers <= high)]
+            numbers = within if len(within) else np.array([low, high])
+        usual = numbers[(_USUAL_LEVELS * len(numbers)).astype(int)]
+        return zip(field.scale.bins(usual), field.scale.scale(usual), field.scale.ranks(usual), strict=True)
+
+
+def _in_batches(variants: Iterable[_Variant]) -> Iterator[list[_Variant]]:
+    batch, size = [], 0
+    for variant in variants:
+        batch.append(variant)
+        if (size := size + len(variant.tokens)) >= BATCH_TOKENS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

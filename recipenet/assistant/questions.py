@@ -1,0 +1,86 @@
+"""The predictions that can be explained: an outcome, the next operation, or what a [MASK] hides."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from modeling_recipenet import RecipeError, RecipeNetModel
+from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
+from modeling_recipenet.errors import nearest_known, quote
+from modeling_recipenet.spelling import NameIndex
+from modeling_recipenet.stored_format import FIRST_FIELD, MASK_ID, OPERATION_FIELD
+from modeling_recipenet.vocabulary import Vocabulary
+
+from .context import probabilities
+from .token_rows import TokenRows
+
+
+class Question(NamedTuple):
+    name: str
+    labels: list[str]  # none for a number
+    unit: str
+    answer: Callable[[TokenRows], NDArray]  # [recipes, labels] probabilities, or [recipes, 1] numbers
+
+    def column(self, label: str | None, answers: NDArray) -> int:
+        """The label that was asked about, or else the likeliest."""
+        if label is None:
+            return int(answers.argmax())
+        if not self.labels:
+            raise RecipeError(f"{quote(self.name)} is a number, and has no label {quote(label)}. Leave the label out.")
+        if (index := NameIndex(self.labels).find(label)) is None:
+            raise RecipeError(f"The {self.name} cannot be {quote(label)}. {nearest_known(label, self.labels)}")
+        return index
+
+
+def outcome_questions(model: RecipeNetModel) -> list[Question]:
+    """One for each outcome. A head that only `num_labels` describes has them by the rule of its loss."""
+    model.outcomes_trained("outcome", False)
+    config, questions, start = model.config, [], 0
+    names = list((config.id2label or {}).values())
+    is_multi_label = config.problem_type == "multi_label_classification"
+    is_one_class = config.problem_type in (None, "single_label_classification") and len(names) > 1
+    plain = [{"name": "label", "labels": names}] if is_one_class else [{"name": name} for name in names]
+    for outcome in config.outcomes or plain:
+        labels = ["true"] if is_multi_label else [str(label) for label in outcome.get("labels", ())]
+        columns = slice(start, start := start + max(1, len(labels)))
+
+        def answer(rows: TokenRows, columns: slice = columns, is_class: bool = bool(labels)) -> NDArray:
+            batch, head = rows.pack(model).as_finished(), model.outcome_head
+            outputs = head.combine(head(model.encoder(batch), batch.layout))[:, columns]
+            return (outputs.sigmoid() if is_multi_label else outputs.exp() if is_class else outputs).cpu().numpy()
+
+        questions.append(Question(str(outcome["name"]), labels, str(outcome.get("unit") or ""), answer))
+    return questions
+
+
+def next_question(model: RecipeNetModel) -> Question:
+    model.require(NEXT_STEP, False)
+
+    def answer(rows: TokenRows) -> NDArray:
+        batch = rows.pack(model)
+        return probabilities(model.step_head.next_operation(batch, model.encoder(batch)))
+
+    return Question("next step", model.config.next_step_labels, "", answer)
+
+
+def hidden_question(model: RecipeNetModel, vocabulary: Vocabulary, field_id: int) -> Question:
+    """About the first [MASK] of each recipe, which hides this field. For a number, it is the mean."""
+    model.require(MASKED_STEP, False)
+    field = None if field_id == OPERATION_FIELD else vocabulary.fields[field_id - FIRST_FIELD]
+
+    def answer(rows: TokenRows) -> NDArray:
+        batch, masks = rows.pack(model), np.flatnonzero(rows.tokens["input_ids"] == MASK_ID)
+        first = masks[np.searchsorted(masks, rows.starts)]
+        slots = np.cumsum(rows.tokens["field_ids"] == OPERATION_FIELD)[first] + np.arange(len(rows))
+        predict, _ = model.step_head.fill(batch, model.encoder(batch))
+        shares = probabilities(predict(torch.as_tensor(slots, device=model.device), field and field_id - FIRST_FIELD))
+        if field is None:
+            return shares
+        return shares[:, 1:] if field.scale is None else shares @ field.scale.bin_values.mean(axis=1, keepdims=True)
+
+    if field is None:
+        return Question("hidden step", vocabulary.operations, "", answer)
+    return Question(f"{'mean of the ' if field.scale else ''}hidden {field.name}", field.categories, field.unit, answer)

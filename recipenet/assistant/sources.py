@@ -1,0 +1,36 @@
+"""Recipes for a model, from a file, a table or a data set's name."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from modeling_recipenet import RecipeError, RecipeNetForSequenceClassification, RecipeNetTokenizer
+from modeling_recipenet.errors import quote
+
+from ..data_sets import find_data_set
+from ..outcomes.model import OutcomeModel
+from ..reading import Reading, ReadingOptions, read
+
+
+class Source(NamedTuple):
+    recipes: Sequence[Any]
+    notes: list[str]  # what was not used
+    reading: Reading | None = None
+
+
+def read_source(
+    source: Any, model: RecipeNetForSequenceClassification, tokenizer: RecipeNetTokenizer, options: ReadingOptions
+) -> Source:
+    """A sheet is read as the model's training sheet was. A data set is `NAME`, or `NAME:PART` for one of its parts."""
+    if isinstance(source, str) and not (path := Path(source).expanduser()).exists() and not path.is_absolute():
+        name, _, part = source.partition(":")
+        if data := find_data_set(name):
+            if part and part not in data.parts:
+                raise RecipeError(f"{name} has no part {quote(part)}. Choose from {', '.join(data.parts)}.")
+            source = data.parts[part] if part else data.whole()
+            if data.hub_name is None:
+                return Source(source, [])
+            options = data.reading_options(options)
+    reading = read(source, options, OutcomeModel(model, tokenizer).schema)
+    notes = [f"Left out {quote(name)}: {why}" for name, why in reading.left_out.items()]
+    return Source(reading.recipes, notes, reading)

@@ -1,0 +1,119 @@
+"""Answers as rows of plain text, for the terminal, the web page and its downloads."""
+
+import math
+from collections.abc import Sequence
+
+from modeling_recipenet.recipe_text import OPERATION
+
+from .answers import Condition, Difference, Effect, Explanation, Finding, Importance, Neighbour, Suggestion
+from .naming import as_text
+
+Row = dict[str, str]
+
+_SHOWN_DIFFERENCES = 6
+
+
+def suggestion_rows(suggestions: Sequence[Suggestion]) -> list[Row]:
+    return [
+        {
+            "step": str(suggestion.step),
+            "operation": suggestion.operation,
+            "probability": percent(suggestion.probability),
+            "conditions (80% range)": "; ".join(
+                f"{name} {condition.typical if _is_hidden_category(suggestion, condition) else condition}"
+                for name, condition in suggestion.fields.items()
+            ),
+        }
+        for suggestion in suggestions
+    ]
+
+
+def finding_rows(findings: Sequence[Finding]) -> list[Row]:
+    return [
+        {
+            "step": str(finding.step or ""),
+            "field": finding.field,
+            "surprise": f"{finding.surprise:.1f}" if math.isfinite(finding.surprise) else "",
+            "finding": finding.message,
+        }
+        for finding in findings
+    ]
+
+
+def neighbour_rows(neighbours: Sequence[Neighbour]) -> list[Row]:
+    return [
+        {
+            "id": str(neighbour.id),
+            "group or DOI": "" if neighbour.group is None else str(neighbour.group),
+            "similarity": f"{neighbour.similarity:.3f}",
+            "differences (yours → theirs)": _differences(neighbour.differences),
+        }
+        for neighbour in neighbours
+    ]
+
+
+def effect_rows(explanation: Explanation, top: int | None = None) -> list[Row]:
+    return [
+        {"step": str(effect.step or ""), "part": part_name(effect), "effect": amount(effect.effect, explanation, "+")}
+        for effect in explanation.effects[:top]
+    ]
+
+
+def importance_rows(ranking: Sequence[Importance]) -> list[Row]:
+    return [
+        {
+            "part": part.field or f"{part.operation} steps",
+            "mean effect": amount(part.size, part),
+            "recipes": f"{part.recipes:,}",
+        }
+        for part in ranking
+    ]
+
+
+def part_name(effect: Effect) -> str:
+    if effect.field is None:
+        return f"{effect.operation}, the whole step"
+    return f"{f'{effect.operation}, ' if effect.operation else ''}{effect.field} {as_text(effect.value)}"
+
+
+def headline(explanation: Explanation) -> str:
+    if explanation.is_probability:
+        return f"{explanation.target}: {percent(explanation.prediction)} likely"
+    return f"{explanation.target}: {figure(explanation.prediction, 4)} {explanation.unit}".rstrip()
+
+
+def amount(change: float, of: Explanation | Importance, sign: str = "") -> str:
+    """A change in a prediction. That of a probability is in percentage points."""
+    if of.is_probability:
+        return f"{100 * change:{sign}.1f} points"
+    return f"{figure(change, 3, sign)} {of.unit}".rstrip()
+
+
+def figure(number: float, digits: int, sign: str = "") -> str:
+    """Significant digits, without an exponent for large numbers."""
+    return f"{number:{sign}.{digits}g}" if abs(number) < 10 ** (digits - 1) else f"{number:{sign}.0f}"
+
+
+def percent(probability: float) -> str:
+    return "<1%" if probability < 0.005 else ">99%" if probability >= 0.995 else f"{probability:.0%}"
+
+
+def _is_hidden_category(suggestion: Suggestion, condition: Condition) -> bool:
+    return suggestion.field is not None and isinstance(condition.typical, str)
+
+
+def _differences(differences: Sequence[Difference]) -> str:
+    """Steps that only one recipe has come first, then the steps' values, then the recipe's own."""
+    ordered = sorted(differences, key=lambda difference: (difference.field != OPERATION, difference.step == 0))
+    texts = [_difference(difference) for difference in ordered[:_SHOWN_DIFFERENCES]]
+    more = [f"and {len(ordered) - len(texts):,} more"] if len(ordered) > len(texts) else []
+    return "; ".join(texts + more) or "none"
+
+
+def _difference(difference: Difference) -> str:
+    ours, theirs = ("none" if value is None else as_text(value) for value in (difference.value, difference.other_value))
+    if difference.step is None:
+        return f"their step {difference.other_step} adds {theirs}"
+    if difference.other_step is None:
+        return f"step {difference.step} ({ours}) is missing"
+    return f"{f'step {difference.step} ' if difference.step else ''}{difference.field} {ours} → {theirs}"

@@ -1,0 +1,69 @@
+"""Tokenized recipes in memory, to be varied and cut into batches without tokenizing again."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from modeling_recipenet import RecipeNetModel, RecipeNetTokenizer
+from modeling_recipenet.encoded import Packed
+from modeling_recipenet.encoding import pad_tokens
+from modeling_recipenet.packing import spread
+
+BATCH_TOKENS = 8192
+
+
+@dataclass
+class TokenRows:
+    tokens: NDArray  # the `TOKEN`s of all recipes, end to end
+    lengths: NDArray
+
+    @classmethod
+    def of(cls, recipes: Sequence[Any], tokenizer: RecipeNetTokenizer, strict: bool = True) -> "TokenRows":
+        return cls(*tokenizer.encoders[strict](recipes))
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @cached_property
+    def rows(self) -> NDArray:
+        """The recipe of each token."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @cached_property
+    def starts(self) -> NDArray:
+        return np.cumsum(self.lengths) - self.lengths
+
+    def take(self, indices: NDArray) -> "TokenRows":
+        """Copies of these recipes, which may repeat."""
+        row, offset = spread(self.lengths[indices])
+        return TokenRows(self.tokens[self.starts[indices][row] + offset], self.lengths[indices])
+
+    def without(self, dropped: NDArray) -> "TokenRows":
+        """Less the tokens that are marked."""
+        return TokenRows(self.tokens[~dropped], np.bincount(self.rows[~dropped], minlength=len(self)))
+
+    def batches(self) -> Iterator[tuple[NDArray, "TokenRows"]]:
+        """The recipes in order, about `BATCH_TOKENS` at a time, with their indices."""
+        if len(self) == 1:
+            yield np.arange(1), self
+            return
+        for indices in cut_by_tokens(self.lengths):
+            yield indices, self.take(indices)
+
+    def pack(self, model: RecipeNetModel) -> Packed:
+        inputs = pad_tokens(self.tokens, self.lengths)
+        del inputs["step_ids"]
+        return model.pack(
+            **{name: torch.from_numpy(array).to(model.device) for name, array in inputs.items()}, layout=None
+        )
+
+
+def cut_by_tokens(lengths: NDArray) -> list[NDArray]:
+    firsts = np.flatnonzero(np.diff((np.cumsum(lengths) - lengths) // BATCH_TOKENS, prepend=-1))
+    return [np.arange(first, end) for first, end in pairwise([*firsts, len(lengths)])]

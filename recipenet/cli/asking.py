@@ -1,0 +1,136 @@
+"""What the assistant's commands share: a model and recipes go in, and a table or JSON comes out."""
+
+import argparse
+import json
+import math
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict, is_dataclass
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Any
+
+from .reading_flags import add_reading_flags, reading_options
+
+if TYPE_CHECKING:
+    from ..assistant import RecipeAssistant
+    from ..reading import Reading
+
+MODEL_HELP = "a model's folder, a shipped model such as solgel, or OWNER/NAME on the Hub"
+COLLECTION_HELP = "a file, or a data set such as solgel or solgel:test"
+
+
+def new_parser(command: str, description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog=f"recipenet {command}", usage="%(prog)s MODEL RECIPE|FILE [options]", description=description
+    )
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    parser.add_argument(
+        "recipes",
+        metavar="RECIPE|FILE",
+        help=f"a recipe such as 'Mixing -> Heating: temperature=800 °C', {COLLECTION_HELP}",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON: a list with an object for each recipe")
+    add_reading_flags(parser)
+    return parser
+
+
+def load_assistant(model: str) -> "RecipeAssistant":
+    from ..assistant import RecipeAssistant
+
+    warnings.showwarning = lambda message, *_, **__: note(str(message))
+    return RecipeAssistant.from_pretrained(model)
+
+
+def note(text: str) -> None:
+    from ..console import plain
+
+    print(plain(text).plain, file=sys.stderr)
+
+
+class Asking:
+    """One run of a command. Whether the model can answer `call` is settled before any file is read."""
+
+    def __init__(self, arguments: argparse.Namespace, call: str | None = None) -> None:
+        from modeling_recipenet.recipe import as_recipes
+
+        self.arguments, self.assistant = arguments, load_assistant(arguments.model)
+        if call:
+            self.assistant.require(call)
+        self.is_typed = self._is_typed(arguments.recipes)
+        self.reading: Reading | None = None
+        recipes = [arguments.recipes]
+        if not self.is_typed:
+            recipes, self.reading = self.read(arguments.recipes)
+        self.recipes = list(as_recipes(recipes))
+        self.ids = [
+            number if recipe.get("id") is None else recipe["id"] for number, recipe in enumerate(self.recipes, 1)
+        ]
+
+    def read(self, source: str) -> tuple[Any, "Reading | None"]:
+        from ..assistant.sources import read_source
+        from ..console import quiet_libraries
+
+        quiet_libraries()
+        found = read_source(source, self.assistant.model, self.assistant.tokenizer, reading_options(self.arguments))
+        for text in found.notes:
+            note(text)
+        return found.recipes, found.reading
+
+    def print_json(self, **columns: Sequence[Any]) -> None:
+        rows = zip(self.ids, *columns.values(), strict=True)
+        print_json([dict(zip(("id", *columns), row, strict=True)) for row in rows])
+
+    def print_tables(self, title: str, rows_by_recipe: Sequence[list[dict[str, str]]]) -> None:
+        """As one table, which names the recipes of a file in its first column."""
+        print_table(
+            title,
+            [
+                row if self.is_typed else {"recipe": "" if number else str(name), **row}
+                for name, rows in zip(self.ids, rows_by_recipe, strict=True)
+                for number, row in enumerate(rows)
+            ],
+        )
+
+    def _is_typed(self, text: str) -> bool:
+        """A recipe has its punctuation, or begins with an operation, however spelt. An existing file goes first."""
+        if os.path.exists(text):  # noqa: PTH110 (Path.exists raises for a text that is too long to be a name)
+            return False
+        operations = [name.casefold() for name in self.assistant.tokenizer.vocabulary.operations]
+        first = text.partition(":")[0].strip().casefold()
+        is_operation = first in operations or (first.isalpha() and bool(get_close_matches(first, operations, 1, 0.8)))
+        return is_operation or not text.strip() or any(mark in text for mark in ("->", "→", "=", "["))
+
+
+def print_table(title: str, rows: Sequence[dict[str, str]]) -> None:
+    from rich.console import Console
+
+    from ..console import table
+
+    if rows:
+        Console().print(table(title, rows[0], (row.values() for row in rows)))
+
+
+def print_line(text: str) -> None:
+    from ..console import plain
+
+    print(plain(text).plain)
+
+
+def print_json(answers: Any) -> None:
+    print(
+        json.dumps(
+            _jsonable(answers), indent=1, ensure_ascii="utf" not in (sys.stdout.encoding or "").lower(), default=str
+        )
+    )
+
+
+def _jsonable(value: Any) -> Any:
+    if is_dataclass(value) and not isinstance(value, type):
+        value = asdict(value)
+    if isinstance(value, dict):
+        return {name: _jsonable(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_jsonable(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,39 @@
+"""`recipenet explain`: the steps and fields that moved a prediction, in each recipe or across all."""
+
+from .asking import Asking, new_parser, print_json, print_table
+
+
+def run(argv: list[str]) -> None:
+    parser = new_parser("explain", "Explain an outcome, or for a step model the first [MASK] or else the next step.")
+    add = parser.add_argument
+    add(
+        "--target",
+        metavar="NAME",
+        help="an outcome, a class such as grade=high, or an operation (default: the first outcome, or the likeliest)",
+    )
+    add("--top", type=int, default=10, metavar="N", help="rows of the table for a recipe; JSON has all (default: 10)")
+    add("--overall", action="store_true", help="rank the fields and operations across the recipes")
+    add("--sample", type=int, default=200, metavar="N", help="recipes that --overall draws (default: 200)")
+    add("--seed", type=int, default=0, help="for that draw (default: 0)")
+    arguments = parser.parse_args(argv)
+    if arguments.top < 1:
+        parser.error("--top must be 1 or more")
+
+    from ..assistant.tables import effect_rows, headline, importance_rows
+
+    asking = Asking(arguments)
+    if arguments.overall:
+        ranking = asking.assistant.importance(asking.recipes, arguments.target, arguments.sample, arguments.seed)
+        if arguments.json:
+            print_json(ranking)
+        else:
+            drawn = f"{min(arguments.sample, len(asking.recipes)):,} of {len(asking.recipes):,}"
+            print_table(f"What matters, across {drawn} recipes", importance_rows(ranking))
+        return
+    explanations = asking.assistant.explain(asking.recipes, arguments.target)
+    if arguments.json:
+        asking.print_json(explanation=explanations)
+        return
+    for name, explanation in zip(asking.ids, explanations, strict=True):
+        title = headline(explanation) if asking.is_typed else f"{name}, {headline(explanation)}"
+        print_table(title, effect_rows(explanation, arguments.top) or [{"part": "nothing else is known"}])

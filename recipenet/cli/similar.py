@@ -1,0 +1,19 @@
+"""`recipenet similar`: the nearest recipes in a file or a data set, and what differs."""
+
+from .asking import COLLECTION_HELP, Asking, new_parser
+
+
+def run(argv: list[str]) -> None:
+    parser = new_parser("similar", "Find the nearest recipes, and the fields that differ.")
+    parser.add_argument("--among", required=True, metavar="FILE", help=f"the recipes to search: {COLLECTION_HELP}")
+    parser.add_argument("--top", type=int, default=5, metavar="N", help="neighbours for a recipe (default: 5)")
+    arguments = parser.parse_args(argv)
+
+    from ..assistant.tables import neighbour_rows
+
+    asking = Asking(arguments)
+    neighbours = asking.assistant.similar(asking.recipes, asking.read(arguments.among)[0], arguments.top)
+    if arguments.json:
+        asking.print_json(neighbours=neighbours)
+    else:
+        asking.print_tables("Nearest recipes", [neighbour_rows(found) for found in neighbours])
