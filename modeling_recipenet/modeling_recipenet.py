@@ -8,11 +8,12 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
+from safetensors import SafetensorError
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 from transformers.utils import can_return_tuple
 
-from .configuration_recipenet import MASKED_STEP, NEXT_STEP, RecipeNetConfig
+from .configuration_recipenet import ABLATIONS, MASKED_STEP, NEXT_STEP, RecipeNetConfig
 from .default_encoder import DefaultEncoder
 from .embeddings import Rarity
 from .encoded import Encoded, Packed, Trace
@@ -24,7 +25,7 @@ from .packing import Layout
 from .paper_encoder import PaperEncoder
 from .paper_heads import PaperHeads
 from .step_decoder import StepDecoder
-from .stored_format import FIRST_FIELD, FIRST_OPERATION_ID, MASK_ID, OPERATION_FIELD
+from .stored_format import FIRST_FIELD, FIRST_OPERATION_ID, MASK_ID, OPERATION_FIELD, check_loaded, damaged
 
 _IMPOSSIBLE = -1e4  # a logit whose probability is zero, and which stays finite in any precision
 
@@ -61,13 +62,22 @@ class RecipeNetPreTrainedModel(PreTrainedModel):
             module.reset_parameters()  # type: ignore[operator]
 
     @classmethod
-    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
-        """As the base class. Weights are then copied out of the mapped file, because how they happen to be aligned
-        there decides which matrix kernel runs, and so the last digit of an answer."""
-        loaded = super().from_pretrained(*args, **kwargs)
-        for weight in (loaded[0] if isinstance(loaded, tuple) else loaded).parameters():
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+        """As the base class, but a damaged or incomplete checkpoint is an error, never random weights."""
+        name, own = pretrained_model_name_or_path, {"output_loading_info": True, "ignore_mismatched_sizes": True}
+        try:
+            model, loaded = super().from_pretrained(name, *args, **kwargs | own)  # type: ignore[misc]
+        except SafetensorError as error:
+            raise damaged(name, f"its weights cannot be read ({error})") from None
+        is_ablated = not all(getattr(model.config, switch) for switch in ABLATIONS)
+        check_loaded(name, loaded, kwargs.get("ignore_mismatched_sizes", False), is_ablated)
+        for key, weight in model.named_parameters():
+            if not weight.is_meta and not weight.isfinite().all():
+                raise damaged(name, f"the weight {key} is not finite")
+            # How a weight happens to be aligned in the mapped file decides which matrix kernel runs, and so the last
+            # digit of an answer.
             weight.data = weight.data.clone()
-        return loaded
+        return (model, loaded) if kwargs.get("output_loading_info") else model
 
     def fit_rarity(self, tokenizer: Any) -> None:
         """Before training on new data: have rare categories stand in for unseen ones more often than common ones."""

@@ -1,7 +1,8 @@
 """The recipe tokenizer."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from json import JSONDecodeError
+import json
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -14,7 +15,7 @@ from .encoding import TOKEN, RecipeEncoder, pad_tokens
 from .errors import RecipeError
 from .recipe import is_columns, is_one_recipe, rows_of
 from .recipe_text import Recipe, format_recipe
-from .stored_format import CLS_ID, UNKNOWN_ID
+from .stored_format import CLS_ID, UNKNOWN_ID, check_format_version, damaged
 from .values import END, MASK, UNKNOWN
 from .vocabulary import CLS, PAD, Vocabulary
 from .vocabulary_fitting import fit_vocabulary
@@ -43,10 +44,7 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
                 raise RecipeError(
                     f"{_VOCAB_FILE} is missing. Load a complete checkpoint folder, or use RecipeNetTokenizer.fit."
                 )
-            try:
-                vocabulary = Vocabulary.from_json(Path(vocab_file).read_text(encoding="utf-8"))
-            except (JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
-                raise RecipeError(f"{vocab_file} is damaged ({error}). Copy the checkpoint again.") from None
+            vocabulary = _read_vocabulary(Path(vocab_file))
         self.vocabulary = vocabulary
         self.encoders = {strict: RecipeEncoder(vocabulary, strict) for strict in (True, False)}
         self._token_ids = {token: index for index, token in enumerate(vocabulary.tokens)}
@@ -159,6 +157,30 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
         path = Path(save_directory, f"{filename_prefix}-{_VOCAB_FILE}" if filename_prefix else _VOCAB_FILE)
         path.write_text(self.vocabulary.to_json(), encoding="utf-8")
         return (str(path),)
+
+
+def _read_vocabulary(path: Path) -> Vocabulary:
+    """Another model's vocabulary would give every token a wrong meaning, so it is compared with a config beside it."""
+    beside = path.with_name("config.json")
+    with _reading(beside):
+        config = json.loads(beside.read_bytes()) if beside.is_file() else {}
+        check_format_version(config.get("format_version", 0))
+    with _reading(path):
+        vocabulary = Vocabulary.from_json(path.read_text(encoding="utf-8"))
+        own = {"operations": vocabulary.operations, "field_sizes": [len(f.value_names) for f in vocabulary.fields]}
+    if any(config.get(name, value) != value for name, value in own.items()):
+        raise damaged(path.parent, f"{path.name} and {beside.name} are of different models")
+    return vocabulary
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except RecipeError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise damaged(path, f"it cannot be read ({error})") from None
 
 
 def _width(longest: int, padding: bool | str, max_length: int | None, multiple: int | None) -> int:

@@ -1,5 +1,6 @@
 """Open and save checkpoints, whole or not at all."""
 
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,11 +9,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
-from safetensors import SafetensorError
+from huggingface_hub.errors import RevisionResolutionError, StrictDataclassError
 from transformers import logging
 
 from modeling_recipenet import RecipeError, RecipeNetTokenizer
 from modeling_recipenet.modeling_recipenet import RecipeNetPreTrainedModel
+from modeling_recipenet.stored_format import damaged
 
 REPORT = "report.json"  # moves in last, and so marks a run as finished
 PAGE = "report.html"
@@ -44,7 +46,7 @@ def find_checkpoint(name: str | Path) -> Path | str:
 
 def is_hub_name(name: str) -> bool:
     """`owner/name`, unless `owner` is a folder here."""
-    return name.count("/") == 1 and not Path(name).parent.exists()
+    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII)) and not Path(name).parent.exists()
 
 
 def load_checkpoint(model_class: type[Model], name: str | Path) -> tuple[Model, RecipeNetTokenizer]:
@@ -54,10 +56,12 @@ def load_checkpoint(model_class: type[Model], name: str | Path) -> tuple[Model, 
         tokenizer = RecipeNetTokenizer.from_pretrained(source)
         with quiet_transformers():
             model, loaded = model_class.from_pretrained(source, use_safetensors=True, output_loading_info=True)
-    except (OSError, RuntimeError, SafetensorError) as error:
+    except RecipeError:
+        raise
+    except (OSError, RuntimeError, ValueError, RevisionResolutionError, StrictDataclassError) as error:
         raise RecipeError(f"{name} cannot be loaded: {error}") from None
-    if loaded["missing_keys"]:
-        raise RecipeError(f"{name} lacks the weight {min(loaded['missing_keys'])}. Copy the checkpoint again.")
+    if loaded["missing_keys"]:  # even a whole head, which `from_pretrained` takes for a new one
+        raise damaged(name, f"it lacks the weight {min(loaded['missing_keys'])}")
     return model, tokenizer
 
 
