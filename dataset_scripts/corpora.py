@@ -51,6 +51,16 @@ class CorpusBuilder(GeneratorBasedBuilder):
     HOMEPAGE = "https://github.com/CederGroupHub/text-mined-synthesis_public"
     CITATION = _KONONOVA
     LICENSE = ""  # the authors call the data open source, but name no licence
+    # For the cards. The examples are made up, and use what every corpus has.
+    LIMITS = (
+        "The recipes were text-mined and are noisy: steps and conditions are missing, misread or misplaced. They come "
+        "from publications, so failed syntheses are all but absent."
+    )
+    EXAMPLES: tuple[str, ...] = (
+        "Mixing -> Drying: temperature=120 °C",
+        "precursors=[BaCO3, TiO2], elements=[Ba, Ti, O] -> Mixing -> Heating: temperature=1100 °C, duration=4 h",
+        "Mixing -> Heating: temperature=600 °C, duration=5 h, atmosphere=air -> Mixing -> Shaping",
+    )
 
     def __init__(self, **options: Any) -> None:
         # Both go into the cache path, which would otherwise be this module's name for every corpus.

@@ -39,6 +39,11 @@ class Simulated(GeneratorBasedBuilder):
     BUILDER_CONFIG_CLASS = SimulatedConfig
 
     NAME = "simulated"
+    LIMITS = "The recipes are simulated, and say nothing about real ceramics."
+    EXAMPLES = (
+        "Mixing: media=water -> Milling",
+        "target=LiCoO2 -> Mixing -> Heating: temperature=800 °C, duration=4 h",
+    )
     config: SimulatedConfig
 
     def _info(self) -> DatasetInfo:

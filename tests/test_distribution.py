@@ -3,35 +3,10 @@
 import json
 import re
 import subprocess
-import sys
-import sysconfig
-from importlib.metadata import distribution
-from pathlib import Path
 
 import pytest
-from packaging.requirements import Requirement
 
-
-def requirements(*names):
-    found, waiting = {}, list(names)
-    while waiting:
-        package = distribution(waiting.pop())
-        if found.setdefault(package.name, package) is package:
-            needs = map(Requirement, package.requires or [])
-            waiting += [need.name for need in needs if not need.marker or need.marker.evaluate({"extra": ""})]
-    return found.values()
-
-
-def environment_with(folder, packages):
-    """A fresh virtual environment that holds these installed packages, linked in, and nothing else."""
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    site = Path(sysconfig.get_path("purelib", vars={"base": folder}))
-    for package in packages:
-        for top in {file.parts[0] for file in package.files} - {"..", "__pycache__"}:
-            if not (site / top).exists():
-                (site / top).symlink_to(package.locate_file(top))
-    return folder / "bin"
-
+from tests.environments import environment_with, requirements
 
 USE_CHECKPOINT = """
 import importlib.util, json, sys
@@ -61,7 +36,7 @@ def test_a_checkpoint_needs_only_torch_transformers_and_pint(step_folder, tmp_pa
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_installed_command_trains_outside_the_checkout(run, root, tmp_path, source):
+def test_the_installed_command_works_offline_outside_the_checkout(run, root, tmp_path, source):
     if source == "wheel":
         run("-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path)
         [target] = tmp_path.glob("*.whl")
@@ -90,3 +65,6 @@ def test_the_installed_command_trains_outside_the_checkout(run, root, tmp_path, 
         check=True,
     )
     assert (tmp_path / ("runs/sheet/report.html" if source == "wheel" else "runs/simulated/README.md")).exists()
+    if source == "wheel":
+        asked = [scripts / "recipenet", "next", "solgel", "Mixing -> Drying: temperature=120 °C"]
+        assert "Heating" in subprocess.check_output(asked, cwd=tmp_path, text=True)

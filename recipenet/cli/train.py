@@ -2,13 +2,16 @@
 
 import argparse
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .reading_flags import add_reading_flags, reading_options
 
+if TYPE_CHECKING:
+    from ..publishing.pushing import Push
+
 _TRAINER_FLAGS = (
     "The flags of transformers' Trainer work too, such as --seed, --num_train_epochs, --learning_rate, "
-    "--per_device_train_batch_size and --bf16."
+    "--per_device_train_batch_size, --bf16, --push_to_hub, --hub_model_id and --hub_strategy."
 )
 
 
@@ -21,8 +24,9 @@ def run(argv: list[str]) -> None:
         arguments.dataset = stray.pop()
     if stray:
         parser.error(f"unrecognized arguments: {' '.join(stray)}")
-    if trainer.get("push_to_hub"):
-        parser.error("--push_to_hub is not supported yet. Upload the finished folder with `hf upload --private`.")
+    pushes, token = trainer.pop("push_to_hub", False), trainer.pop("hub_token", None)
+    if arguments.public and not pushes:
+        parser.error("--public applies to --push_to_hub")
     if arguments.resume:
         trainer["resume_from_checkpoint"] = True
 
@@ -31,7 +35,28 @@ def run(argv: list[str]) -> None:
 
     settings = Settings(arguments.preset, dict(arguments.config), trainer, arguments.init_from, arguments.patience)
     dataset, options = arguments.dataset or "simulated", reading_options(arguments)
-    run_job(Job(dataset, arguments.output_dir, options, settings, arguments.task, arguments.allow, arguments.overwrite))
+    job = Job(dataset, arguments.output_dir, options, settings, arguments.task, arguments.allow, arguments.overwrite)
+    if pushes:
+        job.push = _push(trainer, job.folder.resolve().name, arguments.public, token)
+    run_job(job)
+
+
+def _push(flags: dict[str, Any], name: str, public: bool, token: str | None) -> "Push":
+    """Trainer's flags for the Hub, as far as they are safe."""
+    from modeling_recipenet import RecipeError
+
+    from ..publishing.pushing import Push
+    from ..publishing.repository import Destination
+
+    strategy = flags.get("hub_strategy", "every_save")
+    if strategy not in ("every_save", "end"):
+        raise RecipeError(f"--hub_strategy {strategy} would upload the optimizer's pickles. Choose every_save or end.")
+    if flags.get("hub_private_repo") == public:
+        raise RecipeError("A repository is private unless --public is given. Leave out --hub_private_repo.")
+    if flags.get("hub_revision") not in (None, "main"):
+        raise RecipeError("Only the main branch is pushed to. Leave out --hub_revision, or use another --hub_model_id.")
+    to = Destination(flags.get("hub_model_id") or name, "model", public, token)
+    return Push(to, strategy == "every_save", bool(flags.get("hub_always_push")))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -46,7 +71,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--dataset",
         metavar="FILE|NAME",
-        help="the file, or simulated (the default), solgel, solid-state, solid-state-2019 or solution",
+        help="a file, a Hub OWNER/NAME, simulated (the default), solgel, solid-state, solid-state-2019 or solution",
     )
     add("--output-dir", "--output_dir", metavar="DIR", help="where the model goes (default: runs/NAME)")
     add("--preset", choices=("default", "paper"), default="default")
@@ -70,6 +95,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--patience", type=int, default=5, help="validations without a gain before training stops; 0 never stops")
     add("--resume", action="store_true", help="go on from the last checkpoint of an interrupted run")
     add("--overwrite", "--overwrite_output_dir", action="store_true", help="replace the model in the output folder")
+    add("--public", action="store_true", help="with --push_to_hub, let anyone see the model (default: private)")
     add_reading_flags(parser)
     return parser
 

@@ -40,7 +40,7 @@ def remove_checkpoints(folder: Path) -> None:
 
 def save_result(result: Result, job: Job) -> None:
     texts = {
-        CARD: model_card(result.model.config, result.tokenizer.vocabulary, result.report),
+        CARD: model_card(result.model, result.tokenizer, result.report),
         REPORT: json.dumps(result.report, indent=1, ensure_ascii=False) + "\n",
         **({PAGE: result.html} if result.html else {}),
     }

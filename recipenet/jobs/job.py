@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from modeling_recipenet import RecipeNetTokenizer
 from modeling_recipenet.modeling_recipenet import RecipeNetPreTrainedModel
 
+from ..publishing.pushing import Push
 from ..reading import ReadingOptions
 from ..training import Settings
 
@@ -21,6 +22,7 @@ class Job:
     task: str = "both"
     allow: Sequence[str] = ()
     overwrite: bool = False
+    push: Push | None = None
 
     @property
     def name(self) -> str:
@@ -36,10 +38,10 @@ class Job:
         return replace(self.settings, trainer={**self.settings.trainer, "output_dir": str(self.folder)})
 
     def scoring_settings(self, index: int) -> Settings:
-        """For a model that is only scored. It keeps checkpoints of its own, so that it too can be resumed."""
+        """For a model that is only scored. It keeps checkpoints of its own to resume from, and pushes none."""
         resume = bool(self.settings.trainer.get("resume_from_checkpoint")) or None
         own = {"output_dir": str(self.folder / f"scoring-{index + 1}"), "resume_from_checkpoint": resume}
-        return replace(self.settings, trainer=self.settings.trainer | own)
+        return replace(self.settings, trainer=self.settings.trainer | own, on_checkpoint=None)
 
 
 class Result(NamedTuple):

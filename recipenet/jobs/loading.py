@@ -1,29 +1,31 @@
 """A job's data: a data set with its own split, or a sheet."""
 
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import asdict, replace
 from typing import Any
 
-from datasets import DatasetDict, concatenate_datasets
+from datasets import DatasetDict
 
-import dataset_scripts
 from modeling_recipenet import RecipeNetModel
-from modeling_recipenet.errors import RecipeError, nearest_known, quote
+from modeling_recipenet.errors import RecipeError, quote
 
 from ..checkpoints import load_checkpoint
+from ..data_sets import find_data_set
 from ..reading import Reading, ReadingOptions, read
 from .job import Job
 
+_IN_THE_REPORT = ("description", "citation", "license", "limits", "examples", "hub_dataset")
 
-def load_data(job: Job) -> DatasetDict | Reading:
-    """An option for reading makes a sheet of a data set."""
-    if job.dataset in dataset_scripts.BUILDERS:
-        data = dataset_scripts.load(job.dataset)
-        return data if job.reading == ReadingOptions() else _read(concatenate_datasets(list(data.values())), job)
-    if not Path(job.dataset).exists():
-        hint = "" if Path(job.dataset).suffix else f" {nearest_known(job.dataset, dataset_scripts.BUILDERS)}"
-        raise RecipeError(f"{job.dataset} is neither a file nor a data set.{hint}")
-    return _read(job.dataset, job)
+
+def load_data(job: Job) -> tuple[DatasetDict | Reading, dict[str, Any]]:
+    """The recipes, and what the report says of their source. An option for reading makes a sheet of a data set."""
+    data = find_data_set(job.dataset)
+    if data is None:
+        return _read(job.dataset, job), {}
+    said = asdict(data.about) | {"hub_dataset": data.hub_name}
+    source = {key: said[key] for key in _IN_THE_REPORT if said[key]}
+    if data.about.is_split_by_group and job.reading == ReadingOptions():
+        return DatasetDict(data.parts), source
+    return _read(data.whole(), replace(job, reading=data.reading_options(job.reading))), source
 
 
 def _read(source: Any, job: Job) -> Reading:

@@ -1,16 +1,23 @@
 """Run a job on one process or many. Only the first process prints and writes."""
 
+from dataclasses import replace
 from importlib.metadata import version
 from time import perf_counter
 
 from accelerate import PartialState
+from accelerate.utils import broadcast_object_list
 from datasets import DatasetDict
 from rich.console import Console
 
+from modeling_recipenet import RecipeError, RecipeNetModel
+
 from .. import __version__
+from ..checkpoints import load_checkpoint
 from ..console import plain, quiet_libraries
+from ..publishing.model_files import DISCLOSED
+from ..publishing.pushing import Push, Pusher
 from ..reading import Reading
-from ..reports.reading import inputs_table, left_out_table
+from ..reports.reading import print_reading
 from ..reports.terminal import print_report
 from .folder import check_folder, remove_checkpoints, save_result
 from .job import Job
@@ -27,11 +34,14 @@ def run_job(job: Job) -> None:
     state = PartialState()
     console = Console(quiet=not state.is_main_process)
     with state.main_process_first():
-        data = load_data(job)
+        data, source = load_data(job)
     if isinstance(data, Reading):
-        console.print(inputs_table(data))
-        if data.left_out:
-            console.print(left_out_table(data))
+        print_reading(data, console)
+    pusher = _start_pushing(job.push, state) if job.push else None
+    if pusher:
+        console.print(plain(f"Pushing to {replace(pusher.push.to, name=pusher.repository.name)}."), soft_wrap=True)
+        console.print(plain(DISCLOSED))
+        job = replace(job, settings=replace(job.settings, on_checkpoint=pusher.push_checkpoint))
 
     if state.is_main_process and not job.settings.trainer.get("resume_from_checkpoint"):
         remove_checkpoints(job.folder)
@@ -43,9 +53,10 @@ def run_job(job: Job) -> None:
         result.model.config.reading = data.schema
 
     if state.is_main_process:
-        if job.settings.init_from and not job.reading.outcomes:
+        if _may_have_seen_the_test(job):
             result.report["split"] += " Training began from another model: any of them that it saw flatter the scores."
         result.report.update(
+            source,
             dataset=job.name,
             preset=result.model.config.preset,
             seed=job.settings.seed,
@@ -57,3 +68,27 @@ def run_job(job: Job) -> None:
         print_report(result.report, console)
         console.print(plain(f"Saved to {job.folder}."), soft_wrap=True)
     state.wait_for_everyone()
+    if pusher:
+        pusher.push_finished(job.folder)
+        console.print(plain(f"Published to {pusher.repository.url}"), soft_wrap=True)
+
+
+def _start_pushing(push: Push, state: PartialState) -> Pusher | None:
+    """Only the main process talks to the Hub. If it is refused, every process stops."""
+    pusher, refusal = None, [""]
+    if state.is_main_process:
+        try:
+            pusher = Pusher(push)
+        except RecipeError as error:
+            refusal = [str(error)]
+    if message := broadcast_object_list(refusal)[0]:
+        raise RecipeError(message)
+    return pusher
+
+
+def _may_have_seen_the_test(job: Job) -> bool:
+    """Known measurements are refused by their fingerprints, but step tasks and published models have none."""
+    if not job.settings.init_from or not job.reading.outcomes:
+        return bool(job.settings.init_from)
+    earlier = load_checkpoint(RecipeNetModel, job.settings.init_from)[0].config.outcomes
+    return any("fingerprints" not in outcome for outcome in earlier)

@@ -1,43 +1,104 @@
-"""The report as a model card. It names operations, fields and units, and shows no recipe."""
+"""Cards for the Hub. A model's names its operations, fields and units, and shows no recipe of the user's."""
 
 import re
-from importlib.resources import files
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from huggingface_hub import ModelCardData
-from jinja2 import Environment, StrictUndefined
+import yaml
+from huggingface_hub import EvalResult, ModelCardData
+from huggingface_hub.repocard import REGEX_YAML_BLOCK
 
-from modeling_recipenet import RecipeNetConfig
+from modeling_recipenet import RecipeError, RecipeNetTokenizer
 from modeling_recipenet.configuration_recipenet import NEXT_STEP
-from modeling_recipenet.recipe_text import format_recipe
-from modeling_recipenet.values import MASK
-from modeling_recipenet.vocabulary import Vocabulary
+from modeling_recipenet.modeling_recipenet import RecipeNetPreTrainedModel
 
-from .tables import score_tables
+from .markdown import front_matter, render
+from .tables import CLASS_COLUMNS, score_tables
+from .widget import CLASSIFY, FILL, default_examples, pipeline_tag, rounded, widget
+
+if TYPE_CHECKING:
+    from ..data_sets import DataSet
+
+_TAGS = ["recipenet", "recipes"]
 
 
-def model_card(config: RecipeNetConfig, vocabulary: Vocabulary, report: dict[str, Any]) -> str:
-    fills_masks = not config.has_outcome_head and NEXT_STEP not in config.step_tasks
-    pipeline = "fill-mask" if fills_masks else "text-classification"
-    metadata = ModelCardData(library_name="transformers", pipeline_tag=pipeline, tags=["recipenet", "recipes"])
-    example = format_recipe({"steps": [*vocabulary.operations[:2], *[MASK] * fills_masks]})
-    environment = Environment(
-        undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
+def model_card(model: RecipeNetPreTrainedModel, tokenizer: RecipeNetTokenizer, report: dict[str, Any] | None) -> str:
+    """`report` is None for a model that was not scored."""
+    config, said = model.config, report or {}
+    examples = default_examples(config, tokenizer, said.get("examples", ()))
+    metadata = ModelCardData(
+        library_name="transformers",
+        pipeline_tag=pipeline_tag(config),
+        tags=[*_TAGS, *config.step_tasks],
+        datasets=[said["hub_dataset"]] if said.get("hub_dataset") else None,
+        model_name=f"RecipeNet for {report['dataset']}" if report else None,
+        eval_results=list(_results(report)) if report else None,
     )
-    environment.filters["text"] = _as_text
-    return environment.from_string(files("model_cards").joinpath("template.md").read_text(encoding="utf-8")).render(
-        metadata=metadata.to_yaml(),
+    return render(
+        "template.md",
+        header=front_matter(metadata.to_dict() | {"widget": widget(model, tokenizer, examples)}),
         config=config,
-        vocabulary=vocabulary,
+        parameters=model.num_parameters(),
+        vocabulary=tokenizer.vocabulary,
         report=report,
-        tables=score_tables(report),
-        pipeline=pipeline,
-        example=repr(example).replace("`", r"\x60"),
+        about=said,
+        tables=score_tables(said),
+        pipeline=pipeline_tag(config),
+        example=examples[0],
     )
 
 
-def _as_text(text: object) -> str:
-    """Users' names stay text in Markdown: no link, tag, emphasis or new table cell."""
-    return re.sub(
-        r"[\\`<>|&$~*]|\b_|_\b|\](?=[(\[:])|:(?=//)", lambda mark: f"&#{ord(mark[0])};", " ".join(str(text).split())
+def with_examples(
+    card: str, model: RecipeNetPreTrainedModel, tokenizer: RecipeNetTokenizer, texts: Sequence[str]
+) -> str:
+    """The card with these examples in its widget. Whatever else its owner wrote stays."""
+    header = REGEX_YAML_BLOCK.match(card)
+    try:
+        metadata = dict(yaml.safe_load(header[2]) or {}) if header else {}
+    except (yaml.YAMLError, TypeError, ValueError) as error:
+        raise RecipeError(f"The header of README.md is not valid ({error}). Correct it.") from None
+    text = card[header.end() :] if header else card
+    return f"{front_matter(metadata | {'widget': widget(model, tokenizer, texts)})}\n{text}"
+
+
+def with_name(card: str, repository: str) -> str:
+    """The card with its snippet loading from the Hub."""
+    return card.replace('model=".",', f'model="{repository}",')
+
+
+def data_card(repository: str, data: "DataSet", paths: Mapping[str, str]) -> str:
+    metadata = {
+        "pretty_name": repository.rpartition("/")[2],
+        **({"license": data.about.license} if data.about.license else {}),
+        "tags": _TAGS,
+        "configs": [
+            {"config_name": "default", "data_files": [{"split": str(split), "path": paths[split]} for split in paths]}
+        ],
+    }
+    columns = next(iter(data.parts.values())).column_names
+    return render(
+        "data_template.md",
+        header=front_matter(metadata),
+        name=repository,
+        about=data.about,
+        parts=data.parts,
+        columns=columns,
     )
+
+
+def _results(report: dict[str, Any]) -> Iterator[EvalResult]:
+    scored = [(CLASSIFY if task == NEXT_STEP else FILL, task, found) for task, found in report.get("tasks", {}).items()]
+    scored += [(CLASSIFY, found["name"], found) for found in report.get("outcomes", [])]
+    for task_type, subject, found in scored:
+        for metric, title in (CLASS_COLUMNS | {"mae": "mean absolute error"}).items():
+            if (value := found["methods"]["RecipeNet"].get(metric)) is not None:
+                yield EvalResult(
+                    task_type=task_type,
+                    dataset_type=report.get("hub_dataset")
+                    or re.sub(r"[^\w.-]", "-", report["dataset"], flags=re.ASCII),
+                    dataset_name=report["dataset"],
+                    dataset_split="test",
+                    metric_type=metric,
+                    metric_name=f"{subject} {title}",
+                    metric_value=rounded(value),
+                )

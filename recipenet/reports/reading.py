@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from rich.console import Console
 from rich.table import Table
 
 from modeling_recipenet.values import MASK, read_number
@@ -12,6 +13,12 @@ from ..console import table
 from ..reading import Reading
 
 _SHOWN_CATEGORIES = 3
+
+
+def print_reading(reading: Reading, console: Console) -> None:
+    console.print(inputs_table(reading))
+    if reading.left_out:
+        console.print(left_out_table(reading))
 
 
 def inputs_table(reading: Reading) -> Table:

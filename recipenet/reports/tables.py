@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-_CLASS_COLUMNS = {"log_loss": "log-loss", "accuracy": "accuracy", "balanced_accuracy": "balanced accuracy"}
+CLASS_COLUMNS = {"log_loss": "log-loss", "accuracy": "accuracy", "balanced_accuracy": "balanced accuracy"}
 
 
 class ScoreTable(NamedTuple):
@@ -12,25 +12,26 @@ class ScoreTable(NamedTuple):
     notes: list[str]
 
 
-def score_tables(report: dict[str, Any]) -> list[ScoreTable]:
+def score_tables(report: dict[str, Any], is_held_out: bool = True) -> list[ScoreTable]:
     """A table for each step task or outcome."""
-    return [*(_task(*item) for item in report.get("tasks", {}).items()), *map(_outcome, report.get("outcomes", []))]
+    tasks = [_task(task, scores, is_held_out) for task, scores in report.get("tasks", {}).items()]
+    return tasks + [_outcome(scores, is_held_out) for scores in report.get("outcomes", [])]
 
 
-def _task(task: str, scores: dict[str, Any]) -> ScoreTable:
+def _task(task: str, scores: dict[str, Any], is_held_out: bool) -> ScoreTable:
     unseen = scores["cases_with_unseen_operation"]
     notes = [f"{unseen:,} more cases ask for an operation that the training part lacks."] if unseen else []
-    return ScoreTable(f"{task}: {scores['cases']:,} test cases", *_methods(scores["methods"], _CLASS_COLUMNS), notes)
+    title = f"{task}: {scores['cases']:,} {'test ' * is_held_out}cases"
+    return ScoreTable(title, *_methods(scores["methods"], CLASS_COLUMNS), notes)
 
 
-def _outcome(scores: dict[str, Any]) -> ScoreTable:
-    columns, notes = _CLASS_COLUMNS, [scores["verdict"]]
+def _outcome(scores: dict[str, Any], is_held_out: bool) -> ScoreTable:
+    columns, notes = CLASS_COLUMNS, [scores["verdict"]] if "verdict" in scores else []
     if scores["metric"] == "mae":
         columns = {"mae": "mean absolute error" + (f" [{scores['unit']}]" if scores["unit"] else "")}
         notes.append(f"The 90% intervals held {scores['coverage']['0.9']:.1%} of the measured values.")
-    return ScoreTable(
-        f"{scores['name']}: {scores['recipes']:,} held-out recipes", *_methods(scores["methods"], columns), notes
-    )
+    title = f"{scores['name']}: {scores['recipes']:,} {'held-out ' * is_held_out}recipes"
+    return ScoreTable(title, *_methods(scores["methods"], columns), notes)
 
 
 def _methods(methods: dict[str, dict[str, Any]], columns: dict[str, str]) -> tuple[list[str], list[list[str]]]:

@@ -5,14 +5,24 @@ from typing import Any
 from rich.console import Console
 
 from ..console import plain, table
-from .tables import score_tables
+from .tables import ScoreTable, score_tables
 
 
 def print_report(report: dict[str, Any], console: Console) -> None:
+    _print(report, score_tables(report), [report["fitted_on"]], console)
+
+
+def print_evaluation(report: dict[str, Any], console: Console) -> None:
+    if report["left_out"]:
+        console.print(table("Left out", ("what", "why"), report["left_out"].items()))
+    _print(report, score_tables(report, is_held_out=False), report["notes"], console)
+
+
+def _print(report: dict[str, Any], tables: list[ScoreTable], notes: list[str], console: Console) -> None:
     console.print(plain(report["split"]), end="\n\n")
-    for scores in score_tables(report):
+    for scores in tables:
         console.print(table(scores.title, scores.headers, scores.rows))
         for note in scores.notes:
             console.print(plain(note), end="\n\n" if note is scores.notes[-1] else "\n")
-    for note in [*report.get("unseen_in_test", []), report["fitted_on"]]:
+    for note in [*report.get("unseen_in_test", []), *notes]:
         console.print(plain(note))

@@ -1,5 +1,6 @@
 """What a user chose for a training, and the defaults that fill in the rest."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,7 @@ class Settings:
     trainer: dict[str, Any] = field(default_factory=dict)  # fields of `TrainingArguments`
     init_from: str | Path | None = None
     patience: int = 5  # validations without a gain before training stops; 0 never stops
+    on_checkpoint: Callable[[Path], None] | None = None  # the main process calls it with each saved checkpoint
 
     @property
     def seed(self) -> int:
@@ -89,6 +91,8 @@ class Settings:
             merged["metric_for_best_model"] = None
         for name in chosen.keys() & _UNSUPPORTED:
             raise RecipeError(f"--{name} does not apply to RecipeNet. Leave it out.")
+        if chosen.get("push_to_hub"):  # Trainer's own would be public, and would upload the whole folder
+            raise RecipeError("Only `recipenet train` takes push_to_hub. Save the model, then run `recipenet publish`.")
         if not 0 <= self.seed < 2**32:
             raise RecipeError(f"The seed is {self.seed}, but must be from 0 to 2**32 - 1.")
         try:

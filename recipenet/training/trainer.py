@@ -55,6 +55,8 @@ def train(
     trainer = _RecipeTrainer(model, args, tokenizer, epoch, validate)
     if settings.patience and args.load_best_model_at_end:
         trainer.add_callback(EarlyStoppingCallback(settings.patience))
+    if settings.on_checkpoint:
+        trainer.add_callback(_OnCheckpoint(settings.on_checkpoint))
     checkpoint = _checkpoint_to_resume(args, trainer.signature)
     if not (checkpoint and trainer.restore_if_ended(checkpoint)):
         trainer.train(resume_from_checkpoint=checkpoint)
@@ -169,6 +171,16 @@ class _BeginEpoch(TrainerCallback):
 
     def on_epoch_begin(self, args: TrainingArguments, state: TrainerState, *_: Any, **kwargs: Any) -> None:
         self.epoch.begin(int(state.epoch or 0))
+
+
+class _OnCheckpoint(TrainerCallback):
+    def __init__(self, call: Callable[[Path], None]) -> None:
+        self.call = call
+
+    def on_save(self, args: TrainingArguments, state: TrainerState, *_: Any, **kwargs: Any) -> None:
+        if state.is_world_process_zero:
+            with torch.random.fork_rng(devices=[]):  # whatever it does, training goes on to the same weights
+                self.call(Path(str(args.output_dir), f"checkpoint-{state.global_step}"))
 
 
 class _ProgressBar(ProgressCallback):

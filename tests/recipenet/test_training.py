@@ -14,6 +14,7 @@ from torch.testing import assert_close
 from transformers import AutoModelForMaskedLM, AutoModelForPreTraining, AutoModelForSequenceClassification
 
 from modeling_recipenet import RecipeError, RecipeNetTokenizer
+from tests.hub_stand_in import Hub
 
 SMALL = ("--config", "num_members=1", "--config", "hidden_size=16")
 QUICK = (*SMALL, "--max_steps", 6, "--eval_steps", 6)
@@ -27,13 +28,13 @@ def weights_of(folder):
     return load_file(folder / "model.safetensors")
 
 
-def launch(run, *words):
+def launch(run, *words, **env):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     launcher = ("-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", 2, "--num_machines", 1)
     address = ("--main_process_ip", "127.0.0.1", "--main_process_port", port)
-    return run(*launcher, *address, "train.py", *words, GLOO_SOCKET_IFNAME="lo", OMP_NUM_THREADS="1")
+    return run(*launcher, *address, "train.py", *words, GLOO_SOCKET_IFNAME="lo", OMP_NUM_THREADS="1", **env)
 
 
 def test_a_run_beats_the_frequency_table_and_leaves_a_clean_folder(step_folder):
@@ -106,10 +107,15 @@ def test_a_model_of_one_task_refuses_the_other(cli, tokenizer, tmp_path, preset,
         other.from_pretrained(tmp_path)(**tokenizer("Mixing -> [MASK]", return_tensors="pt"))
 
 
-def test_two_processes_evaluate_as_one_does(cli, run, step_folder, tmp_path):
+def test_two_processes_evaluate_and_push_as_one_does(cli, run, step_folder, tmp_path):
     frozen = ("--init-from", step_folder, "--config", "num_members=2", "--learning_rate", 0, "--max_steps", 2)
     cli("train", *frozen, "--output_dir", tmp_path / "one")
-    printed = launch(run, *frozen, "--output_dir", tmp_path / "two")
+    with Hub() as hub:
+        pushing = ("--push_to_hub", "--hub_always_push")
+        printed = launch(run, *frozen, "--output_dir", tmp_path / "two", *pushing, **hub.environment)
+    assert hub.requests.count("POST /api/repos/create") == 1
+    in_progress = [f"Training in progress: checkpoint-{step}" for step in (1, 2)]
+    assert hub.repos["model", "owner/two"].messages == [*in_progress, "Finish training"]
     one, two = report_of(tmp_path / "one"), report_of(tmp_path / "two")
     assert two["processes"] == 2
     assert printed.count("Saved to") == 1
@@ -175,7 +181,7 @@ def test_bad_flags_get_a_message(cli, tmp_path, words, message):
 
 def test_help_needs_no_torch(run):
     code = "import sys, recipenet.cli\ntry: recipenet.cli.main(sys.argv[1:])\nfinally: print('torch' in sys.modules)"
-    for command in [], ["train"], ["predict"], ["inspect"]:
+    for command in [], ["train"], ["predict"], ["inspect"], ["evaluate"], ["publish"]:
         assert run("-c", code, *command, "--help").endswith("False\n")
 
 

@@ -1,0 +1,31 @@
+"""`recipenet evaluate`: the scores of a saved model."""
+
+import argparse
+import json
+
+from .reading_flags import add_reading_flags, reading_options
+
+
+def run(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="recipenet evaluate", description="Score a model on recipes, as training does."
+    )
+    parser.add_argument("model", help="a model's folder, a shipped model such as solgel, or OWNER/NAME on the Hub")
+    parser.add_argument("data", help="a file, a data set such as solgel, or OWNER/NAME on the Hub")
+    parser.add_argument("--split", metavar="PART", help="the part of a data set (default: test)")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_reading_flags(parser)
+    arguments = parser.parse_args(argv)
+
+    from rich.console import Console
+
+    from ..console import quiet_libraries
+    from ..jobs.evaluating import evaluate
+    from ..reports.terminal import print_evaluation
+
+    quiet_libraries()
+    report = evaluate(arguments.model, arguments.data, arguments.split, reading_options(arguments))
+    if arguments.json:
+        print(json.dumps(report, indent=1))
+    else:
+        print_evaluation(report, Console())

@@ -1,0 +1,99 @@
+"""`recipenet publish`: a model, its web page or a data set, to the Hugging Face Hub."""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..reading import ReadingOptions
+from .reading_flags import add_reading_flags, reading_options
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from ..publishing.repository import Files
+
+Upload = tuple[str, Callable[[str], "Files"]]  # a name by default, and the files for a repository's full name
+
+
+def run(argv: list[str]) -> None:
+    arguments = _arguments(argv)
+
+    from rich.console import Console
+
+    from ..console import plain, quiet_libraries, table
+    from ..publishing import data_files, model_files
+    from ..publishing.repository import Destination, Repository
+
+    quiet_libraries()
+    console = Console()
+    name, files_for = _data_set(arguments, console) if arguments.dataset else _model(arguments)
+    kind = "dataset" if arguments.dataset else "space" if arguments.space else "model"
+    to = Destination(arguments.repo or name, kind, arguments.public)
+    files = files_for(to.name)  # what cannot be published is found before a repository is made
+    sizes = [(path, f"{len(content):,}") for path, content in files.items()]
+    console.print(table(f"For {to}", ("file", "bytes"), sizes))
+    console.print(plain(data_files.DISCLOSED if arguments.dataset else model_files.DISCLOSED))
+    if arguments.dry_run:
+        console.print("Nothing was uploaded.")
+        return
+    repository = Repository.open(to)
+    repository.commit(files if repository.name == to.name else files_for(repository.name), "Publish with RecipeNet")
+    console.print(plain(f"Published to {repository.url}"), soft_wrap=True)
+
+
+def _arguments(argv: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="recipenet publish",
+        description="Upload to the Hugging Face Hub, with the token of `hf auth login` or HF_TOKEN.",
+        allow_abbrev=False,
+    )
+    what, add = parser.add_mutually_exclusive_group(required=True), parser.add_argument
+    what.add_argument("model", nargs="?", help="a model's folder, or a shipped model such as solgel")
+    what.add_argument("--dataset", metavar="FILE|NAME", help="publish these recipes: a file, or a name such as solgel")
+    add("--space", action="store_true", help="publish the model's web page as a Space, which includes the model")
+    add("--repo", metavar="OWNER/NAME", help="the repository (default: the folder's or file's name, in your account)")
+    add("--public", action="store_true", help="let anyone see it (default: private)")
+    add("--example", metavar="RECIPE", action="append", default=[], help="a recipe to show in the model's card")
+    add("--dry-run", "--dry_run", action="store_true", help="list what would be uploaded; needs no token or network")
+    add_reading_flags(parser)
+    arguments = parser.parse_args(argv)
+    if arguments.dataset and arguments.space:
+        parser.error("--space takes a model, not --dataset")
+    if arguments.example and (arguments.dataset or arguments.space):
+        parser.error("--example is for a model's card, not for --dataset or --space")
+    if not arguments.dataset and reading_options(arguments) != ReadingOptions():
+        parser.error("the flags for reading apply to --dataset FILE")
+    return arguments
+
+
+def _model(arguments: argparse.Namespace) -> Upload:
+    from ..checkpoints import find_checkpoint
+    from ..publishing.model_files import model_files
+    from ..publishing.space import space_files
+
+    files_for = space_files if arguments.space else partial(model_files, examples=arguments.example)
+    return Path(find_checkpoint(arguments.model)).absolute().name, partial(files_for, arguments.model)
+
+
+def _data_set(arguments: argparse.Namespace, console: "Console") -> Upload:
+    from modeling_recipenet import RecipeError
+
+    from ..data_sets import find_data_set
+    from ..publishing.data_files import data_files, from_reading
+    from ..reading import read
+    from ..reports.reading import print_reading
+
+    options, path = reading_options(arguments), Path(arguments.dataset).resolve()
+    if data := find_data_set(arguments.dataset):
+        if data.hub_name:
+            raise RecipeError(
+                f"There is no file {arguments.dataset}, and the data set of that name is on the Hub already."
+            )
+        if options != ReadingOptions():
+            raise RecipeError(f"{arguments.dataset} is published as it is built. Leave out the flags for reading.")
+        return f"recipenet-{arguments.dataset}", partial(data_files, data)
+    reading = read(arguments.dataset, options)
+    print_reading(reading, console)
+    return path.stem, partial(data_files, from_reading(reading, path.name))

@@ -1,0 +1,122 @@
+"""Score a saved model on a part of a data set, or on a sheet."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modeling_recipenet import RecipeNetForPreTraining, RecipeNetForSequenceClassification
+from modeling_recipenet.errors import RecipeError, quote
+from modeling_recipenet.spelling import NameIndex
+from modeling_recipenet.values import read_number
+
+from ..checkpoints import load_checkpoint
+from ..data_sets import DataSet, find_data_set
+from ..outcomes.calibration import interval
+from ..outcomes.fingerprints import fingerprints
+from ..outcomes.model import OutcomeModel
+from ..outcomes.peers import TREE
+from ..outcomes.scoring import COVERAGE_LEVELS, OURS, HeldOut, summarize
+from ..outcomes.targets import Outcome, Targets
+from ..reading import ReadingOptions, read
+from ..splits import find_clusters
+from ..training import Settings, TokenizedRecipes
+from ..unseen import unseen_names
+from .step_scores import step_scores
+
+
+def evaluate(model_name: str, data_name: str, split: str | None, options: ReadingOptions) -> dict[str, Any]:
+    """A report with the keys of training's own. `split` is a data set's part: by default its test part, or its only."""
+    model, tokenizer = load_checkpoint(RecipeNetForSequenceClassification, model_name)
+    if model.config.has_outcome_head:
+        predictor = OutcomeModel.from_pretrained(model_name)
+    else:
+        predictor = OutcomeModel(model, tokenizer)
+    data = find_data_set(data_name)
+    split = _choose_split(data, data_name, split)
+    source: Any = data.parts[split] if data and split else data_name
+    report: dict[str, Any] = {"dataset": Path(data_name).resolve().name, "left_out": {}, "notes": []}
+
+    is_corpus = data is not None and data.about.is_split_by_group
+    if is_corpus and not predictor.outcomes and options == ReadingOptions():
+        recipes = source
+    else:
+        reading = read(source, data.reading_options(options) if data else options, predictor.schema)
+        recipes, report["left_out"] = reading.recipes, reading.left_out
+        if reading.missing:
+            report["notes"].append(f"The data has no column for {', '.join(map(quote, reading.missing))}.")
+    report["split"] = f"Scored on {len(recipes):,} recipes" + (f", the {split} part." if split else ".")
+    report["notes"].append("Any of these recipes that the model was trained on flatter it.")
+
+    if predictor.outcomes:
+        scores = _outcome_scores(predictor, model_name, recipes, report["notes"])
+        return report | {"outcomes": scores, "unseen_in_test": unseen_names(recipes, tokenizer.vocabulary)}
+    training = TokenizedRecipes(data.parts["train"], tokenizer) if data and is_corpus else None
+    return report | step_scores(load_checkpoint(RecipeNetForPreTraining, model_name)[0], tokenizer, recipes, training)
+
+
+def _choose_split(data: DataSet | None, name: str, split: str | None) -> str | None:
+    if data is None:
+        if split:
+            raise RecipeError(f"--split chooses a part of a data set, and {name} is a file. Leave it out.")
+        return None
+    split = split or (str(next(iter(data.parts))) if len(data.parts) == 1 else "test")
+    if split not in data.parts:
+        raise RecipeError(f"{name} has no part {quote(split)}. Choose --split from {', '.join(map(str, data.parts))}.")
+    return split
+
+
+def _outcome_scores(
+    predictor: OutcomeModel, model_name: str, recipes: list[dict[str, Any]], notes: list[str]
+) -> list[dict[str, Any]]:
+    recipes = [recipe for recipe in recipes if recipe["outcomes"] and recipe.get("weight", 1)]
+    values = np.column_stack([_measured(outcome, recipes, notes) for outcome in predictor.outcomes])
+    if np.isnan(values).all():
+        names = " or ".join(quote(outcome["name"]) for outcome in predictor.outcomes)
+        raise RecipeError(f"No recipe has a known value of {names}, so nothing can be scored. Use `recipenet predict`.")
+    try:
+        fingerprints(
+            recipes, Targets(predictor.outcomes, values, np.ones(len(recipes))), Settings(init_from=model_name)
+        )
+    except RecipeError:
+        notes.append("The model was trained on some of these measurements. Its own report has held-out scores.")
+
+    categorical = [field.name for field in predictor.tokenizer.vocabulary.fields if field.scale is None]
+    clusters, scores = find_clusters(recipes, categorical), []
+    for outcome, answers, truth in zip(predictor.outcomes, predictor.answers(recipes), values.T, strict=True):
+        if (known := ~np.isnan(truth)).any():
+            scores.append(_summary(outcome, answers[known], truth[known], clusters[known]))
+        else:
+            notes.append(f"No recipe has a known value of {quote(outcome['name'])}.")
+    return scores
+
+
+def _measured(outcome: Outcome, recipes: list[dict[str, Any]], notes: list[str]) -> NDArray:
+    """Each recipe's number or the index of its class, and NaN where it has none."""
+    column = [recipe["outcomes"].get(outcome["name"]) for recipe in recipes]
+    if "labels" not in outcome:
+        return np.array([None if value is None else read_number(value, outcome["unit"]) for value in column], float)
+    labels = NameIndex(map(str, outcome["labels"]))
+    found = [None if value is None else labels.find(value) for value in column]
+    if new := [value for value, index in zip(column, found, strict=True) if value is not None and index is None]:
+        notes.append(
+            f"{len(new):,} recipes are not scored for {quote(outcome['name'])}: the model lacks their class, such as "
+            f"{quote(new[0])}."
+        )
+    return np.array(found, float)
+
+
+def _summary(outcome: Outcome, answers: NDArray, truth: NDArray, clusters: NDArray) -> dict[str, Any]:
+    if "labels" in outcome:
+        constant, covered = {"equal odds": np.full_like(answers, 1 / answers.shape[1])}, []
+    else:
+        constant = {"training median": np.full_like(answers, outcome["center"])}
+        bounds = (interval(outcome, answers, level) for level in COVERAGE_LEVELS)
+        covered = [(low <= truth) & (truth <= high) for low, high in bounds]
+    # The verdict is on the boosted tree, which cannot be fitted without the training recipes.
+    summary = summarize(
+        HeldOut(outcome, truth, clusters, {OURS: answers, TREE: answers, **constant}, np.array(covered).T)
+    )
+    del summary["methods"][TREE], summary["verdict"]
+    return summary

@@ -1,0 +1,54 @@
+"""The files of a published data set: Parquet, a card, and what training should know about the recipes."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from io import BytesIO
+from typing import Any
+
+import pyarrow as pa
+from datasets import Dataset, Features
+
+from dataset_scripts import RECIPE_FEATURES
+
+from ..checkpoints import CARD
+from ..data_sets import About, DataSet
+from ..reading import Reading
+from ..reports.card import data_card
+from .repository import ABOUT_DATA, Files
+
+DISCLOSED = "A data set holds every recipe in full, with its id, its group and its outcomes."
+
+
+def from_reading(reading: Reading, name: str) -> DataSet:
+    """One part, so that training splits it as it would split the file."""
+    columns = reading.schema["fields"] + reading.schema["outcomes"]
+    categorical = [column["name"] for column in columns if column["kind"] != "number" and column["name"] != "operation"]
+    about = About(f"{len(reading.recipes):,} recipes, read from {name}.", categorical=categorical)
+    return DataSet({"train": _as_dataset(reading.recipes)}, about)
+
+
+def data_files(data: DataSet, repository: str) -> Files:
+    paths = {split: f"data/{split}.parquet" for split in data.parts}
+    return {
+        CARD: data_card(repository, data, paths).encode(),
+        ABOUT_DATA: json.dumps(asdict(data.about), indent=1, ensure_ascii=False).encode(),
+        **{paths[split]: _parquet(part) for split, part in data.parts.items()},
+    }
+
+
+def _as_dataset(recipes: Sequence[dict[str, Any]]) -> Dataset:
+    columns = {name: [recipe.get(name) for recipe in recipes] for name in RECIPE_FEATURES}
+    # Written here, because `Json` features would round numbers to ten decimals.
+    columns |= {name: [json.dumps(entry) for entry in columns[name]] for name in ("fields", "outcomes")}
+    columns["steps"] = [[json.dumps(step) for step in steps] for steps in columns["steps"]]
+    roles = {name: [recipe.get(name) for recipe in recipes] for name in ("fold", "time", "weight")}
+    roles = {name: column for name, column in roles.items() if any(value is not None for value in column)}
+    features = Features(RECIPE_FEATURES | Features.from_arrow_schema(pa.table(roles).schema))
+    return Dataset.from_dict(columns | roles, features)
+
+
+def _parquet(part: Dataset) -> bytes:
+    written = BytesIO()
+    part.to_parquet(written)
+    return written.getvalue()

@@ -1,0 +1,375 @@
+"""Publishing, with the real Hub clients against a stand-in on loopback."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from io import BytesIO
+from pathlib import Path
+from urllib.error import URLError
+from urllib.request import urlopen
+
+import pandas as pd
+import pytest
+from huggingface_hub import DatasetCard, FillMaskOutputElement, ModelCard, SpaceCard, TextClassificationOutputElement
+from packaging.requirements import Requirement
+from safetensors.torch import load
+from torch.testing import assert_close
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+import dataset_scripts
+from recipenet import RecipeNetRegressor, read_recipes
+from recipenet.publishing.handler import EndpointHandler
+from tests.environments import environment_with, requirements
+from tests.hub_stand_in import ONLY_LOOPBACK, READ_TOKEN, TOKEN, Hub, Repo
+
+ROOT = Path(__file__).parents[2]
+SHEET = ROOT / "examples/simulated-runs.csv"
+TINY = ("--config", "num_members=1", "--config", "hidden_size=16", "--max_steps", 6, "--eval_steps", 3)
+TEXT = "Mixing: media=water -> Heating: temperature=1173.15 K"
+
+# The Hub's clients read their address on import, so commands run in a process of their own, which all tests share.
+SHELL = """
+import contextlib, io, json, os, traceback
+from recipenet.cli import main
+for line in sys.stdin:
+    words, os.environ["HF_TOKEN"] = json.loads(line)
+    printed, error, crash = io.StringIO(), None, None
+    with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
+        try:
+            main(words)
+        except SystemExit as stop:
+            error = str(stop)
+        except Exception:
+            crash = traceback.format_exc()
+    print(json.dumps([printed.getvalue(), error, crash]), flush=True)
+"""
+
+STRANGER = """
+import importlib.util, json, re, runpy
+import datasets
+from huggingface_hub import ModelCard, snapshot_download
+from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
+assert not any(map(importlib.util.find_spec, ("modeling_recipenet", "recipenet", "dataset_scripts")))
+datasets.config.USE_PARQUET_EXPORT = False  # which asks the data viewer, on a host of its own
+text, *revisions = sys.argv[1:]
+found = {"logits": [], "cards": {}}
+for revision in revisions:
+    options = {"trust_remote_code": True, "revision": revision}
+    inputs = AutoTokenizer.from_pretrained("owner/recipenet-solgel", **options)(text, return_tensors="pt")
+    model = AutoModelForSequenceClassification.from_pretrained("owner/recipenet-solgel", **options)
+    found["logits"].append(model(**inputs).logits.tolist())
+for name in "owner/recipenet-solgel", "owner/outcomes", "owner/masked":
+    card, folder = ModelCard.load(name), snapshot_download(name)
+    exec(re.search(r"```python\\n(.*?)```", card.text, re.DOTALL)[1])
+    answer = pipeline(card.data.pipeline_tag, name, trust_remote_code=True)
+    handler = runpy.run_path(f"{folder}/handler.py")["EndpointHandler"](folder)
+    found["cards"][name] = [
+        [example["output"], answer(example["text"], top_k=len(example["output"])), handler({"inputs": example["text"]})]
+        for example in card.data.widget
+    ]
+found["data"] = {split: list(part) for split, part in datasets.load_dataset("owner/recipenet-simulated").items()}
+print(json.dumps(found))
+"""
+
+
+@pytest.fixture(scope="module")
+def hub():
+    with Hub() as hub:
+        yield hub
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("private-place")
+
+
+@pytest.fixture(scope="module")
+def online(hub, home):
+    """Runs a command in `home`, and returns what it printed. Bad input raises SystemExit with the message."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    environment = os.environ | hub.environment
+    with subprocess.Popen([sys.executable, "-c", ONLY_LOOPBACK + SHELL], cwd=home, env=environment, **pipes) as shell:
+
+        def run(*words, token=TOKEN):
+            print(json.dumps([[str(word) for word in words], token]), file=shell.stdin, flush=True)
+            printed, error, crash = json.loads(shell.stdout.readline())
+            assert not crash, crash
+            if error:
+                raise SystemExit(error)
+            return printed
+
+        yield run
+
+
+@pytest.fixture(scope="module")
+def data_set(online, hub):
+    online("publish", "--dataset", "simulated")
+    return hub.repos["dataset", "owner/recipenet-simulated"]
+
+
+@pytest.fixture(scope="module")
+def pushed(online, hub, data_set):
+    """A step model, trained on the published data set. Simulated recipes stand in for sol-gel's."""
+    words = ("--dataset", "owner/recipenet-simulated", "--output_dir", "recipenet-solgel", "--save_total_limit", 5)
+    online("train", *words, *TINY, "--push_to_hub", "--hub_always_push")
+    return hub.repos["model", "owner/recipenet-solgel"]
+
+
+@pytest.fixture(scope="module")
+def sheet(home):
+    table = pd.read_csv(SHEET)[:700]
+    table = table.assign(grade=(table["yield [%]"] > 80).map({True: "<b>high", False: "low"}), empty_secret=None)
+    table["furnace"] = table["lot"].str[4:].astype(int) % 3
+    table["duration [h]"] /= 30
+    table.to_csv(home / "runs.csv", index=False)
+    return ("--outcome", "yield", "--outcome", "grade", "--group", "lot", "--categorical", "furnace")
+
+
+@pytest.fixture(scope="module")
+def outcomes(online, hub, home, sheet):
+    online("train", home / "runs.csv", *sheet, *TINY, "--output_dir", "outcomes", "--push_to_hub")
+    return hub.repos["model", "owner/outcomes"]
+
+
+def scores_of(folder):
+    report = json.loads((folder / "report.json").read_text())
+    return report.get("tasks") or report["outcomes"]
+
+
+def flat(answer):
+    rows = answer[0] if isinstance(answer[0], list) else answer
+    return {row.get("token_str") or row["label"]: row["score"] for row in rows}
+
+
+def test_a_stranger_gets_what_was_trained_and_what_the_cards_show(online, hub, home, pushed, outcomes, tmp_path):
+    at_the_end = ("--push_to_hub", "--hub_strategy", "end", "--hub_token", TOKEN)
+    online("train", *TINY, "--task", "masked-step", "--output_dir", "masked", *at_the_end, token="")
+    assert hub.repos["model", "owner/masked"].messages == ["Finish training"]
+    python = environment_with(tmp_path / "bare", requirements("torch", "transformers", "pint", "datasets")) / "python"
+    printed = subprocess.check_output(
+        [python, "-c", ONLY_LOOPBACK + STRANGER, TEXT, *list(pushed.revisions)[1:]],
+        cwd=tmp_path,
+        env=os.environ | hub.environment | {"HF_HOME": str(tmp_path / "cache")},
+        text=True,
+    )
+    *snippets, last = printed.splitlines()
+    found = json.loads(last)
+    assert [line.startswith("[{'") for line in snippets] == [True] * 3
+
+    inputs = AutoTokenizer.from_pretrained(home / "recipenet-solgel")(TEXT, return_tensors="pt")
+    for logits, folder in zip(found["logits"], ("checkpoint-3", "checkpoint-6", "."), strict=True):
+        model = AutoModelForSequenceClassification.from_pretrained(home / "recipenet-solgel" / folder)
+        assert logits == model(**inputs).logits.tolist()
+    for examples in found["cards"].values():
+        assert len(examples) >= 2
+        for shown, piped, handled in examples:
+            assert flat(piped) == pytest.approx(flat(shown), rel=1e-4)
+            assert {label: flat(handled)[label] for label in flat(shown)} == pytest.approx(flat(shown), rel=1e-4)
+    assert found["data"] == {split: list(part) for split, part in dataset_scripts.load("simulated").items()}
+
+
+def test_the_handler_answers_in_the_shapes_that_the_hubs_client_reads(home, pushed):
+    handler = EndpointHandler(str(home / "recipenet-solgel"))
+    [following] = TextClassificationOutputElement.parse_obj_as_list(handler({"inputs": TEXT, "parameters": None}))
+    assert sum(element.score for element in following) == pytest.approx(1)
+    assert handler({"inputs": [TEXT, TEXT], "parameters": {"top_k": 1}}) == [[dict(following[0])]] * 2
+    filled = FillMaskOutputElement.parse_obj_as_list(handler({"inputs": "Mixing -> Heating: temperature=[MASK]"}))
+    assert filled[0].token_str.startswith("temperature=")
+    for inputs, message in (None, "must be a recipe"), ("Mixxing", '"Mixing"'), (["Mixing", "[MASK]"], "two requests"):
+        with pytest.raises(ValueError, match=message):
+            handler({"inputs": inputs})
+
+
+def test_pushing_and_the_hubs_copy_of_the_data_change_no_weight(cli, home, pushed, tmp_path):
+    cli("train", *TINY, "--output_dir", tmp_path)
+    assert_close(
+        load(pushed.files["model.safetensors"]), load((tmp_path / "model.safetensors").read_bytes()), atol=0, rtol=0
+    )
+    assert scores_of(home / "recipenet-solgel") == scores_of(tmp_path)
+    assert ModelCard(pushed.files["README.md"].decode()).data.datasets == ["owner/recipenet-simulated"]
+
+
+def test_no_revision_is_public_or_holds_a_record_a_pickle_a_path_or_a_token(online, home, pushed, outcomes):
+    for name in "notes.py", "runs.csv", "training_args.bin":
+        (home / "outcomes" / name).write_text("secret")
+    online("publish", home / "outcomes")
+    local = (home / "outcomes/config.json").read_text()
+    secrets = ["secret", "run-", "lot-", home.name, TOKEN, *json.loads(local)["outcomes"][0]["fingerprints"]]
+    assert "empty_secret" in local
+    code = {path.name for path in (ROOT / "modeling_recipenet").glob("*.py")}
+    checkpoint = {"config.json", "model.safetensors", "recipe_vocabulary.json", "tokenizer_config.json"}
+    for repository in pushed, outcomes:
+        assert repository.private
+        assert len(repository.revisions) > 3
+        for files in list(repository.revisions.values())[1:]:
+            assert files.keys() - code == {*checkpoint, ".gitattributes", "README.md", "handler.py", "requirements.txt"}
+            assert not [
+                (path, word) for path in files.keys() - code for word in secrets if word.encode() in files[path]
+            ]
+
+
+def test_a_model_on_the_hub_predicts_as_its_folder_does_and_says_that_it_may_flatter(online, home, sheet, outcomes):
+    assert online("predict", "owner/outcomes", "runs.csv") == online("predict", "outcomes", "runs.csv")
+    printed = online("train", "runs.csv", *sheet, *TINY, "--init-from", "owner/outcomes", "--output_dir", "tuned")
+    assert "flatter" in printed
+
+
+def test_a_users_card_shows_values_only_when_asked(online, hub, home, outcomes):
+    card = ModelCard(outcomes.files["README.md"].decode())
+    assert not any("=" in example["text"] for example in card.data.widget)
+    assert not any(word in outcomes.files["README.md"] for word in (b"LiCoO2", b"<b>"))
+    assert "grade=<b>high" in flat(card.data.widget[0]["output"])
+
+    folder = shutil.copytree(home / "outcomes", home / "edited")
+    written = (folder / "README.md").read_text() + "\nMy own words.\n"
+    (folder / "README.md").write_text(written)
+    online("publish", folder, "--example", "target=LiCoO2 -> Heating: temperature=900 °C")
+    card = ModelCard(hub.repos["model", "owner/edited"].files["README.md"].decode())
+    assert [example["text"] for example in card.data.widget] == ["target=LiCoO2 -> Heating: temperature=900 °C"]
+    assert card.data.eval_results
+    assert "My own words." in card.text
+    assert 'model="owner/edited"' in card.text
+    assert (folder / "README.md").read_text() == written
+
+
+def test_a_dry_run_lists_the_files_without_a_token_or_a_request(online, hub, pushed):
+    before = len(hub.requests)
+    printed = online("publish", "recipenet-solgel", "--dry-run", token="")
+    assert len(hub.requests) == before
+    assert {line.split()[0] for line in printed.splitlines() if line.strip()[-1:].isdigit()} == pushed.files.keys() - {
+        ".gitattributes"
+    }
+
+
+@pytest.mark.parametrize(("token", "message"), [("", "no Hugging Face token"), ("hf_wrong", "refused the token")])
+def test_a_missing_or_wrong_token_is_found_before_training(online, home, token, message):
+    with pytest.raises(SystemExit, match=message):
+        online("train", "--output_dir", "never", "--push_to_hub", token=token)
+    assert not (home / "never").exists()
+
+
+def test_a_token_that_may_only_read_is_found_before_training(online, home, pushed):
+    for name in "owner/new", "owner/recipenet-solgel":
+        with pytest.raises(SystemExit, match="may not write"):
+            online("train", "--output_dir", "never", "--push_to_hub", "--hub_model_id", name, token=READ_TOKEN)
+    assert not (home / "never").exists()
+
+
+def test_a_failed_upload_loses_nothing_and_its_message_repeats_it(online, hub, home, monkeypatch):
+    monkeypatch.setattr(hub, "is_full", True)
+    with pytest.raises(SystemExit, match="storage is full") as failure:
+        online("train", *TINY, "--output_dir", "unlucky", "--push_to_hub", "--hub_model_id", "team/lucky", "--public")
+    assert scores_of(home / "unlucky")
+    monkeypatch.undo()
+    online(*str(failure.value).partition("with: recipenet ")[2].split())
+    repository = hub.repos["model", "team/lucky"]
+    assert not repository.private
+    assert repository.files["model.safetensors"] == (home / "unlucky/model.safetensors").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("existing", "words", "message"),
+    [
+        (Repo(private=False), [], "exists and is public"),
+        (Repo(private=True), ["--public"], "earlier revisions"),
+        (Repo(True, {"1" * 40: {"config.json": b"{}"}}), [], "something other than a RecipeNet model"),
+    ],
+)
+def test_an_existing_repository_is_not_exposed_or_overwritten(online, hub, pushed, existing, words, message):
+    hub.repos["model", "owner/taken"] = existing
+    with pytest.raises(SystemExit, match=message):
+        online("publish", "recipenet-solgel", "--repo", "taken", *words)
+    assert not existing.messages
+
+
+def test_a_published_sheet_trains_as_the_file_does(online, hub, home, sheet, outcomes):
+    online("publish", "--dataset", home / "runs.csv", *sheet)
+    repository = hub.repos["dataset", "owner/runs"]
+    assert repository.private
+    assert not any(home.name.encode() in content for content in repository.files.values())
+    assert DatasetCard(repository.files["README.md"].decode()).data["configs"][0]["config_name"] == "default"
+    rows = pd.read_parquet(BytesIO(repository.files["data/train.parquet"]))
+    recipes = read_recipes(home / "runs.csv", outcomes=["yield", "grade"], group="lot", categorical=["furnace"])
+    assert [list(map(json.loads, steps)) for steps in rows["steps"]] == [recipe["steps"] for recipe in recipes]
+
+    online("train", "--dataset", "owner/runs", *sheet[:4], *TINY, "--output_dir", "from-hub")
+    ours, theirs = (AutoTokenizer.from_pretrained(home / name).get_vocab() for name in ("from-hub", "outcomes"))
+    assert ours.keys() == theirs.keys()
+    medians = [scores_of(home / name)[0]["methods"]["median"] for name in ("from-hub", "outcomes")]
+    assert medians[0] == medians[1]
+
+
+def test_a_plain_table_on_the_hub_is_read_as_a_sheet(online, hub, home, sheet):
+    hub.repos["dataset", "other/table"] = Repo(False, {"2" * 40: {"runs.csv": (home / "runs.csv").read_bytes()}})
+    online("train", "--dataset", "other/table", *sheet, *TINY)
+    assert [outcome["name"] for outcome in scores_of(home / "runs/table")] == ["yield", "grade"]
+
+
+def test_a_mistyped_file_is_not_looked_for_on_the_hub(online, hub):
+    before = len(hub.requests)
+    with pytest.raises(SystemExit, match="neither a file nor a data set"):
+        online("train", "customer/secret.xlsx")
+    assert len(hub.requests) == before
+    with pytest.raises(SystemExit, match="nor a data set on the Hub"):
+        online("train", "owner/absent")
+    with pytest.raises(SystemExit, match="owner/absent cannot be loaded"):
+        online("evaluate", "owner/absent", "simulated")
+
+
+def test_a_model_saved_from_python_gets_a_card(online, hub, home, outcomes):
+    RecipeNetRegressor.from_pretrained(home / "outcomes").save_pretrained(home / "from-python")
+    online("publish", "from-python")
+    card = ModelCard(hub.repos["model", "owner/from-python"].files["README.md"].decode())
+    assert card.data.widget
+    assert "without scores" in card.text
+
+
+def test_a_space_serves_the_page_from_its_own_files_without_a_token(online, hub, pushed, tmp_path):
+    online("publish", "recipenet-solgel", "--space")
+    repository = hub.repos["space", "owner/recipenet-solgel"]
+    assert repository.private
+    for path, content in repository.files.items():
+        (tmp_path / "space" / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "space" / path).write_bytes(content)
+    card = SpaceCard.load(tmp_path / "space/README.md").data
+    needs = [Requirement(line).name for line in repository.files["requirements.txt"].decode().splitlines()]
+    python = environment_with(tmp_path / "installed", requirements(card.sdk, *needs)) / "python"
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    address = {"GRADIO_SERVER_NAME": "127.0.0.1", "GRADIO_SERVER_PORT": str(port)}
+    page = ""
+    with subprocess.Popen([python, card.app_file], cwd=tmp_path / "space", env=os.environ | address) as space:
+        try:
+            while not page and space.poll() is None:
+                time.sleep(0.2)
+                with suppress(URLError):
+                    page = urlopen(f"http://127.0.0.1:{port}/config").read().decode()
+        finally:
+            space.kill()
+    assert "recipenet-solgel" in page
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["publish", "nowhere"], "not a model folder"),
+        (["publish", "recipenet-solgel", "--repo", "a b"], "cannot name a repository"),
+        (["publish", "recipenet-solgel", "--repo", "new", "--example", "Mixxing"], 'nearest known one is "Mixing"'),
+        (["publish", "recipenet-solgel", "--repo", "new", "--example", "Mixing -> [MASK]"], r"with no \[MASK\]"),
+        (["publish", "--dataset", "simulated", "--ignore", "target"], "as it is built"),
+        (["train", "--push_to_hub", "--hub_strategy", "checkpoint"], "pickles"),
+        (["train", "--push_to_hub", "--hub_private_repo", "false"], "unless --public"),
+        (["train", "--push_to_hub", "--hub_revision", "draft"], "main branch"),
+    ],
+)
+def test_bad_requests_get_a_message_and_reach_no_hub(online, hub, pushed, words, message):
+    before = len(hub.requests)
+    with pytest.raises(SystemExit, match=message):
+        online(*words)
+    assert len(hub.requests) == before
