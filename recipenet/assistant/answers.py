@@ -81,6 +81,7 @@ class Finding:
         surprise: The log-odds of a mistake, up to a constant. It is infinite for an unknown name.
         expected: What the model expected instead, if anything.
         message: All of this in words.
+        correction: What was probably meant, where a common slip explains a number.
     """
 
     step: int
@@ -90,6 +91,7 @@ class Finding:
     surprise: float
     expected: Condition | None
     message: str
+    correction: str | None = None
 
     def __str__(self) -> str:
         return self.message

@@ -87,7 +87,7 @@ class Checker:
     def _describe(self, draft: _Draft, slot: int, part: Suspects, index: int) -> Finding:
         slots = slots_of(draft.recipe)
         name = OPERATION if part.field is None else self.vocabulary.fields[part.field].name
-        value, expected = slots[slot][name], None
+        value, expected, correction = slots[slot][name], None, None
         if part.kind == "order":
             later = f"{slots[slot + 1][OPERATION]} (step {draft.numbers[slot + 1]})"
             message = f"{value} before {later}: these two fit better the other way round."
@@ -101,13 +101,15 @@ class Checker:
             if part.kind == "field":
                 message = f"{name} {as_text(value)}: such a step rarely has this field."
             else:
-                expected, message = self._describe_value(value, part, index, " here" if slot else "")
+                expected, message, correction = self._describe_value(value, part, index, " here" if slot else "")
             if slot and slots[slot][OPERATION] != MASK:
                 message = f"{slots[slot][OPERATION]}, {message}"
         kind = "value" if part.kind in ("number", "category") else part.kind
-        return Finding(draft.numbers[slot], name, kind, value, float(part.surprise[index]), expected, message)
+        return Finding(
+            draft.numbers[slot], name, kind, value, float(part.surprise[index]), expected, message, correction
+        )
 
-    def _describe_value(self, value: Any, part: Suspects, index: int, where: str) -> tuple[Condition, str]:
+    def _describe_value(self, value: Any, part: Suspects, index: int, where: str) -> tuple[Condition, str, str | None]:
         assert part.field is not None
         assert part.expected is not None
         field = self.vocabulary.fields[part.field]
@@ -119,7 +121,7 @@ class Checker:
         shown = value if unit_names_it and isinstance(value, str) else f"{field.name} {as_text(value)}"
         message = f"{shown}: usually {expected.usual}{where}"
         if part.slips is None or expected.low is None or expected.high is None:
-            return expected, f"{message}."
+            return expected, f"{message}.", None
         number = read_number(value, field.unit)
         is_within = expected.low <= in_unit([number], field, unit)[0] <= expected.high
         message += ", but rarely this number." if is_within else "."
@@ -127,8 +129,9 @@ class Checker:
             cause, factor, offset = self.judge.numbers[part.field].slips[part.slips[index]]
             if not offset or unit == field.unit:  # else the cause is about a number that nobody wrote
                 [meant] = in_unit([factor * number + offset], field, unit)
-                message += f" It may be {cause}: {format_number(meant, unit)} would fit."
-        return expected, message
+                correction = format_number(meant, unit)
+                return expected, f"{message} It may be {cause}: {correction} would fit.", correction
+        return expected, message, None
 
     def _unknown_names(self, recipe: Recipe) -> Iterator[Finding]:
         operations, fields = self.vocabulary.operation_index, self.vocabulary.field_index

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from modeling_recipenet.recipe import LIST_TYPES
 from modeling_recipenet.recipe_text import Recipe
-from modeling_recipenet.units import convert, display_unit
+from modeling_recipenet.units import convert, display_unit, kind_of
 from modeling_recipenet.values import parse_quantity
 from modeling_recipenet.vocabulary import Field, Vocabulary
 
@@ -16,6 +16,11 @@ from .answers import COVERAGE, Condition
 
 _MOST_OPTIONS = 3
 _LEAST_SHARE = 0.15  # of the likeliest option's probability, for another to be named beside it
+
+
+def reading_order(field: Field) -> tuple[bool, bool]:
+    """A key to sort fields by: temperatures come first, then other numbers, then categories."""
+    return field.scale is None, not field.unit or kind_of(field.unit) != "temperature"
 
 
 def written_unit(value: object, field: Field) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.recipe import LIST_TYPES, is_operation_key
 from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.values import is_absent
@@ -41,5 +42,7 @@ def _named(fields: Mapping[str, Any], vocabulary: Vocabulary, is_step: bool) -> 
         else:
             index = vocabulary.field_index.find(name)
             own_name = name if index is None else vocabulary.fields[index].name
-            named[name if own_name in named else own_name] = value
+            if own_name in named:
+                raise RecipeError(f"{quote(name)} is given twice in one step, in two spellings. Keep one.")
+            named[own_name] = value
     return named

@@ -18,7 +18,7 @@ from modeling_recipenet.values import END, MASK, UNKNOWN
 from modeling_recipenet.vocabulary import Vocabulary
 
 from .answers import COVERAGE, Condition, Suggestion
-from .conditions import conditions, written_units
+from .conditions import conditions, reading_order, written_units
 from .context import Context, probabilities
 from .naming import named_recipe, slots_of
 from .token_rows import TokenRows
@@ -121,11 +121,11 @@ def _best(shares: NDArray, top: int) -> NDArray:
 def _conditions(
     context: Context, states: Tensor, presence: NDArray, vocabulary: Vocabulary, units: Sequence[Mapping[str, str]]
 ) -> list[dict[str, Condition]]:
-    """For each state, the fields that its step is likely to have: numbers first."""
+    """For each state, the fields that its step is likely to have."""
     found: list[dict[str, Condition]] = [{} for _ in units]
     is_likely, tails = presence >= _LEAST_PRESENCE, context.model.config.range_tails.get(NEXT_STEP, {})
     likely = np.flatnonzero(is_likely.any(axis=0)).tolist()
-    for index in sorted(likely, key=lambda index: vocabulary.fields[index].scale is None):
+    for index in sorted(likely, key=lambda index: reading_order(vocabulary.fields[index])):
         if (field := vocabulary.fields[index]).in_steps:
             asked = np.flatnonzero(is_likely[:, index]).tolist()
             own_units = [units[row].get(field.name, field.unit) for row in asked]

@@ -1,0 +1,60 @@
+"""Recipes to start from. A checkpoint holds none of its training recipes, so they are made up from what it knows."""
+
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from modeling_recipenet.recipe_text import OPERATION, Recipe
+from modeling_recipenet.values import MASK, format_number, read_number
+from modeling_recipenet.vocabulary import Field
+
+from ..assistant import RecipeAssistant
+from ..assistant.conditions import in_unit
+
+_MOST_STEPS = 8
+
+
+def made_up_examples(assistant: RecipeAssistant) -> dict[str, Recipe]:
+    if assistant.why_not("complete"):
+        return {"A step of each operation": _one_of_each(assistant)}
+    fields = [field for field in assistant.tokenizer.vocabulary.fields if field.scale]
+
+    def numbers(recipe: Recipe) -> list[tuple[dict[str, Any], Field]]:
+        return [(step, field) for step in recipe["steps"] for field in fields if field.name in step]
+
+    sampled = assistant.complete("", count=12)
+    whole = max(sampled, key=lambda recipe: (len(recipe["steps"]) <= _MOST_STEPS, len(numbers(recipe))))
+    start = whole["steps"][: max(1, len(whole["steps"]) - 1)]
+    examples = {"A recipe to continue": {"fields": {}, "steps": start}, "A whole recipe": whole}
+    if numbers(whole) and not assistant.why_not("check"):
+        step, field = numbers(slipped := deepcopy(whole))[-1]
+        step[field.name] = format_number(10 * read_number(step[field.name], field.unit), field.unit)
+        examples["One with a digit too many"] = slipped
+    if numbers(whole) and not assistant.why_not("fill"):
+        step, field = numbers(hidden := deepcopy(whole))[-1]
+        step[field.name] = MASK
+        hidden["steps"][(len(whole["steps"]) - 1) // 2] = {OPERATION: MASK}
+        examples["One with gaps to fill"] = hidden
+    return examples
+
+
+def _one_of_each(assistant: RecipeAssistant) -> Recipe:
+    """With the fields that an outcome model always saw there, at middling values."""
+    vocabulary, seen = assistant.tokenizer.vocabulary, assistant.model.config.domain.get("operations", {})
+
+    def values(operation: str) -> dict[str, Any]:
+        known = seen.get(operation, {})
+        always = [field for field in vocabulary.fields if known.get(field.name, {}).get("always")]
+        return {field.name: _middling(field, known[field.name].get("range")) for field in always}
+
+    steps = [{OPERATION: operation, **values(operation)} for operation in vocabulary.operations[:_MOST_STEPS]]
+    return {"fields": values(""), "steps": steps}
+
+
+def _middling(field: Field, limits: list[float] | None) -> str:
+    if field.scale is None or limits is None:
+        return field.categories[0]
+    within = [number for number in field.scale.bin_values[1:-1].ravel() if limits[0] <= number <= limits[1]]
+    [number] = in_unit([float(np.quantile(within or limits, 0.5, method="lower"))], field, field.unit)
+    return format_number(number, field.unit)
