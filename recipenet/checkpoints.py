@@ -9,12 +9,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
-from huggingface_hub.errors import RevisionResolutionError, StrictDataclassError
+from huggingface_hub.errors import StrictDataclassError
 from transformers import logging
 
 from modeling_recipenet import RecipeError, RecipeNetTokenizer
 from modeling_recipenet.modeling_recipenet import RecipeNetPreTrainedModel
 from modeling_recipenet.stored_format import damaged
+
+from .publishing.repository import download
 
 REPORT = "report.json"  # moves in last, and so marks a run as finished
 PAGE = "report.html"
@@ -52,13 +54,15 @@ def is_hub_name(name: str) -> bool:
 def load_checkpoint(model_class: type[Model], name: str | Path) -> tuple[Model, RecipeNetTokenizer]:
     """The model and its tokenizer. Only our installed code runs, never the checkpoint's."""
     source = find_checkpoint(name)
+    if isinstance(source, str):
+        source = download(source, "model", ["*.json", "*.safetensors"])
     try:
         tokenizer = RecipeNetTokenizer.from_pretrained(source)
         with quiet_transformers():
             model, loaded = model_class.from_pretrained(source, use_safetensors=True, output_loading_info=True)
     except RecipeError:
         raise
-    except (OSError, RuntimeError, ValueError, RevisionResolutionError, StrictDataclassError) as error:
+    except (OSError, RuntimeError, ValueError, StrictDataclassError) as error:
         raise RecipeError(f"{name} cannot be loaded: {error}") from None
     if loaded["missing_keys"]:  # even a whole head, which `from_pretrained` takes for a new one
         raise damaged(name, f"it lacks the weight {min(loaded['missing_keys'])}")

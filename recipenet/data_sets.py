@@ -7,15 +7,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from datasets import Dataset, concatenate_datasets, load_dataset
-from datasets.exceptions import DatasetGenerationError, DatasetsError
-from huggingface_hub import snapshot_download
-from huggingface_hub.errors import RepositoryNotFoundError
+from datasets.exceptions import DatasetsError
 
 import dataset_scripts
 from modeling_recipenet.errors import RecipeError, nearest_known
 
 from .checkpoints import is_hub_name
-from .publishing.repository import ABOUT_DATA, hub_errors
+from .publishing.repository import ABOUT_DATA, download
 from .reading import ReadingOptions
 from .reading.sources import SUFFIXES
 
@@ -71,18 +69,12 @@ def _built(name: str) -> DataSet:
 
 def _downloaded(name: str) -> DataSet:
     """From a copy in the cache: by name, `load_dataset` would also report to a download counter."""
-    with hub_errors(f"The data set {name} cannot be downloaded"):
-        try:
-            folder = snapshot_download(name, repo_type="dataset")
-        except RepositoryNotFoundError:
-            raise RecipeError(
-                f"{name} is neither a file nor a data set on the Hub. For a private one, run `hf auth login`."
-            ) from None
+    folder = download(name, "dataset")
     try:
-        parts = load_dataset(folder)
-        written = Path(folder, ABOUT_DATA)
+        parts = load_dataset(str(folder))
+        written = folder / ABOUT_DATA
         said = json.loads(written.read_bytes()) if written.exists() else {}
-    except (DatasetsError, DatasetGenerationError, ValueError) as error:
+    except (DatasetsError, ValueError) as error:
         raise RecipeError(f"The data set {name} cannot be read: {error.__cause__ or error}") from None
     about = About(**{entry.name: said[entry.name] for entry in fields(About) if entry.name in said})
     about.is_split_by_group &= parts.keys() == set(dataset_scripts.SPLITS)

@@ -41,7 +41,7 @@ def _as_dataset(recipes: Sequence[dict[str, Any]]) -> Dataset:
     columns = {name: [recipe.get(name) for recipe in recipes] for name in RECIPE_FEATURES}
     # Written here, because `Json` features would round numbers to ten decimals.
     columns |= {name: [json.dumps(entry) for entry in columns[name]] for name in ("fields", "outcomes")}
-    columns["steps"] = [[json.dumps(step) for step in steps] for steps in columns["steps"]]
+    columns["steps"] = [[json.dumps(step) for step in recipe["steps"]] for recipe in recipes]
     roles = {name: [recipe.get(name) for recipe in recipes] for name in ("fold", "time", "weight")}
     roles = {name: column for name, column in roles.items() if any(value is not None for value in column)}
     features = Features(RECIPE_FEATURES | Features.from_arrow_schema(pa.table(roles).schema))

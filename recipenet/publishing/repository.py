@@ -1,11 +1,12 @@
-"""A repository on the Hub: private unless asked, and changed by one whole commit at a time."""
+"""A repository on the Hub. Ours are private unless asked, and changed by one whole commit at a time."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 
-from huggingface_hub import CommitOperationAdd, HfApi, get_token
+from huggingface_hub import CommitOperationAdd, HfApi, get_token, snapshot_download
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, RepositoryNotFoundError, RevisionResolutionError
 from huggingface_hub.utils import httpx, validate_repo_id
 
@@ -55,10 +56,10 @@ class Repository:
         if not (token := to.token or get_token()):
             raise RecipeError(f"There is no Hugging Face token. {_LOG_IN}")
         api = HfApi(token=token)
-        with hub_errors(f"{to.name} cannot be opened"):
+        with _hub_errors(f"{to.name} cannot be opened"):
             name = to.name if "/" in to.name else f"{api.whoami()['name']}/{to.name}"
             try:
-                found = api.repo_info(name, repo_type=to.kind)
+                found: Any = api.repo_info(name, repo_type=to.kind)
             except RepositoryNotFoundError:
                 found = None
             if found is not None:
@@ -74,13 +75,24 @@ class Repository:
         return cls(api, name, to.kind, str(url))
 
     def commit(self, files: Files, message: str) -> None:
-        with hub_errors(f"The upload to {self.name} failed"):
+        with _hub_errors(f"The upload to {self.name} failed"):
             operations = [CommitOperationAdd(path, content) for path, content in files.items()]
             self.api.create_commit(self.name, operations, commit_message=message, repo_type=self.kind)
 
 
+def download(name: str, kind: str, patterns: list[str] | None = None) -> Path:
+    """The folder in the cache that holds the latest revision, whole, even while a training pushes the next."""
+    with _hub_errors(f"{name} is not on this machine, and cannot be downloaded"):
+        try:
+            return Path(snapshot_download(name, repo_type=kind, allow_patterns=patterns))
+        except RepositoryNotFoundError:
+            raise RecipeError(
+                f"{name} is neither on this machine nor a {kind} on the Hub. For a private one, run `hf auth login`."
+            ) from None
+
+
 @contextmanager
-def hub_errors(failure: str) -> Iterator[None]:
+def _hub_errors(failure: str) -> Iterator[None]:
     """Whatever the Hub or the network answers becomes a message."""
     try:
         yield

@@ -315,9 +315,9 @@ def test_a_mistyped_file_is_not_looked_for_on_the_hub(online, hub):
     with pytest.raises(SystemExit, match="neither a file nor a data set"):
         online("train", "customer/secret.xlsx")
     assert len(hub.requests) == before
-    with pytest.raises(SystemExit, match="nor a data set on the Hub"):
+    with pytest.raises(SystemExit, match="nor a dataset on the Hub"):
         online("train", "owner/absent")
-    with pytest.raises(SystemExit, match="owner/absent cannot be loaded"):
+    with pytest.raises(SystemExit, match="nor a model on the Hub"):
         online("evaluate", "owner/absent", "simulated")
 
 
