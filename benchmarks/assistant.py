@@ -207,7 +207,7 @@ def main() -> None:
     def ours(measure: Callable[[RecipeAssistant], dict[str, Any]]) -> Callable[[], dict[str, Any]]:
         return lambda: measure(assistant()) | {"members": assistant().model.config.num_members}
 
-    detectors = {
+    detectors: dict[str, Callable[[], Any]] = {
         "RecipeNet": ours(measure_check),
         "z-score": partial(measure_peer, ZScore, logarithms=[(), ("duration",), tuple(UNITS)], robust=[False, True]),
         "isolation forest": partial(

@@ -7,9 +7,10 @@ from modeling_recipenet import RecipeError, RecipeNetTokenizer, parse_recipe
 from modeling_recipenet.errors import quote
 from modeling_recipenet.recipe import LIST_TYPES, locate
 from modeling_recipenet.recipe_text import OPERATION, Recipe, format_value
-from modeling_recipenet.values import MASK, format_number, parse_plain_numbers
+from modeling_recipenet.values import MASK, parse_plain_numbers
 from modeling_recipenet.vocabulary import Field, Vocabulary
 
+from ..assistant.answers import as_value
 from ..assistant.conditions import reading_order
 from ..assistant.naming import as_text, slots_of
 
@@ -35,7 +36,8 @@ def to_cell(value: Any, field: Field | None) -> str:
 
 def from_cells(cells: Mapping[str, Any], vocabulary: Vocabulary) -> tuple[Recipe, list[Mark]]:
     """`cells` is a recipe whose values are the texts of cells."""
-    slots, errors = [], []
+    slots: list[dict[str, Any]] = []
+    errors = []
     for step, texts in enumerate(slots_of(dict(cells))):
         slots.append(values := {})
         for name, text in texts.items():
@@ -80,7 +82,7 @@ def _from_cell(text: str, field: Field | None) -> Any:
         return MASK
     if field and field.scale:
         if numbers := parse_plain_numbers([text]):
-            return format_number(numbers[0], field.unit) if field.unit else numbers[0]
+            return as_value(numbers[0], field.unit)
     elif field and (field.is_list or (text.startswith("[") and text.endswith("]"))):
         listed = parse_recipe(f"items={text if text.startswith('[') else f'[{text}]'}")
         if listed["steps"] or len(listed["fields"]) > 1:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from modeling_recipenet.recipe_text import OPERATION, Recipe
-from modeling_recipenet.values import MASK, format_number, read_number
+from modeling_recipenet.values import MASK, read_number
 from modeling_recipenet.vocabulary import Field
 
 from ..assistant import RecipeAssistant
+from ..assistant.answers import as_value
 from ..assistant.conditions import in_unit
 
 _MOST_STEPS = 8
@@ -29,7 +30,7 @@ def made_up_examples(assistant: RecipeAssistant) -> dict[str, Recipe]:
     examples = {"A recipe to continue": {"fields": {}, "steps": start}, "A whole recipe": whole}
     if numbers(whole) and not assistant.why_not("check"):
         step, field = numbers(slipped := deepcopy(whole))[-1]
-        step[field.name] = format_number(10 * read_number(step[field.name], field.unit), field.unit)
+        step[field.name] = as_value(10 * read_number(step[field.name], field.unit), field.unit)
         examples["One with a digit too many"] = slipped
     if numbers(whole) and not assistant.why_not("fill"):
         step, field = numbers(hidden := deepcopy(whole))[-1]
@@ -52,9 +53,9 @@ def _one_of_each(assistant: RecipeAssistant) -> Recipe:
     return {"fields": values(""), "steps": steps}
 
 
-def _middling(field: Field, limits: list[float] | None) -> str:
+def _middling(field: Field, limits: list[float] | None) -> float | str:
     if field.scale is None or limits is None:
         return field.categories[0]
     within = [number for number in field.scale.bin_values[1:-1].ravel() if limits[0] <= number <= limits[1]]
     [number] = in_unit([float(np.quantile(within or limits, 0.5, method="lower"))], field, field.unit)
-    return format_number(number, field.unit)
+    return as_value(number, field.unit)

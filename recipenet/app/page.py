@@ -108,7 +108,7 @@ class Page:
         if Path(name).suffix.lower() not in SUFFIXES:
             raise RecipeError(f"{name} is not of a known format. Its name must end in {', '.join(SUFFIXES)}.")
         with TemporaryDirectory() as folder:
-            (path := Path(folder, name)).write_bytes(content)
+            (path := Path(folder, name[-60:])).write_bytes(content)
             recipes, notes, _ = read_source(path, self.assistant.model, self.assistant.tokenizer, ReadingOptions())
         if len(recipes) > _MAX_RECIPES:
             raise RecipeError(f"{name} has {len(recipes):,} recipes, and the page takes {_MAX_RECIPES:,}. {_MORE}")

@@ -16,7 +16,7 @@ from modeling_recipenet import RecipeError
 from ..console import quiet_libraries
 from .page import MAX_UPLOAD_BYTES, Page
 
-_PRIVATE = {
+_PRIVATE: dict[str, Any] = {
     "server_name": "127.0.0.1",
     "share": False,
     "run_history": False,
@@ -64,5 +64,6 @@ def launch(model: str, recipes: Any = None, **options: Any) -> gr.Blocks:
     app = build_app(model, recipes)
     # A font that comes with Gradio, so that none is fetched. Its weight 600 lacks most letters.
     theme = gr.themes.Base(font=[gr.themes.LocalFont("IBM Plex Sans", weights=(400, 700)), "system-ui", "sans-serif"])
-    app.launch(**_PRIVATE | {"theme": theme} | options)
+    options.setdefault("theme", theme)
+    app.launch(**_PRIVATE | options)
     return app

@@ -56,7 +56,7 @@ def timeline(
     bottom = _BOTTOM if known else 0
 
     def height(level: float) -> float:
-        return round(float(np.interp(level, ticks[[0, -1]], [_BOTTOM, _TOP])), 1)
+        return round(float(np.interp(level, [ticks[0], ticks[-1]], [_BOTTOM, _TOP])), 1)
 
     lengths = np.sqrt([max(_number(step, time) or 0, 0) for step in steps])
     shares = 1 + 1.5 * lengths / (lengths.max(initial=0) or 1)

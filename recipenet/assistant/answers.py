@@ -9,6 +9,11 @@ from modeling_recipenet.values import format_number
 COVERAGE = 0.8  # of a number's range
 
 
+def as_value(number: float, unit: str) -> float | str:
+    """A number as a recipe holds it."""
+    return format_number(number, unit) if unit else int(number) if number.is_integer() else number
+
+
 @dataclass(frozen=True)
 class Condition:
     """What a field is expected to hold.
@@ -30,9 +35,7 @@ class Condition:
     @property
     def value(self) -> float | str:
         """The typical value as a recipe holds it."""
-        return (
-            self.typical if isinstance(self.typical, str) or not self.unit else format_number(self.typical, self.unit)
-        )
+        return self.typical if isinstance(self.typical, str) else as_value(self.typical, self.unit)
 
     @property
     def usual(self) -> str:
@@ -91,7 +94,7 @@ class Finding:
     surprise: float
     expected: Condition | None
     message: str
-    correction: str | None = None
+    correction: float | str | None = None
 
     def __str__(self) -> str:
         return self.message

@@ -46,7 +46,7 @@ class RecipeAssistant:
         return cls(*load_checkpoint(RecipeNetForSequenceClassification, name))
 
     def save_pretrained(self, folder: str | Path, overwrite: bool = False) -> None:
-        """Write the checkpoint, with the threshold that `calibrate` set."""
+        """Write the checkpoint, with what `calibrate` set."""
         save_checkpoint(self.model, self.tokenizer, Path(folder), overwrite)
 
     def next_step(self, recipe: Any, top: int = 5) -> Any:

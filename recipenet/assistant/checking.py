@@ -10,11 +10,10 @@ from modeling_recipenet import RecipeNetModel, RecipeNetTokenizer
 from modeling_recipenet.configuration_recipenet import MASKED_STEP
 from modeling_recipenet.errors import nearest_known, quote
 from modeling_recipenet.recipe_text import OPERATION, Recipe
-from modeling_recipenet.values import MASK, UNKNOWN, format_number, read_number
+from modeling_recipenet.values import MASK, UNKNOWN, read_number
 
-from .answers import Condition, Finding
+from .answers import Condition, Finding, as_value
 from .conditions import choice, conditions, in_unit, written_unit
-from .context import Context
 from .naming import as_text, named_recipe, slots_of
 from .surprise import Judge, Suspects
 from .token_rows import TokenRows
@@ -70,12 +69,12 @@ class Checker:
     def _above(self, drafts: Sequence[_Draft], threshold: float, only_first: bool) -> list[list[Finding]]:
         found: list[dict[tuple[int, str], Finding]] = [{} for _ in drafts]
         for indices, rows in TokenRows.of([draft.recipe for draft in drafts], self.tokenizer, strict=False).batches():
-            context = Context(self.model, rows)
+            context = self.judge.read(rows)
             owners, steps = indices[context.layout.slot_recipe.cpu().numpy()], context.layout.slot_step.tolist()
             suspects = [
                 (part, i)
                 for part in self.judge.suspects(context, rows)
-                for i in np.flatnonzero(part.surprise > threshold)
+                for i in np.flatnonzero(part.surprise > threshold).tolist()
             ]
             for part, index in sorted(suspects, key=lambda suspect: -suspect[0].surprise[suspect[1]]):
                 owner = owners[slot := part.slots[index]]
@@ -109,7 +108,9 @@ class Checker:
             draft.numbers[slot], name, kind, value, float(part.surprise[index]), expected, message, correction
         )
 
-    def _describe_value(self, value: Any, part: Suspects, index: int, where: str) -> tuple[Condition, str, str | None]:
+    def _describe_value(
+        self, value: Any, part: Suspects, index: int, where: str
+    ) -> tuple[Condition, str, float | str | None]:
         assert part.field is not None
         assert part.expected is not None
         field = self.vocabulary.fields[part.field]
@@ -129,7 +130,7 @@ class Checker:
             cause, factor, offset = self.judge.numbers[part.field].slips[part.slips[index]]
             if not offset or unit == field.unit:  # else the cause is about a number that nobody wrote
                 [meant] = in_unit([factor * number + offset], field, unit)
-                correction = format_number(meant, unit)
+                correction = as_value(meant, unit)
                 return expected, f"{message} It may be {cause}: {correction} would fit.", correction
         return expected, message, None
 

@@ -12,9 +12,9 @@ from modeling_recipenet import RecipeNetModel, RecipeNetTokenizer
 from modeling_recipenet.layers import add_to, take
 from modeling_recipenet.recipe import MAX_STEPS
 from modeling_recipenet.recipe_text import OPERATION, Recipe, format_recipe
-from modeling_recipenet.values import format_number
 from modeling_recipenet.vocabulary import Field
 
+from .answers import as_value
 from .conditions import in_unit, written_units
 from .context import Context, probabilities
 from .naming import named_recipe
@@ -98,7 +98,7 @@ def _add_step(context: Context, tokenizer: RecipeNetTokenizer, drafts: list[_Dra
                 steps[row][fields[index].name] = _draw_value(fields[index], distributions[row], drafts[row])
 
 
-def _embed(model: RecipeNetModel, tokenizer: RecipeNetTokenizer, steps: list[dict[str, Any]]) -> tuple[Tensor, Tensor]:
+def _embed(model: Any, tokenizer: RecipeNetTokenizer, steps: list[dict[str, Any]]) -> tuple[Tensor, Tensor]:
     """What these steps show the decoder, and whether that includes values."""
     batch = TokenRows.of([[step] for step in steps], tokenizer).pack(model)
     heads, values = model.encoder.embeddings(batch)
@@ -111,7 +111,7 @@ def _draw_value(field: Field, distribution: NDArray, draft: _Draft) -> Any:
         return field.categories[_draw(distribution[1:], draft.random)]
     unit = draft.units.get(field.name, field.unit)
     [number] = in_unit([float(field.scale.quantile(distribution, draft.random.uniform(*_NUMBER_LEVELS)))], field, unit)
-    return format_number(number, unit) if unit else number
+    return as_value(number, unit)
 
 
 def _draw(shares: NDArray, random: np.random.Generator) -> int:

@@ -1,8 +1,9 @@
 """One pass of the encoder. Any number of questions about the steps then cost only the step decoder."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import torch
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from torch import Tensor
 from modeling_recipenet import RecipeNetModel
 from modeling_recipenet.configuration_recipenet import MASKED_STEP
 from modeling_recipenet.layers import add_to, take
+from modeling_recipenet.step_decoder import StepDecoder
 from modeling_recipenet.stored_format import FIRST_OPERATION_ID, MASK_ID
 
 from .token_rows import TokenRows
@@ -19,11 +21,15 @@ from .token_rows import TokenRows
 class Context:
     """Recipes as the default preset has read them. Questions and states are [members, n, width]."""
 
-    def __init__(self, model: RecipeNetModel, rows: TokenRows) -> None:
-        self.model, self.decoder = model, model.step_head
-        self.batch = rows.pack(model)
+    def __init__(self, model: RecipeNetModel, rows: TokenRows, limits: Tensor | None = None) -> None:
+        """`limits` [fields, 2] bound the scaled numbers that the encoder reads. `batch` keeps them as they are."""
+        self.model: Any = model
+        self.decoder = cast(StepDecoder, model.step_head)
+        self.batch = read = rows.pack(model)
         self.layout = self.batch.layout
-        self.encoded = model.encoder(self.batch)
+        if limits is not None:
+            read = replace(read, numbers=read.numbers.clamp(*limits[read.value_fields].unbind(dim=1)))
+        self.encoded = model.encoder(read)
         self.following, self._between = self.decoder.questions(self.batch, self.encoded)
 
     @cached_property

@@ -1,8 +1,9 @@
 """Explain a prediction by asking again without each step and each field.
 
 An effect is the prediction less what it becomes without that part, so it is a statement about the model that can be
-tested. Step models are trained with values missing, so a value is simply left out. Outcome models are not, and would
-react to the gap itself: there a number is replaced by the usual ones of its operation, and a category by the unknown.
+tested. Step models are trained with steps and values hidden, so the part is simply hidden. Outcome models are not, and
+would react to the gap itself: there a step is deleted, a number is replaced by the usual ones of its operation, and a
+category by the unknown one.
 """
 
 from collections import defaultdict
@@ -18,7 +19,7 @@ from modeling_recipenet.errors import nearest_known, quote
 from modeling_recipenet.recipe import locate
 from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.spelling import NameIndex
-from modeling_recipenet.stored_format import FIRST_FIELD, MASK_ID
+from modeling_recipenet.stored_format import FIRST_FIELD, MASK_ID, OPERATION_FIELD
 from modeling_recipenet.values import MASK
 from modeling_recipenet.vocabulary import Field
 
@@ -36,6 +37,7 @@ class _Variant(NamedTuple):
     owner: int
     part: tuple[int, str | None] | None  # the step and the field that it lacks; None for the recipe as it is
     tokens: NDArray
+    asked: int  # the step whose [MASK] is explained; 0 for none
 
 
 class Explainer:
@@ -58,7 +60,7 @@ class Explainer:
             }
             for batch in _in_batches(v for i in owners for v in self._variants(i, recipes[i], tokens[i])):
                 asked = TokenRows(np.concatenate([v.tokens for v in batch]), np.array([len(v.tokens) for v in batch]))
-                for variant, answer in zip(batch, question.answer(asked), strict=True):
+                for variant, answer in zip(batch, question.answer(asked, [v.asked for v in batch]), strict=True):
                     answers[variant.owner][variant.part].append(answer)
             for owner, by_part in answers.items():
                 [own], slots = by_part[None], slots_of(recipes[owner])
@@ -83,7 +85,7 @@ class Explainer:
             raise RecipeError("There is no recipe to explain. For a step model, give recipes of two or more steps.")
         explanations = self.explain(recipes, target, strict=False)
         sizes: defaultdict[tuple[str | None, str | None], float] = defaultdict(float)
-        owners = defaultdict(set)
+        owners: defaultdict[tuple[str | None, str | None], set[int]] = defaultdict(set)
         for index, explanation in enumerate(explanations):
             for effect in explanation.effects:
                 key = (None, effect.field) if effect.field else (effect.operation, None)
@@ -139,13 +141,19 @@ class Explainer:
         return questions[index], label.strip()
 
     def _variants(self, owner: int, recipe: Recipe, tokens: NDArray) -> Iterator[_Variant]:
-        yield _Variant(owner, None, tokens)
         steps, is_hidden = tokens["step_ids"], tokens["input_ids"] == MASK_ID
         is_outcome = self.model.config.has_outcome_head
-        asked = steps[is_hidden.argmax()] if is_hidden.any() and not is_outcome else None
+        asked = int(steps[is_hidden.argmax()]) if is_hidden.any() and not is_outcome else 0
+        yield _Variant(owner, None, tokens, asked)
         for step in range(1, len(recipe["steps"]) + 1):
-            if step != asked:
-                yield _Variant(owner, (step, None), tokens[steps != step])
+            if step == asked:
+                continue
+            if is_outcome or self.model.config.preset == "paper":  # neither has learnt what a hidden neighbour is
+                yield _Variant(owner, (step, None), tokens[steps != step], asked - (step < asked))
+            else:
+                changed = tokens[(steps != step) | (tokens["field_ids"] == OPERATION_FIELD)]
+                changed["input_ids"][changed["step_ids"] == step] = MASK_ID
+                yield _Variant(owner, (step, None), changed, asked)
         is_value = (tokens["field_ids"] >= FIRST_FIELD) & ~is_hidden
         for step, field_id in dict.fromkeys(tokens[is_value][["step_ids", "field_ids"]].tolist()):
             field, own = (
@@ -153,14 +161,14 @@ class Explainer:
                 is_value & (steps == step) & (tokens["field_ids"] == field_id),
             )
             if not is_outcome:
-                yield _Variant(owner, (step, field.name), tokens[~own])
+                yield _Variant(owner, (step, field.name), tokens[~own], asked)
                 continue
             operation = recipe["steps"][step - 1][OPERATION] if step else ""
             first_id = self.model.config.first_value_ids[field_id - FIRST_FIELD]
             for offset, number, rank in self._stand_ins(field, operation):
                 changed = tokens.copy()
                 changed[own] = (first_id + offset, field_id, step, number, rank)
-                yield _Variant(owner, (step, field.name), changed)
+                yield _Variant(owner, (step, field.name), changed, asked)
 
     def _stand_ins(self, field: Field, operation: str) -> Iterable[tuple[int, float, float]]:
         """The token within the field, the scaled number and the rank of each."""

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 
@@ -11,7 +10,7 @@ from modeling_recipenet import RecipeError, RecipeNetModel
 from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 from modeling_recipenet.errors import nearest_known, quote
 from modeling_recipenet.spelling import NameIndex
-from modeling_recipenet.stored_format import FIRST_FIELD, MASK_ID, OPERATION_FIELD
+from modeling_recipenet.stored_format import FIRST_FIELD, OPERATION_FIELD
 from modeling_recipenet.vocabulary import Vocabulary
 
 from .context import probabilities
@@ -22,7 +21,8 @@ class Question(NamedTuple):
     name: str
     labels: list[str]  # none for a number
     unit: str
-    answer: Callable[[TokenRows], NDArray]  # [recipes, labels] probabilities, or [recipes, 1] numbers
+    # From recipes and the step of each that is asked about, to [recipes, labels] probabilities or [recipes, 1] numbers.
+    answer: Callable[[TokenRows, list[int]], NDArray]
 
     def column(self, label: str | None, answers: NDArray) -> int:
         """The label that was asked about, or else the likeliest."""
@@ -47,7 +47,9 @@ def outcome_questions(model: RecipeNetModel) -> list[Question]:
         labels = ["true"] if is_multi_label else [str(label) for label in outcome.get("labels", ())]
         columns = slice(start, start := start + max(1, len(labels)))
 
-        def answer(rows: TokenRows, columns: slice = columns, is_class: bool = bool(labels)) -> NDArray:
+        def answer(
+            rows: TokenRows, steps: list[int], columns: slice = columns, is_class: bool = bool(labels)
+        ) -> NDArray:
             batch, head = rows.pack(model).as_finished(), model.outcome_head
             outputs = head.combine(head(model.encoder(batch), batch.layout))[:, columns]
             return (outputs.sigmoid() if is_multi_label else outputs.exp() if is_class else outputs).cpu().numpy()
@@ -59,7 +61,7 @@ def outcome_questions(model: RecipeNetModel) -> list[Question]:
 def next_question(model: RecipeNetModel) -> Question:
     model.require(NEXT_STEP, False)
 
-    def answer(rows: TokenRows) -> NDArray:
+    def answer(rows: TokenRows, steps: list[int]) -> NDArray:
         batch = rows.pack(model)
         return probabilities(model.step_head.next_operation(batch, model.encoder(batch)))
 
@@ -67,16 +69,15 @@ def next_question(model: RecipeNetModel) -> Question:
 
 
 def hidden_question(model: RecipeNetModel, vocabulary: Vocabulary, field_id: int) -> Question:
-    """About the first [MASK] of each recipe, which hides this field. For a number, it is the mean."""
+    """About a [MASK] that hides this field. For a number, it is the mean."""
     model.require(MASKED_STEP, False)
     field = None if field_id == OPERATION_FIELD else vocabulary.fields[field_id - FIRST_FIELD]
 
-    def answer(rows: TokenRows) -> NDArray:
-        batch, masks = rows.pack(model), np.flatnonzero(rows.tokens["input_ids"] == MASK_ID)
-        first = masks[np.searchsorted(masks, rows.starts)]
-        slots = np.cumsum(rows.tokens["field_ids"] == OPERATION_FIELD)[first] + np.arange(len(rows))
+    def answer(rows: TokenRows, steps: list[int]) -> NDArray:
+        batch = rows.pack(model)
+        slots = batch.layout.first_slot + torch.tensor(steps, device=model.device)
         predict, _ = model.step_head.fill(batch, model.encoder(batch))
-        shares = probabilities(predict(torch.as_tensor(slots, device=model.device), field and field_id - FIRST_FIELD))
+        shares = probabilities(predict(slots, None if field is None else field_id - FIRST_FIELD))
         if field is None:
             return shares
         return shares[:, 1:] if field.scale is None else shares @ field.scale.bin_values.mean(axis=1, keepdims=True)

@@ -44,6 +44,15 @@ class Judge:
     def __init__(self, model: RecipeNetModel, vocabulary: Vocabulary) -> None:
         self.model, self.vocabulary = model, vocabulary
         self.numbers = {index: NumberJudge(field) for index, field in enumerate(vocabulary.fields) if field.scale}
+        limits = [
+            f.scale.scale(np.array([f.scale.lows[0], f.scale.highs[-1]])) if f.scale else (0, 0)
+            for f in vocabulary.fields
+        ]
+        self._limits = torch.tensor(np.array(limits).reshape(-1, 2), dtype=torch.float32, device=model.device)
+
+    def read(self, rows: TokenRows) -> Context:
+        """A number is read as the nearest that training saw, or a wild one would make all around it look wilder."""
+        return Context(self.model, rows, self._limits)
 
     def suspects(self, context: Context, rows: TokenRows) -> list[Suspects]:
         found = [*self._values(context), self._operations(context), self._order(context, rows)]
@@ -99,9 +108,9 @@ class Judge:
         slots = slots[np.arange(len(slots)) - np.searchsorted(recipe[slots], recipe[slots]) < _SWAPS_TRIED]
         gains = -np.bincount(recipe, fits)[recipe[slots]].astype(float)
         for chosen in cut_by_tokens(rows.lengths[recipe[slots]]):
-            swapped = Context(self.model, _swap(rows.take(recipe[slots[chosen]]), step[slots[chosen]]))
+            swapped = self.read(_swap(rows.take(recipe[slots[chosen]]), step[slots[chosen]]))
             gains[chosen] += np.bincount(_array(swapped.layout.slot_recipe), self._fits(swapped))
-        return Suspects("order", None, slots, gains)
+        return Suspects("order", None, slots[gains > 0], gains[gains > 0])
 
     def _fits(self, context: Context) -> NDArray:
         """[slots]: the log-probability of each step's operation and values. A recipe's sum is its likelihood."""

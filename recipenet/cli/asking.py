@@ -100,7 +100,7 @@ class Asking:
         operations = [name.casefold() for name in self.assistant.tokenizer.vocabulary.operations]
         first = text.partition(":")[0].strip().casefold()
         is_operation = first in operations or (first.isalpha() and bool(get_close_matches(first, operations, 1, 0.8)))
-        return is_operation or not text.strip() or any(mark in text for mark in ("->", "→", "=", "["))
+        return is_operation or not text.strip() or any(mark in text for mark in ("->", "→", "=", "[", ": "))
 
 
 def print_table(title: str, rows: Sequence[dict[str, str]]) -> None:

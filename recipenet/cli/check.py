@@ -46,7 +46,8 @@ def run(argv: list[str]) -> None:
         elif not asking.is_typed:
             expected = asking.assistant.model.config.checking["false_alarms"]
             print_line(
-                f"Findings in {flagged:,} of {len(findings):,} recipes. {100 * expected:g}% of clean ones get one."
+                f"Findings in {flagged:,} of {len(findings):,} recipes. "
+                f"About {100 * expected:g}% of clean ones get one."
             )
     if flagged:
         sys.exit(FOUND_SOMETHING)

@@ -12,14 +12,12 @@ from modeling_recipenet import RecipeError
 from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 
 from ..assistant.calibration import calibrate
-from ..metrics import ClassScores
 from ..reading import Reading
 from ..splits import find_clusters, hold_out, plan_splits
 from ..steps.fitting import VALIDATION_PARTS, StepFit, fit_steps
-from ..steps.scoring import cases_of, previous_step_baseline, score_steps
-from ..training import Settings, TokenizedRecipes
-from ..unseen import unseen_names
+from ..training import Settings
 from .job import Job, Result
+from .step_scores import step_scores
 
 
 def train_steps_on_corpus(job: Job, data: DatasetDict, console: Console) -> Result:
@@ -74,19 +72,4 @@ def _calibrate(fit: StepFit, validation: Sequence[Any]) -> None:
 
 
 def _scores(fit: StepFit, recipes: Sequence[Any]) -> dict[str, Any]:
-    test, tasks = TokenizedRecipes(recipes, fit.tokenizer), {}
-    for task, probabilities in score_steps(fit.model, test, shared=True).items():
-        cases = cases_of(test, task)
-        known = cases.operations >= 0
-        if not known.any():
-            raise RecipeError("No held-out recipe has two or more known steps, so nothing can be scored. Add recipes.")
-        baseline = previous_step_baseline(cases_of(fit.training, task), cases, probabilities.shape[1])
-        tasks[task] = {
-            "cases": int(known.sum()),
-            "cases_with_unseen_operation": int((~known).sum()),
-            "methods": {
-                name: ClassScores().compute(predictions=answers[known], references=cases.operations[known])
-                for name, answers in {"RecipeNet": probabilities, "previous step": baseline}.items()
-            },
-        }
-    return {"tasks": tasks, "unseen_in_test": unseen_names(recipes, fit.tokenizer.vocabulary), "curve": fit.curve}
+    return step_scores(fit.model, fit.tokenizer, recipes, fit.training, shared=True) | {"curve": fit.curve}

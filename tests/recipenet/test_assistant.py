@@ -162,8 +162,34 @@ def test_swapped_steps_and_a_second_mistake_are_both_found(assistant):
 
 def test_a_wilder_value_is_more_surprising(assistant):
     found = assistant.check([CLEAN.replace("1000 °C", f"{value} °C") for value in (3e4, 3e6, 3e12)])
+    assert [[(f.step, f.field) for f in findings] for findings in found] == [[(3, "temperature")]] * 3
     surprises = [findings[0].surprise for findings in found]
     assert surprises[0] < surprises[1] < surprises[2] < math.inf
+
+
+def test_a_low_threshold_gives_no_finding_twice(step_folder, recipes):
+    eager = RecipeAssistant.from_pretrained(step_folder)
+    eager.calibrate(recipes[:40], false_alarms=0.9)
+    places = [[(f.step, f.field, f.message) for f in found] for found in eager.check(recipes[:10])]
+    assert any(places)
+    assert all(len(set(found)) == len(found) for found in places)
+
+
+def test_training_on_a_sheet_sets_the_threshold_too(cli, tmp_path):
+    rows = [(run, step, mass) for run in range(60) for step, mass in (("Weigh", 10 + run / 10), ("Add", 1 + run / 100))]
+    pd.DataFrame(rows, columns=["run", "operation", "mass [g]"]).to_csv(tmp_path / "runs.csv", index=False)
+    cli(
+        "train",
+        tmp_path / "runs.csv",
+        "--output-dir",
+        tmp_path / "model",
+        "--max_steps",
+        40,
+        "--config",
+        "num_members=1",
+    )
+    found = RecipeAssistant.from_pretrained(tmp_path / "model").check("Weigh: mass=12 g -> Add: mass=1.2 kg")
+    assert (found[0].step, found[0].correction) == (2, "0.0012 kg")
 
 
 def test_unknown_names_are_findings(assistant):
@@ -254,13 +280,18 @@ def test_an_effect_on_a_step_is_what_leaving_the_part_out_does(assistant):
     media = next(effect for effect in explanation.effects if effect.field == "media")
     assert media.effect == pytest.approx(drying(START) - drying(START.removesuffix(", media=water")), abs=1e-5)
     assert media.effect > 0.1
+    step = next(effect for effect in explanation.effects if effect.field is None)
+    assert step.effect == pytest.approx(drying(START) - drying("target=BaTiO3 -> [MASK]"), abs=1e-5)
 
 
-@pytest.mark.parametrize(("media", "sign"), [("water", 1), ("ethanol", -1)])
-def test_a_hidden_number_is_explained_with_a_direction(assistant, media, sign):
-    found = assistant.explain(f"Mixing: media={media} -> Drying: temperature=[MASK]")
-    assert (found.unit, len(found.effects)) == ("°C", 2)
-    assert sign * next(effect.effect for effect in found.effects if effect.field == "media") > 5
+def test_a_hidden_number_is_explained_with_a_direction(assistant):
+    """Ethanol is dried off at about 70 °C, and water at about 110 °C."""
+    found = assistant.explain(
+        [f"Mixing: media={media} -> Drying: temperature=[MASK]" for media in ("ethanol", "water")]
+    )
+    ethanol, water = (next(effect.effect for effect in each.effects if effect.field == "media") for each in found)
+    assert (found[0].unit, len(found[0].effects)) == ("°C", 2)
+    assert water - ethanol == pytest.approx(40, abs=12)
 
 
 def test_an_outcome_is_explained_by_its_true_drivers(regressor):
