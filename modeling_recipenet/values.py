@@ -18,7 +18,8 @@ UNKNOWN = "[UNK]"
 
 _MAX_NUMBER_LENGTH = 80
 _MAX_MAGNITUDE = 1e30  # sums and squares of larger numbers overflow
-_NUMBER = r"[-+]?(?:\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+)?"
+# The exponent is never given back, or "1e-6 mbar" would be a range from 1 e to 6 mbar.
+_NUMBER = r"[-+]?(?:\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+)?+"
 _UNIT = r"(?!to )(?:1/|[^\W\d_]|[°∘˚%℃℉$€£])(?:(?! to )[^,;=()\[\]])*?"
 _SINGLE = re.compile(rf"({_NUMBER}) ?({_UNIT})?")
 _RANGE = re.compile(rf"({_NUMBER}) ?({_UNIT})?(?: ?(?:[-–—~]|\.\.) ?| to )({_NUMBER}) ?({_UNIT})?")
