@@ -16,7 +16,6 @@ from ..data_sets import DataSet, find_data_set
 from ..outcomes.calibration import interval
 from ..outcomes.fingerprints import fingerprints
 from ..outcomes.model import OutcomeModel
-from ..outcomes.peers import TREE
 from ..outcomes.scoring import COVERAGE_LEVELS, OURS, HeldOut, summarize
 from ..outcomes.targets import Outcome, Targets
 from ..reading import ReadingOptions, read
@@ -114,9 +113,4 @@ def _summary(outcome: Outcome, answers: NDArray, truth: NDArray, clusters: NDArr
         constant = {"training median": np.full_like(answers, outcome["center"])}
         bounds = (interval(outcome, answers, level) for level in COVERAGE_LEVELS)
         covered = [(low <= truth) & (truth <= high) for low, high in bounds]
-    # The verdict is on the boosted tree, which cannot be fitted without the training recipes.
-    summary = summarize(
-        HeldOut(outcome, truth, clusters, {OURS: answers, TREE: answers, **constant}, np.array(covered).T)
-    )
-    del summary["methods"][TREE], summary["verdict"]
-    return summary
+    return summarize(HeldOut(outcome, truth, clusters, {OURS: answers, **constant}, np.array(covered).T))

@@ -80,10 +80,10 @@ def summarize(held_out: HeldOut) -> dict[str, Any]:
     resampled = _resample(losses, held_out.clusters)
     for name, means in resampled.items():
         methods[name]["range"] = np.quantile(means, [0.025, 0.975]).tolist()
-    return summary | {
-        "methods": methods,
-        "verdict": _verdict({name: float(v.mean()) for name, v in losses.items()}, resampled),
-    }
+    summary["methods"] = methods
+    if TREE in losses:
+        summary["verdict"] = _verdict({name: float(v.mean()) for name, v in losses.items()}, resampled)
+    return summary
 
 
 def _resample(losses: dict[str, NDArray], clusters: NDArray) -> dict[str, NDArray]:
