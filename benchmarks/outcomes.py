@@ -5,7 +5,7 @@ RecipeNet has its default settings, and one model learns all of a data set's ben
 
 from functools import partial
 from statistics import fmean, geometric_mean
-from time import perf_counter
+from time import process_time
 from typing import Any
 
 import numpy as np
@@ -30,9 +30,9 @@ def measure_ours(dataset: str, seed: int) -> dict[str, Any]:
     truth, folds = truth[list(units)], np.array([recipe["fold"] for recipe in recipes])
     predicted, bounds, seconds = np.empty(truth.shape), np.empty((*truth.shape, 2)), 0.0
     for fold in np.unique(folds):
-        test, start = folds == fold, perf_counter()
+        test, start = folds == fold, process_time()
         model = RecipeNetRegressor(categorical=reading.categorical, random_state=seed).fit(recipes[~test], truth[~test])
-        seconds += perf_counter() - start
+        seconds += process_time() - start
         predicted[test], bounds[test] = model.predict(recipes[test]), model.predict_interval(recipes[test])
     covered = ((bounds[..., 0] <= truth) & (truth <= bounds[..., 1])).sum()
     return {

@@ -3,11 +3,11 @@
 Both methods start from the same recipe dicts, stop by the validation part, and are scored on the test part.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from statistics import fmean, pstdev
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import process_time
 from typing import Any, TypeVar
 
 import dataset_scripts
@@ -35,21 +35,27 @@ def corpus(name: str) -> dict[str, list[Any]]:
 
 
 def timed(work: Callable[[], Result]) -> tuple[Result, float]:
-    start = perf_counter()
-    return work(), perf_counter() - start
+    """The result, and the CPU seconds of all threads together."""
+    start = process_time()
+    return work(), process_time() - start
 
 
 def fit_ours(
-    training: Sequence[Any], validation: Sequence[Any], seed: int, init_from: str | None = None, **model: Any
+    training: Sequence[Any],
+    validation: Sequence[Any],
+    seed: int,
+    init_from: str | None = None,
+    trainer: Mapping[str, Any] = {},
+    **model: Any,
 ) -> StepFit:
     with TemporaryDirectory() as folder:
-        trainer = {"output_dir": folder, "seed": seed, "disable_tqdm": True}
+        trainer = {"output_dir": folder, "seed": seed, "disable_tqdm": True, **trainer}
         return fit_steps(training, validation, Settings(model=model, trainer=trainer, init_from=init_from))
 
 
-def measure_ours(name: str, seed: int, **model: Any) -> dict[str, float]:
+def measure_ours(name: str, seed: int) -> dict[str, float]:
     data = corpus(name)
-    fit, seconds = timed(lambda: fit_ours(data["train"], data["validation"], seed, **model))
+    fit, seconds = timed(lambda: fit_ours(data["train"], data["validation"], seed))
     scores = log_losses(fit, data["test"]) | {
         task: temperature_error(fit, data["test"], shown) for task, shown in _SHOWN.items()
     }
@@ -89,11 +95,7 @@ def main() -> None:
     arguments = parse_arguments(__doc__)
     quiet_libraries()
     results = Results("steps", arguments.fresh)
-    methods: dict[str, Callable[[str, int], dict[str, float]]] = {
-        "LightGBM": measure_trees,
-        "RecipeNet": measure_ours,
-        "RecipeNet, four members": partial(measure_ours, num_members=4),
-    }
+    methods = {"LightGBM": measure_trees, "RecipeNet": measure_ours}
     runs: dict[tuple[str, str], list[dict[str, float]]] = {(name, method): [] for name in CORPORA for method in methods}
     for seed in arguments.seeds:
         for (name, method), found in runs.items():

@@ -86,8 +86,8 @@ def methods(dataset: str, width: int, batch_scale: int, device: str) -> dict[str
             plain, plain_loss, torch.optim.AdamW(plain.parameters(), fused=True), cases, 32 * batch_scale
         ),
         "paper, packed": ours(paper),
-        "default": default(),
-        "default, four members": default(num_members=4),
+        "default, one member": default(num_members=1),
+        "default, three members": default(num_members=3),
     }
 
 

@@ -53,7 +53,10 @@ def main() -> None:
     plain = results.cell("plain padded seconds", plain_seconds)
     runs = [results.cell(f"default, seed {seed}", partial(shortest_training, goal, seed)) for seed in arguments.seeds]
     loss, seconds = (fmean(run[key] for run in runs) for key in ("loss", "seconds"))
-    rows = [[PLAIN, f"{goal:.3f}", f"{plain:,.0f}", 1], ["default", f"{loss:.3f}", f"{seconds:.1f}", round(plain / seconds)]]
+    rows = [
+        [PLAIN, f"{goal:.3f}", f"{plain:,.0f}", 1],
+        ["default", f"{loss:.3f}", f"{seconds:.1f}", round(plain / seconds)],
+    ]
     print_table(["Method", "Validation log-loss", "Seconds", "Times sooner"], rows)
 
 

@@ -1,7 +1,7 @@
 """The peers for outcomes, cross-validated on the flat table."""
 
 from collections.abc import Callable
-from time import perf_counter
+from time import process_time
 from typing import NamedTuple
 
 import numpy as np
@@ -69,8 +69,8 @@ def cross_validate(peer: str, table: FlatTable, outcome: str, seed: int = 0) -> 
     fit_seconds = 0.0
     for fold in np.unique(folds):
         held_out = folds == fold
-        start = perf_counter()
+        start = process_time()
         model = PEERS[peer](seed).fit(features[~held_out], measured[~held_out].to_numpy())
-        fit_seconds += perf_counter() - start
+        fit_seconds += process_time() - start
         predictions[held_out] = model.predict(features[held_out])
     return CrossValidation(predictions, float((predictions - measured).abs().mean()), fit_seconds)
