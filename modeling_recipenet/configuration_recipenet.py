@@ -133,6 +133,7 @@ class RecipeNetConfig(PreTrainedConfig):
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
         """As the base class, but `num_labels` asks for a new head even when it equals the number of operations."""
+        check_format_version(config_dict.get("format_version", FORMAT_VERSION))  # its fields may have other types
         saved = list((config_dict.get("id2label") or {}).values())
         operations = config_dict.get("operations", [])
         if "num_labels" in kwargs and (len(saved) != kwargs["num_labels"] or saved[: len(operations)] == operations):

@@ -16,10 +16,10 @@ NO_FIELD, OPERATION_FIELD, FIRST_FIELD = range(3)
 _MARK_OF_HEAD = {"step_head": "steps_trained", "outcome_head": "outcomes_trained"}
 
 
-def check_format_version(version: int) -> None:
-    if version > FORMAT_VERSION:
+def check_format_version(version: object) -> None:
+    if not isinstance(version, int) or version > FORMAT_VERSION:
         raise RecipeError(
-            f"This checkpoint has format version {version}, and this RecipeNet reads up to {FORMAT_VERSION}. "
+            f"This checkpoint has format version {version!r}, and this RecipeNet reads up to {FORMAT_VERSION}. "
             "Upgrade RecipeNet."
         )
 

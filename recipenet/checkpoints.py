@@ -21,6 +21,7 @@ from .publishing.repository import download
 REPORT = "report.json"  # moves in last, and so marks a run as finished
 PAGE = "report.html"
 CARD = "README.md"
+_OF_A_MODEL = ("model.safetensors", "recipe_vocabulary.json", "checkpoint-*", "scoring-*")
 
 Model = TypeVar("Model", bound=RecipeNetPreTrainedModel)
 
@@ -35,6 +36,10 @@ def find_checkpoint(name: str | Path) -> Path | str:
     """A model's folder, or its name on the Hub. A folder of the user's own goes before a shipped name."""
     if Path(name, "config.json").is_file():
         return Path(name)
+    if any(path for pattern in _OF_A_MODEL for path in Path(name).glob(pattern)):  # no shipped model may stand in
+        raise RecipeError(
+            f"{name} is incomplete: it has no config.json. Finish its training with --resume, or copy it again."
+        )
     shipped = shipped_checkpoints()
     if folder := shipped.get(str(name).removeprefix("recipenet-")):
         return folder
@@ -62,7 +67,7 @@ def load_checkpoint(model_class: type[Model], name: str | Path) -> tuple[Model, 
             model, loaded = model_class.from_pretrained(source, use_safetensors=True, output_loading_info=True)
     except RecipeError:
         raise
-    except (OSError, RuntimeError, ValueError, StrictDataclassError) as error:
+    except (OSError, RuntimeError, ValueError, AttributeError, StrictDataclassError) as error:
         raise RecipeError(f"{name} cannot be loaded: {error}") from None
     if loaded["missing_keys"]:  # even a whole head, which `from_pretrained` takes for a new one
         raise damaged(name, f"it lacks the weight {min(loaded['missing_keys'])}")

@@ -104,6 +104,26 @@ def test_a_newer_damaged_or_incomplete_folder_is_an_error(cli, tmp_path, damage,
         [auto.from_pretrained(folder) for auto in (AutoTokenizer, AutoModel)]
 
 
+@pytest.mark.parametrize("version", [2, "2.0"])
+def test_a_newer_config_says_so_before_any_of_its_fields_is_judged(tmp_path, version):
+    folder = shutil.copytree(STORED / "step", tmp_path / "model")
+    edit("config.json", format_version=version, hidden_size=[8], id2label=["Mixing"])(folder)
+    with pytest.raises(RecipeError, match="Upgrade RecipeNet"):
+        AutoModel.from_pretrained(folder)
+
+
+@pytest.mark.parametrize("left", ["model.safetensors", "checkpoint-3"])
+def test_a_shipped_model_does_not_stand_in_for_an_incomplete_folder_of_its_name(cli, tmp_path, monkeypatch, left):
+    monkeypatch.chdir(tmp_path)
+    Path("solgel").mkdir()
+    cli("next", "solgel", "Mixing")
+    with pytest.raises(SystemExit, match="Choose another --output-dir"):
+        cli("train", "--init-from", "solgel", "--output-dir", "solgel")
+    Path("solgel", left).touch()
+    with pytest.raises(SystemExit, match="solgel is incomplete"):
+        cli("next", "solgel", "Mixing")
+
+
 def test_a_lost_head_never_answers(cli, tmp_path):
     folder = shutil.copytree(STORED / "outcome", tmp_path / "model")
     without("outcome")(folder)

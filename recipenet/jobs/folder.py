@@ -21,6 +21,8 @@ def check_folder(job: Job) -> None:
     start = Path(job.settings.init_from or folder).resolve()
     if any(start.is_relative_to(path.resolve()) for path in _work_folders(folder)):
         raise RecipeError(f"This run would delete {job.settings.init_from}. Choose another --output-dir.")
+    if job.settings.init_from and start == folder.resolve() and not (folder / "config.json").exists():
+        raise RecipeError(f"--init-from would come to mean this run's own {folder}. Choose another --output-dir.")
     if job.overwrite or not folder.exists() or not any(folder.iterdir()):
         return
     if (folder / REPORT).exists():
