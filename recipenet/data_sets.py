@@ -1,13 +1,16 @@
 """Data sets by name: a builder's, or `owner/name` on the Hub."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from datasets import Dataset, concatenate_datasets, load_dataset
 from datasets.exceptions import DatasetsError
+from huggingface_hub.dataclasses import strict
+from huggingface_hub.errors import StrictDataclassError
+from yaml import YAMLError
 
 import dataset_scripts
 from modeling_recipenet.errors import RecipeError, nearest_known
@@ -18,6 +21,7 @@ from .reading import ReadingOptions
 from .reading.sources import SUFFIXES
 
 
+@strict
 @dataclass
 class About:
     """What cards say of a data set, and what its rows do not show. It is published beside them."""
@@ -27,8 +31,8 @@ class About:
     homepage: str = ""
     license: str = ""
     limits: str = ""
-    examples: Sequence[str] = ()  # made-up recipes, for a model's card
-    categorical: Sequence[str] = ()
+    examples: list[str] = field(default_factory=list)  # made-up recipes, for a model's card
+    categorical: list[str] = field(default_factory=list)
     is_split_by_group: bool = False
 
 
@@ -63,7 +67,7 @@ def _built(name: str) -> DataSet:
     builder: Any = dataset_scripts.BUILDERS[name]
     parts = dataset_scripts.load(name)
     info = parts["train"].info
-    about = About(info.description, info.citation, info.homepage, info.license, builder.LIMITS, builder.EXAMPLES)
+    about = About(info.description, info.citation, info.homepage, info.license, builder.LIMITS, [*builder.EXAMPLES])
     return DataSet(parts, replace(about, is_split_by_group=True))
 
 
@@ -74,8 +78,9 @@ def _downloaded(name: str) -> DataSet:
         parts = load_dataset(str(folder))
         written = folder / ABOUT_DATA
         said = json.loads(written.read_bytes()) if written.exists() else {}
-    except (DatasetsError, ValueError) as error:
-        raise RecipeError(f"The data set {name} cannot be read: {error.__cause__ or error}") from None
-    about = About(**{entry.name: said[entry.name] for entry in fields(About) if entry.name in said})
+        about = About(**{entry.name: said[entry.name] for entry in fields(About) if entry.name in said})
+    except (DatasetsError, ValueError, TypeError, YAMLError, StrictDataclassError) as error:
+        problem = " ".join(str(error.__cause__ or error).split())
+        raise RecipeError(f"The data set {name} cannot be read: {problem}") from None
     about.is_split_by_group &= parts.keys() == set(dataset_scripts.SPLITS)
     return DataSet(parts, about, name)

@@ -39,6 +39,8 @@ def run(argv: list[str]) -> None:
         console.print("Nothing was uploaded.")
         return
     repository = Repository.open(to)
+    if repository.replacing:
+        console.print(plain(repository.replacing), soft_wrap=True)
     repository.commit(files if repository.name == to.name else files_for(repository.name), "Publish with RecipeNet")
     console.print(plain(f"Published to {repository.url}"), soft_wrap=True)
 

@@ -28,7 +28,7 @@ from .step_scores import step_scores
 def evaluate(model_name: str, data_name: str, split: str | None, options: ReadingOptions) -> dict[str, Any]:
     """A report with the keys of training's own. `split` is a data set's part: by default its test part, or its only."""
     model, tokenizer = load_checkpoint(RecipeNetForSequenceClassification, model_name)
-    if model.config.has_outcome_head:
+    if model.config.has_outcome_head or options.outcomes:
         predictor = OutcomeModel.from_pretrained(model_name)
     else:
         predictor = OutcomeModel(model, tokenizer)

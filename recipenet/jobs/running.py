@@ -39,7 +39,8 @@ def run_job(job: Job) -> None:
         print_reading(data, console)
     pusher = _start_pushing(job.push, state) if job.push else None
     if pusher:
-        console.print(plain(f"Pushing to {replace(pusher.push.to, name=pusher.repository.name)}."), soft_wrap=True)
+        to = replace(pusher.push.to, name=pusher.repository.name)
+        console.print(plain(f"Pushing to {to}. {pusher.repository.replacing}".strip()), soft_wrap=True)
         console.print(plain(DISCLOSED))
         job = replace(job, settings=replace(job.settings, on_checkpoint=pusher.push_checkpoint))
 
@@ -54,7 +55,7 @@ def run_job(job: Job) -> None:
 
     if state.is_main_process:
         if _may_have_seen_the_test(job):
-            result.report["split"] += " Training began from another model: any of them that it saw flatter the scores."
+            result.report["split"] += " Training began from another model. Test recipes that it saw flatter the scores."
         result.report.update(
             source,
             dataset=job.name,

@@ -25,10 +25,7 @@ def train_steps_on_corpus(job: Job, data: DatasetDict, console: Console) -> Resu
     console.print(f"Training on {sizes['train']:,} recipes of {job.name}, validating on {sizes['validation']:,}.")
     fit = fit_steps(data["train"], data["validation"], job.final_settings(), _tasks(job))
     _calibrate(fit, data["validation"])
-    info = data["train"].info
     report = {
-        "description": info.description,
-        "citation": info.citation,
         "split": f"The test part has {sizes['test']:,} recipes, of groups that the other parts lack.",
         "fitted_on": f"The model was fitted on the training part, {sizes['train']:,} recipes.",
     }

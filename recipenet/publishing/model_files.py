@@ -11,12 +11,13 @@ from packaging.version import Version
 from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetForSequenceClassification, RecipeNetTokenizer
 
 from ..checkpoints import CARD, find_checkpoint, load_checkpoint, save_checkpoint
-from ..reports.card import model_card, with_examples, with_name
+from ..reports.card import model_card, read_card, with_examples, with_name
 from .repository import Files
 
 DISCLOSED = (
     "The model's files hold no recipe, but they do hold its vocabulary: the names of operations, columns and "
-    "categories, and the values or ranges of numbers. Whoever has the weights can ask them for typical recipes."
+    "categories, and exact training values of each numeric field. An outcome model also has each operation's ranges. "
+    "Whoever has the weights can ask them for typical recipes."
 )
 
 
@@ -32,10 +33,7 @@ def model_files(model_name: str | Path, repository: str, examples: Sequence[str]
         raise RecipeError(f"There is no folder {model_name}. Give the --output-dir of a training.")
     model, tokenizer = load_checkpoint(RecipeNetForSequenceClassification, folder)
     written = folder / CARD
-    try:
-        card = written.read_text(encoding="utf-8") if written.exists() else model_card(model, tokenizer, None)
-    except UnicodeDecodeError:
-        raise RecipeError(f"{written} is not UTF-8. Save it in that encoding.") from None
+    card = read_card(written, model, tokenizer) if written.exists() else model_card(model, tokenizer, None)
     if examples:
         card = with_examples(card, model, tokenizer, examples)
     used = {name: Version(version(name)) for name in ("torch", "transformers", "pint")}

@@ -32,10 +32,10 @@ class Destination:
 
     def __post_init__(self) -> None:
         try:
-            validate_repo_id(self.name)
+            validate_repo_id(ascii(self.name)[1:-1])  # the client lets other letters pass, and the Hub does not
         except HFValidationError:
             raise RecipeError(
-                f"{quote(self.name)} cannot name a repository. Give OWNER/NAME, of letters, digits and single - _ or "
+                f"{quote(self.name)} cannot name a repository. Give OWNER/NAME, of A to Z, digits and single - _ or "
                 "dots, with --repo (in training, --hub_model_id)."
             ) from None
 
@@ -49,6 +49,7 @@ class Repository:
     name: str
     kind: str
     url: str
+    replacing: str  # a sentence on what a commit would replace, if anything
 
     @classmethod
     def open(cls, to: Destination) -> Self:
@@ -62,8 +63,9 @@ class Repository:
                 found: Any = api.repo_info(name, repo_type=to.kind)
             except RepositoryNotFoundError:
                 found = None
+            files = {file.rfilename for file in found.siblings or ()} if found else set()
             if found is not None:
-                _check_existing(name, to, bool(found.private), {file.rfilename for file in found.siblings or ()})
+                _check_existing(name, to, bool(found.private), files)
             url = api.create_repo(
                 name,
                 private=not to.public,
@@ -72,7 +74,9 @@ class Repository:
                 space_sdk="gradio" if to.kind == "space" else None,
             )
             api.auth_check(name, repo_type=to.kind, write=True)
-        return cls(api, name, to.kind, str(url))
+        is_used = _OWN_FILE[to.kind] in files
+        replacing = f"This replaces its revision {found.sha}, which stays in its history." if is_used else ""
+        return cls(api, name, to.kind, str(url), replacing)
 
     def commit(self, files: Files, message: str) -> None:
         with _hub_errors(f"The upload to {self.name} failed"):

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from huggingface_hub import SpaceCardData
 from packaging.requirements import Requirement
+from packaging.version import Version
 
 from modeling_recipenet import RecipeError
 
 from ..checkpoints import CARD
+from ..reports.markdown import front_matter
 from .model_files import checkpoint_files
 from .repository import Files
 
@@ -28,17 +30,18 @@ launch(str(Path(__file__).parent / "models" / "{name}"), server_name=None)  # No
 
 def space_files(model_name: str | Path, repository: str) -> Files:
     name, needs = repository.rpartition("/")[2], _requirements()
-    gradio = needs.pop("gradio")  # a Space installs the release that its card names
+    # A Space installs the release that its card names.
+    gradio = next(Version(bound.version) for bound in needs.pop("gradio").specifier if bound.operator == ">=")
     metadata = SpaceCardData(
         title=name,
         sdk="gradio",
-        sdk_version=next(f"{bound.version}.0" for bound in gradio.specifier if bound.operator == ">="),
+        sdk_version=f"{gradio.major}.{gradio.minor}.{gradio.micro}",
         python_version="3.11",
         app_file="app.py",
         tags=["recipenet"],
     )
     texts = {
-        CARD: f"---\n{metadata.to_yaml()}\n---\n\nThe page of an independent implementation of RecipeNet.\n",
+        CARD: f"{front_matter(metadata.to_dict())}\n\nThe page of an independent implementation of RecipeNet.\n",
         "app.py": _APP.format(name=name),
         "requirements.txt": "".join(f"{need.name}{need.specifier}\n" for need in needs.values()),
     }

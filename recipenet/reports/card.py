@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import yaml
@@ -14,7 +15,7 @@ from modeling_recipenet.modeling_recipenet import RecipeNetPreTrainedModel
 
 from .markdown import front_matter, render
 from .tables import CLASS_COLUMNS, score_tables
-from .widget import CLASSIFY, FILL, default_examples, pipeline_tag, rounded, widget
+from .widget import CLASSIFY, FILL, default_examples, is_answer, pipeline_tag, rounded, widget
 
 if TYPE_CHECKING:
     from ..data_sets import DataSet
@@ -48,16 +49,28 @@ def model_card(model: RecipeNetPreTrainedModel, tokenizer: RecipeNetTokenizer, r
     )
 
 
+def read_card(path: Path, model: RecipeNetPreTrainedModel, tokenizer: RecipeNetTokenizer) -> str:
+    """A card as its owner left it, unless the weights beside it have since been replaced."""
+    try:
+        card = path.read_text(encoding="utf-8-sig")
+        is_current = all(is_answer(shown, model, tokenizer) for shown in _split(card)[0].get("widget") or ())
+    except UnicodeDecodeError:
+        raise RecipeError(f"{path} is not UTF-8. Save it in that encoding.") from None
+    except (yaml.YAMLError, TypeError, ValueError, LookupError) as error:
+        raise RecipeError(f"The header of {path} is not valid. Correct it: {' '.join(str(error).split())}") from None
+    if not is_current:
+        raise RecipeError(
+            f"The widget in {path} shows answers that the weights beside it do not give, so its scores may be another "
+            "model's too. Correct the card, or remove it to publish one without scores."
+        )
+    return card
+
+
 def with_examples(
     card: str, model: RecipeNetPreTrainedModel, tokenizer: RecipeNetTokenizer, texts: Sequence[str]
 ) -> str:
     """The card with these examples in its widget. Whatever else its owner wrote stays."""
-    header = REGEX_YAML_BLOCK.match(card)
-    try:
-        metadata = dict(yaml.safe_load(header[2]) or {}) if header else {}
-    except (yaml.YAMLError, TypeError, ValueError) as error:
-        raise RecipeError(f"The header of README.md is not valid ({error}). Correct it.") from None
-    text = card[header.end() :] if header else card
+    metadata, text = _split(card)
     return f"{front_matter(metadata | {'widget': widget(model, tokenizer, texts)})}\n{text}"
 
 
@@ -84,6 +97,11 @@ def data_card(repository: str, data: "DataSet", paths: Mapping[str, str]) -> str
         parts=data.parts,
         columns=columns,
     )
+
+
+def _split(card: str) -> tuple[dict[str, Any], str]:
+    header = REGEX_YAML_BLOCK.match(card)
+    return (dict(yaml.safe_load(header[2]) or {}), card[header.end() :]) if header else ({}, card)
 
 
 def _results(report: dict[str, Any]) -> Iterator[EvalResult]:

@@ -7,6 +7,12 @@ from typing import Any
 import yaml
 from jinja2 import Environment, StrictUndefined
 
+_MARKUP = re.compile(
+    r"[\\`<>|&$~*#@]|\b_|_\b"
+    r"|\](?=[(\[:])|:(?=//)|(?<=www)\."  # links
+    r"|^[-+=]|^\d(?=\d*([.)]( |$)|$))"  # at the start of a line, a list or an underline
+)
+
 
 def render(template: str, **values: Any) -> str:
     environment = Environment(
@@ -24,14 +30,14 @@ def front_matter(metadata: dict[str, Any]) -> str:
 
 class _Dumper(yaml.SafeDumper):
     def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
-        return super().represent_scalar(tag, value, '"' if re.search("[<`\n]", value) else style)  # which has escapes
+        # Double quotes have escapes. PyYAML also leaves 0080 and 1e3 bare, which are numbers since YAML 1.2.
+        is_quoted = tag == self.DEFAULT_SCALAR_TAG and re.search(r"[<`\n]|^[-+.\d]", value)
+        return super().represent_scalar(tag, value, '"' if is_quoted else style)
 
 
 def _as_text(text: object) -> str:
-    """No link, tag, emphasis or new table cell."""
-    return re.sub(
-        r"[\\`<>|&$~*]|\b_|_\b|\](?=[(\[:])|:(?=//)", lambda mark: f"&#{ord(mark[0])};", " ".join(str(text).split())
-    )
+    """No link, tag, emphasis, heading, list or new table cell."""
+    return _MARKUP.sub(lambda mark: f"&#{ord(mark[0])};", " ".join(str(text).split()))
 
 
 def _as_python(text: str) -> str:

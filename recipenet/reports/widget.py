@@ -1,7 +1,10 @@
 """A card's examples, with the outputs that the stock pipelines give for them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from math import isclose
 from typing import Any
+
+import torch
 
 from modeling_recipenet import (
     RecipeNetConfig,
@@ -42,7 +45,7 @@ def widget(model: RecipeNetPreTrainedModel, tokenizer: RecipeNetTokenizer, texts
     view.base_model.load_state_dict(model.base_model.state_dict())
     with quiet_transformers():
         pipeline = FillMaskPipeline if fills else TextClassificationPipeline
-        answer = pipeline(model=view.eval(), tokenizer=tokenizer, device="cpu")
+        answer = pipeline(model=view.eval(), tokenizer=tokenizer, device=torch.device("cpu"))
     examples = []
     for text in texts:
         try:
@@ -54,6 +57,15 @@ def widget(model: RecipeNetPreTrainedModel, tokenizer: RecipeNetTokenizer, texts
         output = [{"label": row["token_str" if fills else "label"], "score": rounded(row["score"])} for row in found]
         examples.append({"text": text, "output": output})
     return examples
+
+
+def is_answer(example: Mapping[str, Any], model: RecipeNetPreTrainedModel, tokenizer: RecipeNetTokenizer) -> bool:
+    """Whether this model gives the first output that a widget's example shows, if it shows one."""
+    if "output" not in example:
+        return True
+    [found], shown = widget(model, tokenizer, [example["text"]]), example["output"][0]
+    scores = {row["label"]: row["score"] for row in found["output"]}
+    return shown["label"] in scores and isclose(scores[shown["label"]], shown["score"], rel_tol=1e-3, abs_tol=1e-4)
 
 
 def rounded(number: float) -> float:

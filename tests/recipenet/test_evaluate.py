@@ -98,6 +98,7 @@ def test_scoring_on_the_training_sheet_is_called_out(cli, capsys):
         (["outcome", ROOT / "examples/simulated-new-runs.csv"], "nothing can be scored"),
         (["step", "simulated", "--split", "dev"], "Choose --split from train, validation, test"),
         (["step", SHEET, "--split", "test"], "is a file"),
+        (["step", SHEET, "--outcome", "yield"], "has no outcomes"),
         (["step", "sol-gel"], 'nearest known one is "solgel"'),
     ],
 )

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from hashlib import sha1
 from io import BytesIO
 from pathlib import Path
 from urllib.error import URLError
@@ -63,7 +64,7 @@ for revision in revisions:
     inputs = AutoTokenizer.from_pretrained("owner/recipenet-solgel", **options)(text, return_tensors="pt")
     model = AutoModelForSequenceClassification.from_pretrained("owner/recipenet-solgel", **options)
     found["logits"].append(model(**inputs).logits.tolist())
-for name in "owner/recipenet-solgel", "owner/outcomes", "owner/masked":
+for name in "owner/recipenet-solgel", "owner/outcomes", "owner/masked", "owner/shipped":
     card, folder = ModelCard.load(name), snapshot_download(name)
     exec(re.search(r"```python\\n(.*?)```", card.text, re.DOTALL)[1])
     answer = pipeline(card.data.pipeline_tag, name, trust_remote_code=True)
@@ -150,6 +151,7 @@ def test_a_stranger_gets_what_was_trained_and_what_the_cards_show(online, hub, h
     at_the_end = ("--push_to_hub", "--hub_strategy", "end", "--hub_token", TOKEN)
     online("train", *TINY, "--task", "masked-step", "--output_dir", "masked", *at_the_end, token="")
     assert hub.repos["model", "owner/masked"].messages == ["Finish training"]
+    online("publish", "solgel", "--repo", "shipped")
     python = environment_with(tmp_path / "bare", requirements("torch", "transformers", "pint", "datasets")) / "python"
     printed = subprocess.check_output(
         [python, "-c", ONLY_LOOPBACK + STRANGER, TEXT, *list(pushed.revisions)[1:]],
@@ -159,7 +161,7 @@ def test_a_stranger_gets_what_was_trained_and_what_the_cards_show(online, hub, h
     )
     *snippets, last = printed.splitlines()
     found = json.loads(last)
-    assert [line.startswith("[{'") for line in snippets] == [True] * 3
+    assert [line.startswith("[{'") for line in snippets] == [True] * 4
 
     inputs = AutoTokenizer.from_pretrained(home / "recipenet-solgel")(TEXT, return_tensors="pt")
     for logits, folder in zip(found["logits"], ("checkpoint-3", "checkpoint-6", "."), strict=True):
@@ -213,6 +215,19 @@ def test_no_revision_is_public_or_holds_a_record_a_pickle_a_path_or_a_token(onli
             ]
 
 
+def test_the_docs_name_every_entry_that_was_fitted_to_the_data(pushed, outcomes):
+    """So that nothing new leaves a user's machine before the docs say so."""
+    account = (ROOT / "docs/hub.md").read_text("utf-8").partition("### What leaves your machine")[2].split("\n## ")[0]
+    step, outcome = (json.loads(repository.files["config.json"]) for repository in (pushed, outcomes))
+    vocabulary = json.loads(outcomes.files["recipe_vocabulary.json"])
+    fields = vocabulary["fields"]
+    entries = [vocabulary, *fields, *(field["scale"] or () for field in fields), *outcome["outcomes"]]
+    entries += [[key for key, value in config.items() if isinstance(value, dict)] for config in (step, outcome)]
+    plain = {"format_version", "name", "unit", "scale", "in_steps", "in_recipe", "is_list"}
+    plain |= {"auto_map", "id2label", "label2id"}
+    assert not {key for entry in entries for key in entry if f"`{key}`" not in account} - plain
+
+
 def test_a_model_on_the_hub_predicts_as_its_folder_does_and_says_that_it_may_flatter(online, home, sheet, outcomes):
     assert online("predict", "owner/outcomes", "runs.csv") == online("predict", "outcomes", "runs.csv")
     printed = online("train", "runs.csv", *sheet, *TINY, "--init-from", "owner/outcomes", "--output_dir", "tuned")
@@ -235,6 +250,29 @@ def test_a_users_card_shows_values_only_when_asked(online, hub, home, outcomes):
     assert "My own words." in card.text
     assert 'model="owner/edited"' in card.text
     assert (folder / "README.md").read_text() == written
+
+
+def test_a_card_is_not_published_beside_other_weights(online, hub, home, pushed):
+    folder = shutil.copytree(home / "recipenet-solgel", home / "swapped", ignore=shutil.ignore_patterns("checkpoint-*"))
+    card = (folder / "README.md").read_text("utf-8")
+    (folder / "README.md").write_text(card, "utf-8-sig", newline="\r\n")  # as an editor on Windows may
+    online("publish", folder)
+    assert ModelCard(hub.repos["model", "owner/swapped"].files["README.md"].decode()).data.eval_results
+
+    shutil.copy(home / "recipenet-solgel/checkpoint-3/model.safetensors", folder)
+    with pytest.raises(SystemExit, match="answers that the weights beside it do not give"):
+        online("publish", folder)
+    (folder / "README.md").write_text("---\ntags: [\n---\n")
+    with pytest.raises(SystemExit, match=r"README\.md is not valid"):
+        online("publish", folder)
+    assert len(hub.repos["model", "owner/swapped"].messages) == 1
+
+
+def test_replacing_a_published_model_names_the_revision_that_keeps_it(online, hub, pushed):
+    assert "replaces" not in online("publish", "recipenet-solgel", "--repo", "twice")
+    for words in ("train", *TINY, "--output_dir", "twice", "--push_to_hub"), ("publish", "twice"):
+        earlier = hub.repos["model", "owner/twice"].at()[0]
+        assert f"replaces its revision {earlier}" in online(*words)
 
 
 def test_a_dry_run_lists_the_files_without_a_token_or_a_request(online, hub, pushed):
@@ -310,6 +348,16 @@ def test_a_plain_table_on_the_hub_is_read_as_a_sheet(online, hub, home, sheet):
     assert [outcome["name"] for outcome in scores_of(home / "runs/table")] == ["yield", "grade"]
 
 
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [("about_recipes.json", b"null"), ("about_recipes.json", b'{"citation": 5}'), ("README.md", b"---\na: [\n---\n")],
+)
+def test_a_damaged_data_set_is_refused_before_training(online, hub, data_set, path, content):
+    hub.repos["dataset", "other/damaged"] = Repo(False, {sha1(content).hexdigest(): data_set.files | {path: content}})
+    with pytest.raises(SystemExit, match="other/damaged cannot be read"):
+        online("train", "--dataset", "other/damaged", *TINY)
+
+
 def test_a_mistyped_file_is_not_looked_for_on_the_hub(online, hub):
     before = len(hub.requests)
     with pytest.raises(SystemExit, match="neither a file nor a data set"):
@@ -360,6 +408,7 @@ def test_a_space_serves_the_page_from_its_own_files_without_a_token(online, hub,
     [
         (["publish", "nowhere"], "not a model folder"),
         (["publish", "recipenet-solgel", "--repo", "a b"], "cannot name a repository"),
+        (["publish", "recipenet-solgel", "--repo", "läufe"], "cannot name a repository"),
         (["publish", "recipenet-solgel", "--repo", "new", "--example", "Mixxing"], 'nearest known one is "Mixing"'),
         (["publish", "recipenet-solgel", "--repo", "new", "--example", "Mixing -> [MASK]"], r"with no \[MASK\]"),
         (["publish", "--dataset", "simulated", "--ignore", "target"], "as it is built"),
