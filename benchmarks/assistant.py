@@ -1,6 +1,8 @@
 """The assistant's findings, ranges, explanations and speed: `python -m benchmarks.assistant [--model FOLDER]`.
 
-Every method learns from the training part, is tuned on the validation part, and is scored on the test part.
+Every method learns from the training part, is tuned on the validation part, and is scored on the test part. `check` is
+built to look for factors of 10 and 60 and for kelvin, and the peers are not: "three times too high" is a slip that no
+method knows.
 """
 
 import argparse
@@ -85,7 +87,10 @@ def measure_check(assistant: RecipeAssistant) -> dict[str, Any]:
 
 
 def measure_ranges(assistant: RecipeAssistant) -> dict[str, Any]:
-    """Each stated number is hidden alone for `fill`. `next_step` sees the steps before it, and its operation."""
+    """Each stated number is hidden alone for `fill`. `next_step` sees the steps before it, and its operation.
+
+    `next_step` lists only the fields that it finds likely, so both methods are scored on those numbers alone.
+    """
     data = corpus("solgel")
     test, cases = data["test"], list(numbers_of(data["test"]))
     hidden = []

@@ -18,7 +18,7 @@ from modeling_recipenet.recipe_text import Recipe
 from modeling_recipenet.values import END
 
 from ..assistant import Finding, RecipeAssistant, tables
-from ..assistant.naming import named_recipe, slots_of
+from ..assistant.naming import count_values, named_recipe, slots_of
 from ..assistant.similar import Library
 from ..assistant.sources import read_source
 from ..outcomes.export import check_destination, write_table
@@ -179,7 +179,7 @@ def _corrected(recipe: Recipe, finding: Finding) -> str:
 
 
 def _check_size(recipe: Recipe) -> None:
-    values = sum(len(v) if isinstance(v, list) else 1 for slot in slots_of(recipe) for v in slot.values())
+    values = count_values(recipe)
     for what, count, limit in ("steps", len(recipe["steps"]), _MAX_STEPS), ("values", values, _MAX_VALUES):
         if count > limit:
             raise RecipeError(f"A recipe has {count:,} {what}, and the page takes {limit:,}. Use the command line.")

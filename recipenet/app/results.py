@@ -11,12 +11,14 @@ from modeling_recipenet.recipe_text import Recipe
 from modeling_recipenet.values import MASK
 
 from ..assistant import Explanation, Finding, Neighbour, RecipeAssistant, Suggestion, tables
+from ..assistant.naming import count_values, new_categories
 from ..assistant.similar import Library
 from ..outcomes.calibration import interval
 from ..outcomes.domain import Outside
 from ..outcomes.model import OutcomeModel
 
 LEVEL = 0.9
+_MOST_EXPLAINED = 150  # values. The cost grows with their square, and is paid at each key press.
 
 
 class Prediction(NamedTuple):
@@ -33,6 +35,7 @@ class Results:
     suggestions: list[Suggestion] = field(default_factory=list)
     masks: list[list[Suggestion]] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     predictions: list[Prediction] = field(default_factory=list)
     outside: list[str] = field(default_factory=list)
     explanation: Explanation | None = None
@@ -47,12 +50,18 @@ class Results:
                 "suggestions": lambda: assistant.next_step(recipe, top=4),
                 "findings": lambda: assistant.check(recipe),
             }
+            results.notes = new_categories([recipe], assistant.tokenizer.vocabulary)
             if MASK in format_recipe(recipe):
                 calls["masks"] = lambda: assistant.fill(recipe, top=3)
         elif predictor := outcome_model(assistant):
             calls["predictions"] = lambda: list(map(_prediction, predictor.outcomes, predictor.answers([recipe])))
             calls["outside"] = lambda: Outside(assistant.model.config.domain, assistant.tokenizer.vocabulary)(recipe)
-        calls["explanation"] = lambda: assistant.explain(recipe, target)
+        if count_values(recipe) <= _MOST_EXPLAINED:
+            calls["explanation"] = lambda: assistant.explain(recipe, target)
+        else:
+            results.refusals["explanation"] = (
+                f"The page explains recipes of up to {_MOST_EXPLAINED} values. Use `recipenet explain` for this one."
+            )
         if library:
             calls["neighbours"] = lambda: assistant.similar(recipe, library, top=3)
         for name, call in calls.items():
@@ -72,10 +81,11 @@ class Results:
                     ("prediction", "", name, f"{numbers[1]} {unit} ({LEVEL:.0%}: {numbers[0]} to {numbers[2]})")
                 )
         rows += [("outside training", "", text, "") for text in self.outside]
+        rows += [("note", "", text, "") for text in self.notes]
         rows += [("finding", r["step"], r["field"], r["finding"]) for r in tables.finding_rows(self.findings)]
         for kind, found in ("hidden", [s for each in self.masks for s in each]), ("next step", self.suggestions):
             for step, operation, probability, conditions in map(dict.values, tables.suggestion_rows(found)):
-                rows.append((kind, step, f"{operation}, {probability}", conditions))
+                rows.append((kind, step, f"{operation}, {probability}".removesuffix(", "), conditions))
         if self.explanation:
             kind = f"effect on {self.explanation.target}"
             rows += [(kind, r["step"], r["part"], r["effect"]) for r in tables.effect_rows(self.explanation)]
@@ -98,7 +108,7 @@ def sheet_table(assistant: RecipeAssistant, recipes: Sequence[Recipe]) -> pd.Dat
         found = assistant.check(recipes)
         table["findings"] = [" ".join(f"Step {f.step}: {f}" if f.step else str(f) for f in each) for each in found]
     else:
-        table["prediction"] = [tables.headline(explanation) for explanation in assistant.explain(recipes)]
+        table["prediction"] = list(map(tables.headline, assistant.explain(recipes, effects=False)))
     return table
 
 

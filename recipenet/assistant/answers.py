@@ -135,13 +135,18 @@ class Effect:
 
 @dataclass(frozen=True)
 class Explanation:
-    """A prediction and its effects, largest first, both in `unit` or else both probabilities."""
+    """A prediction and its effects, largest first, both in `unit` or else both probabilities.
+
+    Args:
+        outside: For an outcome, what the recipe holds that training did not cover. The prediction is then a guess.
+    """
 
     target: str
     prediction: float
     unit: str
     is_probability: bool
     effects: list[Effect]
+    outside: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -151,6 +156,7 @@ class Importance:
     Args:
         size: The sizes of its effects, summed within a recipe and averaged over all recipes.
         recipes: How many of the recipes have it.
+        target: What it moves: an outcome, a class of one, or a step.
     """
 
     operation: str | None
@@ -159,3 +165,4 @@ class Importance:
     unit: str
     is_probability: bool
     recipes: int
+    target: str

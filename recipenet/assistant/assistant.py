@@ -1,6 +1,7 @@
 """The assistant that Python, the command line and the web page all use."""
 
 import os
+import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
@@ -32,8 +33,8 @@ _MOST_ENDINGS = 100
 class RecipeAssistant:
     """Suggests, fills, checks, compares and explains, with any RecipeNet checkpoint.
 
-    A call takes one recipe (a dict or a line of text) and gives its answer. It also takes many (a list, a `Path` of a
-    file, a DataFrame or a Dataset), and then gives a list of answers, computed in batches. What a model cannot answer
+    A call takes one recipe (a dict or a line of text) and gives its answer. It also takes many (a list, a file's
+    path, a DataFrame or a Dataset), and then gives a list of answers, computed in batches. What a model cannot answer
     is a `RecipeError` that says why.
     """
 
@@ -98,13 +99,14 @@ class RecipeAssistant:
             recipe, lambda recipes: (among if isinstance(among, Library) else self.library(among)).nearest(recipes, top)
         )
 
-    def explain(self, recipe: Any, target: str | None = None) -> Any:
+    def explain(self, recipe: Any, target: str | None = None, effects: bool = True) -> Any:
         """An `Explanation` of an outcome, or for a step model of the first [MASK], or else of the next step.
 
         `target` is an outcome ("yield"), a class of one ("grade=high"), or for a step model an operation or a
-        category. The default is the first outcome, and the likeliest of its labels.
+        category. The default is the first outcome, and the likeliest of its labels. Without `effects` it only predicts.
         """
-        return self._answer(recipe, lambda recipes: Explainer(self._base, self.tokenizer).explain(recipes, target))
+        explainer = Explainer(self._base, self.tokenizer)
+        return self._answer(recipe, lambda recipes: explainer.explain(recipes, target, effects=effects))
 
     @torch.inference_mode()
     def importance(self, recipes: Any, target: str | None = None, sample: int = 200, seed: int = 0) -> list[Importance]:
@@ -164,7 +166,8 @@ class RecipeAssistant:
 
     @torch.inference_mode()
     def _answer(self, recipe: Any, answer: Callable[[list[Recipe]], list[Any]]) -> Any:
-        if isinstance(recipe, str) or (is_one_recipe(recipe) and not _needs_reading(recipe)):
+        is_one = not names_a_file(recipe) if isinstance(recipe, str) else not _needs_reading(recipe)
+        if is_one and is_one_recipe(recipe):
             return answer(list(as_recipes([recipe])))[0]
         return answer(list(as_recipes(self.read(recipe))))
 
@@ -174,6 +177,15 @@ class RecipeAssistant:
         if unseen := unseen_names(found, self.tokenizer.vocabulary):
             warnings.warn(" ".join(unseen), stacklevel=3)
         return found
+
+
+def names_a_file(text: str) -> bool:
+    """Whether a text ends as a file of recipes does, and has none of the marks between steps."""
+    if not (match := re.search(r"\.[A-Za-z]+$", text[-12:])) or any(mark in text for mark in ("->", "→", ": ")):
+        return False
+    from ..reading.sources import SUFFIXES
+
+    return match[0].lower() in SUFFIXES
 
 
 def _needs_reading(source: Any) -> bool:

@@ -22,6 +22,7 @@ from .token_rows import TokenRows
 FALSE_ALARMS = 0.05
 # This runs at the end of every training, so it reads a sample.
 _MOST_RECIPES, _MOST_TOKENS, _FEWEST_RECIPES = 1000, 50_000, 20
+_TAIL_SCALE = 1.5  # of surprise, chosen on validation recipes
 _FEWEST_NUMBERS = 200  # of a field. Fewer would move its ranges by chance.
 # The share of a distribution that a range may leave out at each end, the least change first.
 _TAILS = np.array(sorted(np.arange(50, 151, 5) / 1000, key=lambda tail: abs(tail - (1 - COVERAGE) / 2)))
@@ -42,11 +43,20 @@ def calibrate(
     surprises = sorted(finding.surprise for finding in Checker(model, tokenizer).most_surprising(sample) if finding)
     if not surprises:
         raise RecipeError("There is no step to set the threshold on. Give recipes with steps.")
-    # The conformal rank: a new recipe like these passes it that often, or as seldom as their number allows.
-    rank = min(math.ceil((len(surprises) + 1) * (1 - false_alarms)), len(surprises))
-    threshold = math.ceil(surprises[rank - 1] * 1000) / 1000
+    threshold = math.ceil(_threshold(surprises, false_alarms) * 1000) / 1000
     model.config.checking = {"threshold": threshold, "false_alarms": false_alarms, "recipes": len(surprises)}
-    model.config.range_tails = _range_tails(model, tokenizer, rows.take(np.arange(len(sample))))
+    # A field with too few numbers here keeps the width that it has.
+    earlier, tails = model.config.range_tails, _range_tails(model, tokenizer, rows.take(np.arange(len(sample))))
+    model.config.range_tails = {task: earlier.get(task, {}) | tails.get(task, {}) for task in earlier | tails}
+
+
+def _threshold(surprises: list[float], false_alarms: float) -> float:
+    """What that share of new recipes would exceed, from the sorted surprises of recipes like them."""
+    expected_above = (len(surprises) + 1) * false_alarms
+    if expected_above >= 1:
+        return surprises[math.ceil((len(surprises) + 1) * (1 - false_alarms)) - 1]  # the conformal rank
+    # One new recipe in n + 1 exceeds the highest of n, which is too many. Beyond it, log-odds thin out exponentially.
+    return surprises[-1] - _TAIL_SCALE * math.log(expected_above)
 
 
 def _range_tails(model: RecipeNetModel, tokenizer: RecipeNetTokenizer, rows: TokenRows) -> dict[str, dict[str, float]]:

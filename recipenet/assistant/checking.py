@@ -1,4 +1,4 @@
-"""Findings: the parts of a recipe that are more surprising than a threshold, and how that threshold is set."""
+"""Findings: the parts of a recipe that are more surprising than a threshold."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,8 @@ from modeling_recipenet import RecipeNetModel, RecipeNetTokenizer
 from modeling_recipenet.configuration_recipenet import MASKED_STEP
 from modeling_recipenet.errors import nearest_known, quote
 from modeling_recipenet.recipe_text import OPERATION, Recipe
-from modeling_recipenet.values import MASK, UNKNOWN, read_number
+from modeling_recipenet.values import MASK, UNKNOWN, parse_quantity, read_number
+from modeling_recipenet.vocabulary import UNNAMED_OPERATION
 
 from .answers import Condition, Finding, as_value
 from .conditions import choice, conditions, in_unit, written_unit
@@ -54,6 +55,8 @@ class Checker:
                 if findings and rounds_left:
                     draft.set_aside(findings[0])
             waiting = [draft for draft, findings in zip(waiting, found, strict=True) if findings]
+            if not waiting:
+                break
         for recipe, draft in zip(recipes, drafts, strict=True):
             draft.findings += self._unknown_names(named_recipe(recipe, self.vocabulary))
         return [sorted(draft.findings, key=lambda finding: -finding.surprise) for draft in drafts]
@@ -121,18 +124,17 @@ class Checker:
         unit_names_it = field.unit and sum(other.unit == field.unit for other in self.vocabulary.fields) == 1
         shown = value if unit_names_it and isinstance(value, str) else f"{field.name} {as_text(value)}"
         message = f"{shown}: usually {expected.usual}{where}"
-        if part.slips is None or expected.low is None or expected.high is None:
+        if expected.low is None or expected.high is None:
             return expected, f"{message}.", None
-        number = read_number(value, field.unit)
+        number, written = read_number(value, field.unit), parse_quantity(value)
         is_within = expected.low <= in_unit([number], field, unit)[0] <= expected.high
         message += ", but rarely this number." if is_within else "."
-        if part.slips[index] >= 0:
-            cause, factor, offset = self.judge.numbers[part.field].slips[part.slips[index]]
-            if not offset or unit == field.unit:  # else the cause is about a number that nobody wrote
-                [meant] = in_unit([factor * number + offset], field, unit)
-                correction = as_value(meant, unit)
-                return expected, f"{message} It may be {cause}: {correction} would fit.", correction
-        return expected, message, None
+        # A range is judged by its middle, and that says nothing of which end slipped.
+        is_range = written is not None and written.low != written.high
+        if is_range or not (slip := self.judge.numbers[part.field].likeliest_slip(number, part.expected[index], unit)):
+            return expected, message, None
+        correction = as_value(in_unit([slip[1]], field, unit)[0], unit)
+        return expected, f"{message} It may be {slip[0]}: {correction} would fit.", correction
 
     def _unknown_names(self, recipe: Recipe) -> Iterator[Finding]:
         operations, fields = self.vocabulary.operation_index, self.vocabulary.field_index
@@ -142,6 +144,8 @@ class Checker:
                     if value not in (MASK, UNKNOWN) and operations.find(value) is None:
                         nearest = nearest_known(str(value), self.vocabulary.operations)
                         message = f"The model does not know the operation {quote(value)}. {nearest}"
+                        if value == UNNAMED_OPERATION:
+                            message = "This step has no operation. Name one; for a sheet, pass --operation COLUMN."
                         yield Finding(step, name, "unknown", value, math.inf, None, message)
                     continue
                 if (index := fields.find(name)) is None:

@@ -7,7 +7,9 @@ category by the unknown one.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -20,10 +22,12 @@ from modeling_recipenet.recipe import locate
 from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.spelling import NameIndex
 from modeling_recipenet.stored_format import FIRST_FIELD, MASK_ID, OPERATION_FIELD
+from modeling_recipenet.units import convert
 from modeling_recipenet.values import MASK
 from modeling_recipenet.vocabulary import Field
 
 from .answers import Effect, Explanation, Importance
+from .conditions import written_units
 from .naming import named_recipe, slots_of
 from .questions import Question, hidden_question, next_question, outcome_questions
 from .suggesting import hidden_places
@@ -31,6 +35,8 @@ from .token_rows import BATCH_TOKENS, TokenRows
 
 MAX_VALUES = 1000  # each is a pass over the whole recipe, or several
 _USUAL_LEVELS = (np.arange(8) + 0.5) / 8
+
+_Answers = dict[tuple[int, str | None] | None, list[NDArray]]  # by a variant's part
 
 
 class _Variant(NamedTuple):
@@ -44,37 +50,52 @@ class Explainer:
     def __init__(self, model: RecipeNetModel, tokenizer: RecipeNetTokenizer) -> None:
         self.model, self.tokenizer, self.vocabulary = model, tokenizer, tokenizer.vocabulary
 
-    def explain(self, recipes: Sequence[Recipe], target: str | None, strict: bool = True) -> list[Explanation]:
+    def explain(
+        self, recipes: Sequence[Recipe], target: str | None, strict: bool = True, effects: bool = True
+    ) -> list[Explanation]:
         rows = TokenRows.of(recipes, self.tokenizer, strict)
-        if len(rows) and rows.lengths.max() > MAX_VALUES:
+        if effects and len(rows) and rows.lengths.max() > MAX_VALUES:
             longest = int(rows.lengths.argmax())
             raise RecipeError(
                 f"{locate(recipes[longest], longest)} has {rows.lengths[longest]:,} values, and the limit for an "
                 f"explanation is {MAX_VALUES:,}. Explain a part of it."
             )
         recipes = [named_recipe(recipe, self.vocabulary) for recipe in recipes]
-        tokens, found = np.split(rows.tokens, rows.starts[1:]), {}
+        tokens, found = np.split(rows.tokens, rows.starts[1:]), dict[int, Explanation]()
         for question, label, owners in self._questions(recipes, tokens, target):
-            answers: dict[int, dict[tuple[int, str | None] | None, list[NDArray]]] = {
-                i: defaultdict(list) for i in owners
-            }
-            for batch in _in_batches(v for i in owners for v in self._variants(i, recipes[i], tokens[i])):
+            answers: dict[int, _Answers] = {i: defaultdict(list) for i in owners}
+            variants = (islice(self._variants(i, recipes[i], tokens[i]), None if effects else 1) for i in owners)
+            for batch in _in_batches(chain.from_iterable(variants)):
                 asked = TokenRows(np.concatenate([v.tokens for v in batch]), np.array([len(v.tokens) for v in batch]))
                 for variant, answer in zip(batch, question.answer(asked, [v.asked for v in batch]), strict=True):
                     answers[variant.owner][variant.part].append(answer)
-            for owner, by_part in answers.items():
-                [own], slots = by_part[None], slots_of(recipes[owner])
-                column, effects = question.column(label, own), []
-                for part, others in by_part.items():
-                    if part is not None:
-                        step, name = part
-                        effect = float(own[column] - np.mean([other[column] for other in others], dtype=float))
-                        operation = slots[step][OPERATION] if step else None
-                        effects.append(Effect(step, operation, name, slots[step].get(name or ""), effect))
-                effects.sort(key=lambda effect: -abs(effect.effect))
-                title = f"{question.name} = {question.labels[column]}" if question.labels else question.name
-                found[owner] = Explanation(title, float(own[column]), question.unit, bool(question.labels), effects)
+            found |= {i: self._explanation(recipes[i], question, label, answers[i]) for i in owners}
         return [found[index] for index in range(len(recipes))]
+
+    def _explanation(self, recipe: Recipe, question: Question, label: str | None, answers: _Answers) -> Explanation:
+        column, slots = question.column(label, answers[None][0]), slots_of(recipe)
+        unit = question.unit
+        if question.field:
+            unit = written_units(recipe, self.vocabulary).get(question.field, unit)
+        means = {
+            part: convert(float(np.mean([answer[column] for answer in found], dtype=float)), question.unit, unit)
+            for part, found in answers.items()
+        }
+        effects = []
+        for step, name in filter(None, means):
+            operation, effect = slots[step][OPERATION] if step else None, means[None] - means[step, name]
+            effects.append(Effect(step, operation, name, slots[step].get(name or ""), effect))
+        effects.sort(key=lambda effect: -abs(effect.effect))
+        title = f"{question.name} = {question.labels[column]}" if question.labels else question.name
+        return Explanation(title, means[None], unit, bool(question.labels), effects, self._outside(recipe))
+
+    @cached_property
+    def _outside(self) -> Callable[[Recipe], list[str]]:
+        if not (self.model.config.has_outcome_head and self.model.config.domain):
+            return lambda _: []
+        from ..outcomes.domain import Outside  # it brings pandas, which a step model does without
+
+        return Outside(self.model.config.domain, self.vocabulary)
 
     def importance(
         self, recipes: Sequence[Recipe], target: str | None, random: np.random.Generator
@@ -92,8 +113,11 @@ class Explainer:
                 sizes[key] += abs(effect.effect) / len(recipes)
                 owners[key].add(index)
         first = explanations[0]
+        # Unless a label is asked for, each recipe has its own likeliest one.
+        name = first.target if len({each.target for each in explanations}) == 1 else first.target.partition(" = ")[0]
         found = [
-            Importance(*key, size, first.unit, first.is_probability, len(owners[key])) for key, size in sizes.items()
+            Importance(*key, size, first.unit, first.is_probability, len(owners[key]), name)
+            for key, size in sizes.items()
         ]
         return sorted(found, key=lambda importance: -importance.size)
 

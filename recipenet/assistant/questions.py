@@ -23,6 +23,7 @@ class Question(NamedTuple):
     unit: str
     # From recipes and the step of each that is asked about, to [recipes, labels] probabilities or [recipes, 1] numbers.
     answer: Callable[[TokenRows, list[int]], NDArray]
+    field: str = ""  # whose number is hidden
 
     def column(self, label: str | None, answers: NDArray) -> int:
         """The label that was asked about, or else the likeliest."""
@@ -84,4 +85,6 @@ def hidden_question(model: RecipeNetModel, vocabulary: Vocabulary, field_id: int
 
     if field is None:
         return Question("hidden step", vocabulary.operations, "", answer)
-    return Question(f"{'mean of the ' if field.scale else ''}hidden {field.name}", field.categories, field.unit, answer)
+    if field.scale is None:
+        return Question(f"hidden {field.name}", field.categories, "", answer)
+    return Question(f"mean of the hidden {field.name}", [], field.unit, answer, field.name)

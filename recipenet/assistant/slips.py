@@ -9,6 +9,7 @@ from modeling_recipenet.units import convert, kind_of
 from modeling_recipenet.vocabulary import Field
 
 _BANDWIDTH = 0.04  # in standard deviations of the field
+_FITS_WITHIN = (0.025, 0.975)  # the levels between which a correction must lie
 _ROUND_STEPS = (50, 10, 5)
 _ROUND_BY_CHANCE = np.array([40, 5, 4, 1]) / 50  # of whole numbers, those that 0, 1, 2 or 3 of these steps divide
 _PREFIXED_KINDS = ("mass", "volume", "length", "pressure", "power", "energy", "concentration", "amount of substance")
@@ -55,7 +56,7 @@ class NumberJudge:
 
     def __init__(self, field: Field) -> None:
         assert field.scale is not None
-        self.slips = slips_of(field.unit)
+        self._unit, self._scale, self._slips = field.unit, field.scale, slips_of(field.unit)
         seen = field.scale.bin_values[1:-1].ravel()
         self._linear_below = np.quantile(np.abs(seen[seen != 0]), 0.02) if seen.any() else 1.0
         self._center = float(np.median(self._stretch(seen)))
@@ -66,10 +67,32 @@ class NumberJudge:
         self._favour = shares / _ROUND_BY_CHANCE
 
     def odds(self, numbers: NDArray, distributions: NDArray) -> NDArray:
-        """[n, 1 + slips]: each number's likelihood as any wrong number and then as each slip, over that as meant."""
+        """Each number's likelihood as a mistake of any kind, over that as meant."""
+        return self._odds_by_slip(numbers, distributions, self._slips).sum(axis=1)
+
+    def likeliest_slip(self, number: float, distribution: NDArray, unit: str) -> tuple[str, float] | None:
+        """The cause and what was meant, for a number that was written in `unit`. Both numbers are in the field's unit.
+
+        A digit too many in kelvin is not one in °C, so the slips are those of the unit as written.
+        """
+        zero, hundred = (convert(end, unit, self._unit) for end in (0.0, 100.0))
+        slips = [
+            Slip(cause, factor, (hundred - zero) / 100 * offset + zero * (1 - factor))
+            for cause, factor, offset in slips_of(unit)
+        ]
+        if not (best := int(self._odds_by_slip(np.array([number]), distribution[None], slips).argmax())):
+            return None
+        cause, factor, offset = slips[best - 1]
+        low, high = self._scale.quantile(distribution, _FITS_WITHIN)
+        meant, margin = factor * number + offset, _BANDWIDTH * self._width
+        fits = self._stretch(low) - margin <= self._stretch(meant) <= self._stretch(high) + margin
+        return (cause, meant) if fits else None
+
+    def _odds_by_slip(self, numbers: NDArray, distributions: NDArray, slips: list[Slip]) -> NDArray:
+        """[n, 1 + slips]: as any wrong number, and then as each slip."""
         spread = (self._stretch(numbers) - self._center) / self._width
         found = [self._slope(numbers) / (np.pi * (1 + spread**2) * self._width)]  # a Cauchy over the whole field
-        for _, factor, offset in self.slips:
+        for _, factor, offset in slips:
             meant = factor * numbers + offset
             # 1073 is likelier to be 800 in disguise than 1070 is. A factor alone keeps a number's digits.
             digits = self._liking(meant) / self._liking(numbers) if offset else 1
@@ -82,7 +105,7 @@ class NumberJudge:
         kernels = (3 / 8 * (1 + gaps**2 / 4) ** -2.5).mean(axis=-1)  # Student's t, 4 degrees of freedom
         return (kernels * distributions).sum(axis=-1) / bandwidth * self._slope(numbers) + 1e-300
 
-    def _stretch(self, numbers: NDArray) -> NDArray:
+    def _stretch(self, numbers: NDArray | float) -> NDArray:
         return np.arcsinh(numbers / self._linear_below)
 
     def _slope(self, numbers: NDArray) -> NDArray:

@@ -17,6 +17,12 @@ class Source(NamedTuple):
     notes: list[str]  # what was not used
     reading: Reading | None = None
 
+    @property
+    def unknown_columns(self) -> list[str]:
+        """Those that may be fields under other names, unlike notes, ids and what the user asked to ignore."""
+        left_out = self.reading.left_out if self.reading else {}
+        return [name for name, why in left_out.items() if why.startswith("not known to the model")]
+
 
 def read_source(
     source: Any, model: RecipeNetForSequenceClassification, tokenizer: RecipeNetTokenizer, options: ReadingOptions

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from torch import Tensor
 from modeling_recipenet import RecipeError, RecipeNetModel, RecipeNetTokenizer
 from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 from modeling_recipenet.layers import take
-from modeling_recipenet.recipe import LIST_TYPES, locate
+from modeling_recipenet.recipe import locate
 from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.stored_format import FIRST_FIELD, FIRST_OPERATION_ID, MASK_ID, OPERATION_FIELD, UNKNOWN_ID
 from modeling_recipenet.values import END, MASK, UNKNOWN
@@ -20,7 +21,7 @@ from modeling_recipenet.vocabulary import Vocabulary
 from .answers import COVERAGE, Condition, Suggestion
 from .conditions import conditions, reading_order, written_units
 from .context import Context, probabilities
-from .naming import named_recipe, slots_of
+from .naming import items_of, named_recipe, slots_of
 from .token_rows import TokenRows
 
 MAX_HIDDEN_STEPS = 64  # each costs a pass of the encoder
@@ -81,7 +82,7 @@ def hidden_places(recipe: Recipe, index: int) -> list[tuple[int, str]]:
         (step, name)
         for step, fields in enumerate(slots_of(recipe))
         for name, value in fields.items()
-        for item in (value if isinstance(value, LIST_TYPES) else (value,))
+        for item in items_of(value)
         if item == MASK
     ]
     if places and places[0][0] == 0:
@@ -89,6 +90,8 @@ def hidden_places(recipe: Recipe, index: int) -> list[tuple[int, str]]:
             f"{locate(recipe, index, 0, places[0][1])}: a field of the whole recipe is hidden, but only steps are "
             "predicted. Give it or leave it out."
         )
+    for place in (first for first, second in pairwise(places) if first == second):
+        raise RecipeError(f"{locate(recipe, index, *place)}: a list hides one item at a time. Keep one {MASK} in it.")
     if (count := sum(name == OPERATION for _, name in places)) > MAX_HIDDEN_STEPS:
         raise RecipeError(f"{locate(recipe, index)} hides {count:,} steps, and the limit is {MAX_HIDDEN_STEPS}.")
     return places
@@ -207,7 +210,11 @@ class _Filler:
                 )
                 options = [(COVERAGE, condition)]
                 if field.scale is None:
-                    named = {field.categories[i]: float(shares[1 + i]) for i in _best(shares[1:], self.top)}
+                    listed = items_of(self.recipes[row]["steps"][step - 1][field.name])
+                    stated = {field.category_index.find(item) for item in listed}
+                    ranked = _best(shares[1:], self.top + len(stated)).tolist()
+                    best = [i for i in ranked if i not in stated][: self.top] or ranked[:1]
+                    named = {field.categories[i]: float(shares[1 + i]) for i in best}
                     options = [(p, replace(condition, typical=c, options={c: p})) for c, p in named.items()]
                 found.append((row, [Suggestion(name, p, {field.name: c}, step, field.name) for p, c in options]))
         return found

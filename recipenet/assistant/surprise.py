@@ -37,7 +37,6 @@ class Suspects(NamedTuple):
     slots: NDArray
     surprise: NDArray
     expected: NDArray | None = None  # [n, the field's tokens, or operations]
-    slips: NDArray | None = None  # for numbers, the likeliest slip; negative for none
 
 
 class Judge:
@@ -73,7 +72,7 @@ class Judge:
         field, slots = self.vocabulary.fields[index], _array(batch.layout.value_slot[values])
         if field.scale is not None:
             odds = self.numbers[index].odds(field.scale.invert(_array(batch.numbers[values])), expected)
-            return Suspects("number", index, slots, np.log(odds.sum(axis=1)), expected, odds.argmax(axis=1) - 1)
+            return Suspects("number", index, slots, np.log(odds), expected)
         # A category that is written by mistake is one of those in use, each about as often as it is used.
         counts, written = np.array([max(field.category_counts), *field.category_counts]), _tokens(batch, values)
         # A new one is as usual as those that a single group uses are together (the Good-Turing estimate).

@@ -18,7 +18,7 @@ def suggestion_rows(suggestions: Sequence[Suggestion]) -> list[Row]:
         {
             "step": str(suggestion.step),
             "operation": suggestion.operation,
-            "probability": percent(suggestion.probability),
+            "probability": "" if _is_hidden_number(suggestion) else percent(suggestion.probability),
             "conditions (80% range)": "; ".join(
                 f"{name} {condition.typical if _is_hidden_category(suggestion, condition) else condition}"
                 for name, condition in suggestion.fields.items()
@@ -96,6 +96,11 @@ def figure(number: float, digits: int, sign: str = "") -> str:
 
 def percent(probability: float) -> str:
     return "<1%" if probability < 0.005 else ">99%" if probability >= 0.995 else f"{probability:.0%}"
+
+
+def _is_hidden_number(suggestion: Suggestion) -> bool:
+    """Its probability is always that of its range, and beside the operation it would read as the operation's."""
+    return suggestion.field is not None and suggestion.fields[suggestion.field].low is not None
 
 
 def _is_hidden_category(suggestion: Suggestion, condition: Condition) -> bool:

@@ -44,10 +44,6 @@ class TokenRows:
         row, offset = spread(self.lengths[indices])
         return TokenRows(self.tokens[self.starts[indices][row] + offset], self.lengths[indices])
 
-    def without(self, dropped: NDArray) -> "TokenRows":
-        """Less the tokens that are marked."""
-        return TokenRows(self.tokens[~dropped], np.bincount(self.rows[~dropped], minlength=len(self)))
-
     def batches(self) -> Iterator[tuple[NDArray, "TokenRows"]]:
         """The recipes in order, about `BATCH_TOKENS` at a time, with their indices."""
         if len(self) == 1:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from .asking import COLLECTION_HELP, MODEL_HELP
+from .asking import COLLECTION_HELP, MODEL_HELP, show_warnings_as_notes
 
 
 def run(argv: list[str]) -> None:
@@ -23,4 +23,5 @@ def run(argv: list[str]) -> None:
     except ModuleNotFoundError as error:
         raise RecipeError(f"The page needs {error.name}. In a clone of RecipeNet, run: pip install '.[app]'") from None
 
+    show_warnings_as_notes()
     launch(arguments.model, recipes=arguments.recipes, server_name=arguments.host, server_port=arguments.port)

@@ -14,8 +14,7 @@ from typing import TYPE_CHECKING, Any
 from .reading_flags import add_reading_flags, reading_options
 
 if TYPE_CHECKING:
-    from ..assistant import RecipeAssistant
-    from ..reading import Reading
+    from ..assistant.sources import Source
 
 MODEL_HELP = "a model's folder, a shipped model such as solgel, or OWNER/NAME on the Hub"
 COLLECTION_HELP = "a file, or a data set such as solgel or solgel:test"
@@ -36,11 +35,8 @@ def new_parser(command: str, description: str) -> argparse.ArgumentParser:
     return parser
 
 
-def load_assistant(model: str) -> "RecipeAssistant":
-    from ..assistant import RecipeAssistant
-
+def show_warnings_as_notes() -> None:
     warnings.showwarning = lambda message, *_, **__: note(str(message))
-    return RecipeAssistant.from_pretrained(model)
 
 
 def note(text: str) -> None:
@@ -55,20 +51,23 @@ class Asking:
     def __init__(self, arguments: argparse.Namespace, call: str | None = None) -> None:
         from modeling_recipenet.recipe import as_recipes
 
-        self.arguments, self.assistant = arguments, load_assistant(arguments.model)
+        from ..assistant import RecipeAssistant
+        from ..assistant.naming import new_categories
+
+        show_warnings_as_notes()
+        self.arguments, self.assistant = arguments, RecipeAssistant.from_pretrained(arguments.model)
         if call:
             self.assistant.require(call)
         self.is_typed = self._is_typed(arguments.recipes)
-        self.reading: Reading | None = None
-        recipes = [arguments.recipes]
-        if not self.is_typed:
-            recipes, self.reading = self.read(arguments.recipes)
-        self.recipes = list(as_recipes(recipes))
+        self.source = None if self.is_typed else self.read(arguments.recipes)
+        self.recipes = list(as_recipes(self.source.recipes if self.source else [arguments.recipes]))
+        for text in new_categories(self.recipes, self.assistant.tokenizer.vocabulary):
+            note(text)
         self.ids = [
             number if recipe.get("id") is None else recipe["id"] for number, recipe in enumerate(self.recipes, 1)
         ]
 
-    def read(self, source: str) -> tuple[Any, "Reading | None"]:
+    def read(self, source: str) -> "Source":
         from ..assistant.sources import read_source
         from ..console import quiet_libraries
 
@@ -76,7 +75,7 @@ class Asking:
         found = read_source(source, self.assistant.model, self.assistant.tokenizer, reading_options(self.arguments))
         for text in found.notes:
             note(text)
-        return found.recipes, found.reading
+        return found
 
     def print_json(self, **columns: Sequence[Any]) -> None:
         rows = zip(self.ids, *columns.values(), strict=True)
@@ -95,7 +94,9 @@ class Asking:
 
     def _is_typed(self, text: str) -> bool:
         """A recipe has its punctuation, or begins with an operation, however spelt. An existing file goes first."""
-        if os.path.exists(text):  # noqa: PTH110 (Path.exists raises for a text that is too long to be a name)
+        from ..assistant.assistant import names_a_file
+
+        if names_a_file(text) or os.path.exists(text):  # noqa: PTH110 (Path.exists raises for a long text)
             return False
         operations = [name.casefold() for name in self.assistant.tokenizer.vocabulary.operations]
         first = text.partition(":")[0].strip().casefold()

@@ -1,6 +1,6 @@
 """`recipenet explain`: the steps and fields that moved a prediction, in each recipe or across all."""
 
-from .asking import Asking, new_parser, print_json, print_table
+from .asking import Asking, new_parser, print_json, print_line, print_table
 
 
 def run(argv: list[str]) -> None:
@@ -28,7 +28,8 @@ def run(argv: list[str]) -> None:
             print_json(ranking)
         else:
             drawn = f"{min(arguments.sample, len(asking.recipes)):,} of {len(asking.recipes):,}"
-            print_table(f"What matters, across {drawn} recipes", importance_rows(ranking))
+            about = f" for {ranking[0].target}" if ranking else ""
+            print_table(f"What matters{about}, across {drawn} recipes", importance_rows(ranking))
         return
     explanations = asking.assistant.explain(asking.recipes, arguments.target)
     if arguments.json:
@@ -37,3 +38,5 @@ def run(argv: list[str]) -> None:
     for name, explanation in zip(asking.ids, explanations, strict=True):
         title = headline(explanation) if asking.is_typed else f"{name}, {headline(explanation)}"
         print_table(title, effect_rows(explanation, arguments.top) or [{"part": "nothing else is known"}])
+        if explanation.outside:
+            print_line(f"Outside training, so this is a guess: {'; '.join(explanation.outside)}.")

@@ -12,7 +12,7 @@ def run(argv: list[str]) -> None:
     from ..assistant.tables import neighbour_rows
 
     asking = Asking(arguments)
-    neighbours = asking.assistant.similar(asking.recipes, asking.read(arguments.among)[0], arguments.top)
+    neighbours = asking.assistant.similar(asking.recipes, asking.read(arguments.among).recipes, arguments.top)
     if arguments.json:
         asking.print_json(neighbours=neighbours)
     else:

@@ -181,7 +181,10 @@ def test_errors_stand_beside_the_input_and_markup_stays_text(page, tmp_path):
     expect(page.locator("[data-problem=text]")).to_be_hidden()
     write(page, f'Mixing: media="{MARKUP}"')
     expect(page.locator("[data-part=answers]")).to_contain_text(MARKUP)
+    expect(card(page, "Findings")).to_contain_text(f'Read as unknown: media "{MARKUP}"')
     assert page.evaluate("window.ran") is None
+    write(page, " -> ".join(["Mixing: duration=1 h"] * 76))
+    expect(card(page, "Why")).to_contain_text("up to 150 values")
     write(page, " -> ".join(["Mixing"] * 201))
     expect(page.locator("[data-problem=text]")).to_contain_text("the page takes 200")
     (empty := tmp_path / "empty.csv").touch()

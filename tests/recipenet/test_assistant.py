@@ -119,6 +119,12 @@ def test_several_masks_are_filled_in_their_order(assistant):
     assert assistant.fill(CLEAN) == []
 
 
+def test_a_hidden_item_of_a_list_is_not_one_that_the_list_has(assistant):
+    [options] = assistant.fill(CLEAN.replace("4 h, atmosphere=air", "4 h, atmosphere=[Air, [MASK]]"))
+    assert "air" not in [option.fields["atmosphere"].typical for option in options]
+    assert options
+
+
 @pytest.mark.parametrize(("shown", "operation"), [("speed=300 rpm", "Milling"), ("temperature=110 °C", "Drying")])
 def test_a_hidden_steps_own_fields_count(assistant, step_folder, shown, operation):
     text = f"{START} -> [MASK]: {shown}"
@@ -135,6 +141,7 @@ def test_a_hidden_steps_own_fields_count(assistant, step_folder, shown, operatio
         ("1000 °C", "10000 °C", 3, "temperature", "ten times too high: 1000 °C would fit"),
         ("1000 °C", "100 °C", 3, "temperature", "ten times too low"),
         ("110 °C", "383 °C", 2, "temperature", "a number in K: 110 °C"),
+        ("1000 °C", "12730 K", 3, "temperature", "ten times too high: 1273 K would fit"),
         ("110 °C", "2000 °F", 2, "temperature", "°F here"),
         ("duration=4 h", "duration=4 min", 3, "duration", "60 times too low"),
         ("4 h, atmosphere=air", "4 h, atmosphere=airr", 3, "atmosphere", "usually air"),
@@ -148,6 +155,12 @@ def test_one_mistake_gives_one_finding(assistant, right, wrong, step, field, wor
     [finding] = assistant.check(CLEAN.replace(right, wrong))
     assert (finding.step, finding.field) == (step, field)
     assert words in finding.message
+
+
+@pytest.mark.parametrize(("right", "wrong"), [("1000 °C", "1000-19000 °C"), ("duration=4 h", "duration=20 s")])
+def test_a_correction_that_would_be_wrong_too_is_not_offered(assistant, right, wrong):
+    [finding] = assistant.check(CLEAN.replace(right, wrong))
+    assert (finding.step, finding.correction) == (3, None)
 
 
 def test_swapped_steps_and_a_second_mistake_are_both_found(assistant):
@@ -196,10 +209,21 @@ def test_unknown_names_are_findings(assistant):
     found = assistant.check(CLEAN.replace("Shaping: pressure", "Shapin: presure"))
     assert [(f.step, f.kind, f.value) for f in found[:2]] == [(5, "unknown", "Shapin"), (5, "unknown", "100 MPa")]
     assert '"pressure"' in found[1].message
+    assert "has no operation" in assistant.check([{"duration": "1 h"}])[0].message
 
 
 def test_the_saved_threshold_flags_about_a_twentieth_of_new_recipes(assistant):
     assert 0.02 < fmean(map(bool, assistant.check(list(simulate(500, seed=3))))) < 0.09
+
+
+def test_a_threshold_from_three_recipes_does_not_flag_a_quarter_and_leaves_the_ranges(step_folder):
+    own, new, shares = RecipeAssistant.from_pretrained(step_folder), list(simulate(124, seed=4)), []
+    tails = deepcopy(own.model.config.range_tails)
+    for start in range(100, 124, 3):
+        own.calibrate(new[start : start + 3])
+        shares.append(fmean(map(bool, own.check(new[:100]))))
+    assert fmean(shares) < 0.08
+    assert own.model.config.range_tails == tails != {}
 
 
 def test_a_checkpoint_without_a_threshold_asks_for_one_and_can_be_given_one(stored, recipes, tmp_path):
@@ -243,6 +267,13 @@ def test_a_file_is_read_in_a_few_passes_of_the_model(assistant, root):
     with counting, pytest.warns(UserWarning, match="Left out"):
         assert len(assistant.next_step(root / "examples/simulated-runs.csv")) == 400
     assert len(passes) <= 3
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_a_files_name_is_not_taken_for_an_operation(assistant, root):
+    sheet = root / "examples/simulated-new-runs.csv"
+    assert assistant.check(str(sheet)) == assistant.check(sheet)
+    assert assistant.next_step("Mixing: media=water.csv")[0].step == 2
 
 
 def test_a_frame_is_read_as_a_sheet(assistant):
@@ -292,6 +323,18 @@ def test_a_hidden_number_is_explained_with_a_direction(assistant):
     ethanol, water = (next(effect.effect for effect in each.effects if effect.field == "media") for each in found)
     assert (found[0].unit, len(found[0].effects)) == ("°C", 2)
     assert water - ethanol == pytest.approx(40, abs=12)
+
+
+def test_a_hidden_number_is_explained_in_the_recipes_unit(assistant):
+    text = "Mixing: media=water -> Drying: temperature=[MASK] -> Heating: temperature={}"
+    celsius, fahrenheit = assistant.explain([text.format("1000 °C"), text.format("1832 °F")])
+    assert (fahrenheit.unit, fahrenheit.prediction) == ("°F", pytest.approx(1.8 * celsius.prediction + 32))
+    assert fahrenheit.effects[0].effect == pytest.approx(1.8 * celsius.effects[0].effect, abs=1e-3)
+
+
+def test_a_prediction_without_effects_is_the_same(assistant):
+    bare = assistant.explain(START, effects=False)
+    assert (bare.prediction, bare.effects) == (pytest.approx(assistant.explain(START).prediction, abs=1e-5), [])
 
 
 def test_an_outcome_is_explained_by_its_true_drivers(regressor):
@@ -358,6 +401,7 @@ def test_any_checkpoint_answers_or_says_why_not(stored, kind):
         (lambda a: a.next_step("Mixing", top=0), "top is 0"),
         (lambda a: a.complete("Mixing", count=10**6), "from 1 to 100"),
         (lambda a: a.fill("target=[MASK] -> Mixing"), "only steps are predicted"),
+        (lambda a: a.fill("Mixing: media=[[MASK], [MASK]]"), "one item at a time"),
         (lambda a: a.fill(" -> ".join(["[MASK]"] * 65)), "limit is 64"),
         (lambda a: a.explain(" -> ".join(["Mixing"] * 1001)), "limit for an explanation"),
         (lambda a: a.explain("Mixing", "Baking"), 'cannot be "Baking"'),
@@ -418,6 +462,32 @@ def test_check_gates_a_pipeline_and_names_the_row(ask, tmp_path):
     assert (found[0]["kind"], found[0]["surprise"]) == ("unknown", None)
 
 
+def test_check_does_not_pass_what_it_has_not_read(ask, tmp_path):
+    (sheet := tmp_path / "runs.csv").write_text("run,operation,Temp [°C],notes\na,Mixing,,\na,Drying,8000,by eye\n")
+    assert ask("check", sheet, status=3) == "No findings in the columns that the model knows.\n"
+    assert ask("check", sheet, "--json", status=3)[0]["findings"] == []
+    assert ask("check", sheet, "--ignore", "Temp") == "No findings.\n"
+    ask("check", "", status=2)
+
+
+def test_a_misspelt_category_is_named(cli, step_folder, capsys):
+    cli("next", step_folder, "Mixing: media=etanol, duration=1 h -> Heating: atmosphere=Air")
+    assert capsys.readouterr().err == 'Read as unknown: media "etanol". The nearest known one is "ethanol".\n'
+
+
+def test_a_hidden_number_shows_no_probability(ask):
+    [row] = [line for line in ask("fill", CLEAN.replace("110 °C", "[MASK]")).splitlines() if " to " in line]
+    assert row.split()[:3] == ["2", "Drying", "temperature"]
+
+
+def test_explain_says_what_it_explains_and_when_that_is_a_guess(cli, root, capsys):
+    folder, recipe = root / "tests/format_version_1/outcome", "Mixing -> Heating: temperature=9000 °C"
+    cli("explain", folder, recipe)
+    assert "temperature 9000 °C (trained on" in capsys.readouterr().out.partition("this is a guess")[2]
+    cli("explain", folder, recipe, "--overall", "--target", "grade=high")
+    assert "What matters for grade = high" in capsys.readouterr().out
+
+
 def test_commands_search_and_explain_a_data_set(ask):
     [found] = ask("similar", CLEAN, "--among", "simulated:test", "--top", 2, "--json")
     assert [neighbour["group"][:4] for neighbour in found["neighbours"]] == ["lot-", "lot-"]
@@ -425,7 +495,12 @@ def test_commands_search_and_explain_a_data_set(ask):
 
 
 @pytest.mark.parametrize(
-    ("words", "message"), [(("fill", "Mixing"), "Nothing is hidden"), (("next", "runs.csv"), "runs.csv is neither")]
+    ("words", "message"),
+    [
+        (("fill", "Mixing"), "Nothing is hidden"),
+        (("next", "runs.csv"), "runs.csv is neither"),
+        (("check", "/runs/day=1/a.csv"), "day=1/a.csv"),
+    ],
 )
 def test_a_command_says_what_is_wrong(cli, step_folder, words, message):
     with pytest.raises(SystemExit, match=message):
