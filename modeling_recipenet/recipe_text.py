@@ -7,12 +7,13 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import timedelta
 from typing import Any, NoReturn
 
 import numpy as np
 
 from .errors import RecipeError, quote
-from .values import END, MASK, UNKNOWN, is_absent
+from .values import END, MASK, UNKNOWN, format_number, is_absent
 
 Recipe = dict[str, Any]
 OPERATION = "operation"
@@ -60,7 +61,7 @@ def format_value(value: Any) -> str:
     """A value, quoted if it has to be."""
     if isinstance(value, list | tuple | np.ndarray):
         return f"[{', '.join(format_value(item) for item in value if not is_absent(item))}]"
-    text = str(value)
+    text = format_number(value.total_seconds(), "s") if isinstance(value, timedelta) else str(value)
     return json.dumps(text) if isinstance(value, str) and _literal(text) != text else _protect(text, _ITEM)
 
 
@@ -75,10 +76,10 @@ def _protect(text: str, bare: re.Pattern[str]) -> str:
 
 def _literal(text: str) -> Any:
     """A number or truth value where the text is exactly how Python writes it, so "007" and "1.50" stay text."""
-    if len(text) < 30:
+    if len(text) < 30 and text[-1:].isdigit():
         for kind in (int, float):
             with suppress(ValueError):
-                if str(kind(text)) == text and text[-1].isdigit():
+                if str(kind(text)) == text:
                     return kind(text)
     return {"True": True, "False": False}.get(text, text)
 

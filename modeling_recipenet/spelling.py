@@ -13,6 +13,7 @@ _ELEMENTS = (
     "Mo Tc Ru Rh Pd Ag Cd In Sn Sb Te I Xe Cs Ba La Ce Pr Nd Pm Sm Eu Gd Tb Dy Ho Er Tm Yb Lu Hf Ta W Re Os Ir Pt Au "
     "Hg Tl Pb Bi Po At Rn Fr Ra Ac Th Pa U Np Pu Am Cm Bk Cf"
 )
+MAX_NAME_LENGTH = 1_000
 _FORMULA = re.compile(rf"(?:{_ELEMENTS.replace(' ', '|')}|[\d.()·:+/ -])+")
 
 
@@ -20,7 +21,9 @@ def tidy(name: object) -> str:
     """A name without stray spaces, with accents in one encoding. The number 3.0 is the name "3"."""
     if isinstance(name, float) and name.is_integer():
         name = int(name)
-    return " ".join(unicodedata.normalize("NFC", str(name)).split())
+    text = str(name)
+    # Normalizing a run of accents takes quadratic time.
+    return " ".join((unicodedata.normalize("NFC", text) if len(text) <= 4 * MAX_NAME_LENGTH else text).split())
 
 
 def merge_spellings(counts: Mapping[str, int]) -> dict[str, str]:

@@ -2,12 +2,15 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from functools import lru_cache
 from numbers import Real
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from .errors import RecipeError, quote
 from .units import convert, display_unit, is_known_unit, kind_of
@@ -19,12 +22,17 @@ UNKNOWN = "[UNK]"
 _MAX_NUMBER_LENGTH = 80
 _MAX_MAGNITUDE = 1e30  # sums and squares of larger numbers overflow
 # The exponent is never given back, or "1e-6 mbar" would be a range from 1 e to 6 mbar.
-_NUMBER = r"[-+]?(?:\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+)?+"
-_UNIT = r"(?!to )(?:1/|[^\W\d_]|[°∘˚%℃℉$€£])(?:(?! to )[^,;=()\[\]])*?"
+_NUMBER = r"[-+]?(?:\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+| [eE][-+]\d+)?+"
+_UNIT = r"(?!to |[eE][-+]\d)(?:1/|[^\W\d_]|[°∘˚%℃℉$€£])(?:(?! to )[^,;=()\[\]])*?"
 _SINGLE = re.compile(rf"({_NUMBER}) ?({_UNIT})?")
 _RANGE = re.compile(rf"({_NUMBER}) ?({_UNIT})?(?: ?(?:[-–—~]|\.\.) ?| to )({_NUMBER}) ?({_UNIT})?")
-_CLOCK = re.compile(r"(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
-_TIME_PARTS = re.compile(r"(?:(\d+) ?d(?:ays?)? ?)?(?:(\d+) ?h(?:ours?|rs?)? ?)?(?:(\d+) ?m(?:ins?)? ?)?(?:(\d+) ?s)?")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,15})?")
+_TIMES_TEN = re.compile(r"(?<=\d) ?[x×] ?10(\^[-+]?\d+|-\d+|⁻?[⁰¹²³⁴-⁹]+)")
+_CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")  # pandas writes the days
+_TIME_PARTS = re.compile(
+    r"(?:(\d+) ?d(?:ays?)? ?)?(?:(\d+) ?h(?:ours?|rs?)? ?)?"
+    r"(?:(\d+) ?m(?:ins?|inutes?)? ?)?(?:(\d+) ?s(?:ecs?|econds?)?)?"
+)
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"),
@@ -36,6 +44,7 @@ _SHOWS_DECIMAL = {
     )
     for mark, other in (".,", ",.")
 }
+_TWO_GROUPS = {".": re.compile(r",\d{3},"), ",": re.compile(r"\.\d{3}\.")}
 _WORD_UNIT = re.compile(r"[^\W\d_][\w./·^²³-]*|[$€£]")
 _CODE = re.compile(r"\d+(?![CFK]$)[A-Z]+")
 
@@ -54,7 +63,7 @@ class Quantity(NamedTuple):
             return middle
         if not unit:
             raise RecipeError("has a unit, but this field holds plain numbers")
-        return convert(middle, self.unit, unit)
+        return _finite(convert(middle, self.unit, unit))
 
 
 def is_absent(value: Any) -> bool:
@@ -75,8 +84,9 @@ def parse_quantity(value: Any, decimal: str | None = None) -> Quantity | None:
     """
     if isinstance(value, str):
         return _parse_text(value, decimal) if len(value) <= _MAX_NUMBER_LENGTH else None
-    if isinstance(value, timedelta):
-        return Quantity(value.total_seconds(), value.total_seconds(), "s")
+    if isinstance(value, timedelta | np.timedelta64):
+        seconds = value.total_seconds() if isinstance(value, timedelta) else _finite(value / np.timedelta64(1, "s"))
+        return Quantity(seconds, seconds, "s")
     if isinstance(value, bool) or not isinstance(value, Real):
         return None
     number = _finite(value)
@@ -85,6 +95,10 @@ def parse_quantity(value: Any, decimal: str | None = None) -> Quantity | None:
 
 def read_number(value: Any, unit: str) -> float:
     """The value of a numeric field, in that field's unit."""
+    if type(value) is str:  # most values are as `format_number` wrote them
+        digits, _, written = value.partition(" ")
+        if written == unit and _PLAIN_NUMBER.fullmatch(digits):
+            return float(digits)
     try:
         quantity = parse_quantity(value)
         if quantity is None:
@@ -134,7 +148,8 @@ def parse_plain_numbers(values: Sequence[Any], decimal: str | None = None) -> li
 def decimal_marks(values: Iterable[Any]) -> set[str]:
     """The decimal marks that these values show beyond doubt: "2,5" and "1.250.000" show a comma, "1,250" nothing."""
     text = "\n" + "\n".join([value for value in values if type(value) is str])
-    return {mark for mark, pattern in _SHOWS_DECIMAL.items() if pattern.search(text)}
+    possible = {mark for mark in ".," if mark in text or _TWO_GROUPS[mark].search(text)}  # far quicker to rule out
+    return {mark for mark in possible if _SHOWS_DECIMAL[mark].search(text)}
 
 
 def infer_unit(counts: Mapping[Any, int]) -> str | None:
@@ -169,11 +184,11 @@ def infer_unit(counts: Mapping[Any, int]) -> str | None:
 
 @lru_cache(maxsize=65536)
 def _parse_text(text: str, decimal: str | None) -> Quantity | None:
-    text = " ".join(text.replace("−", "-").split())
+    text = _TIMES_TEN.sub(_as_exponent, " ".join(text.replace("−", "-").split()))
     if text.startswith(("$", "€", "£")):
         text = f"{text[1:].lstrip()} {text[0]}"
     if clock := _CLOCK.fullmatch(text):
-        return _duration("0", *clock.groups())
+        return _duration(*clock.groups("0"))
     if (parts := _TIME_PARTS.fullmatch(text)) and parts.groups().count(None) <= 2:
         return _duration(*parts.groups("0"))
     if span := _RANGE.fullmatch(text):
@@ -182,12 +197,18 @@ def _parse_text(text: str, decimal: str | None) -> Quantity | None:
             return None
         if span[2] and span[4]:
             if kind_of(span[2]) != kind_of(span[4]):
-                return None
-            low = convert(low, span[2], span[4])
+                return _parse_single(text, decimal)  # "5 W m-1 K-1"
+            low = Quantity(low, low, span[2]).to(span[4])
         unit = span[4] or span[2] or ""
+        if text.startswith("10-") and high in range(1, 10) and kind_of(unit) in ("pressure", "concentration"):
+            raise RecipeError(f"could mean 1e-{high:g} {unit} or {high:g} to 10 {unit}")  # a lost superscript
         # Falling pairs without a unit ("2024-01", "7-2") are labels, and so is "1 s-1" read as a range.
         if _is_unit_of(unit, text) and (span[4] or (low <= high and not span[2])):
             return Quantity(min(low, high), max(low, high), unit)
+    return _parse_single(text, decimal)
+
+
+def _parse_single(text: str, decimal: str | None) -> Quantity | None:
     if (single := _SINGLE.fullmatch(text)) and (number := _parse_digits(single[1], decimal)) is not None:
         unit = single[2] or ""
         if _is_unit_of(unit, text):
@@ -195,9 +216,15 @@ def _parse_text(text: str, decimal: str | None) -> Quantity | None:
     return None
 
 
+def _as_exponent(power: re.Match[str]) -> str:
+    return "e" + unicodedata.normalize("NFKC", power[1]).replace("−", "-").lstrip("^")
+
+
 def _is_unit_of(unit: str, text: str) -> bool:
-    """An unknown word counts things only after a space: "3 drops" is a quantity, and "3rd" is not."""
-    return not unit or is_known_unit(unit) or bool(_WORD_UNIT.fullmatch(unit) and text.endswith(f" {unit}"))
+    """An unknown word counts things only after a space: "3 drops" is a quantity, but "3rd" and "1 ½" are not."""
+    if not unit or is_known_unit(unit):
+        return True
+    return bool(_WORD_UNIT.fullmatch(unit)) and text.endswith(f" {unit}") and unicodedata.category(unit[0]) != "No"
 
 
 def _duration(days: str, hours: str, minutes: str, seconds: str) -> Quantity:

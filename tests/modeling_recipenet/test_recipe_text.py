@@ -1,4 +1,5 @@
 from contextlib import suppress
+from datetime import timedelta
 
 import pytest
 from hypothesis import given, settings
@@ -20,6 +21,10 @@ recipe_dicts = st.fixed_dictionaries(
 @given(recipe_dicts)
 def test_dicts_and_text_round_trip(recipe):
     assert parse_recipe(format_recipe(recipe)) == recipe
+
+
+def test_a_timedelta_is_written_in_seconds():
+    assert format_recipe({"steps": [{"hold": timedelta(days=1, seconds=1.5)}]}) == ": hold=86401.5 s"
 
 
 def test_text_reads_as_people_type_it():

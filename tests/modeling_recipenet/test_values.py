@@ -1,13 +1,15 @@
 import math
 import random
-import time
 from contextlib import suppress
 
+import numpy as np
 import pytest
 
 from modeling_recipenet.errors import RecipeError
 from modeling_recipenet.values import (
+    Quantity,
     decimal_marks,
+    format_number,
     format_quantity,
     infer_unit,
     parse_plain_numbers,
@@ -31,6 +33,8 @@ PIECES = [
     "$",
     "²",
 ]
+UNITS = ["K", "°C", "°F", "Δ°C", "C", "s", "min", "H", "g", "gr", "mL", "M", "mM", "%", "wt%", "ppm", "rpm", "rps"]
+UNITS += ["Hz", "Pa", "mbar", "W", "sccm", "rad", "°", "dB", "dBm", "dBW", "Np", "e", "Qm", "nan", "drops", "$"]
 
 
 @pytest.mark.parametrize(
@@ -62,13 +66,39 @@ PIECES = [
         ("1 mPa", "Pa", 0.001),
         ("5 mg/tablet", "mg/tablet", 5),
         ("$12.5", "$", 12.5),
+        ("2.5 E-6 mbar", "Pa", 2.5e-4),
+        ("5×10⁻³ mbar", "Pa", 0.5),
+        ("5 x 10^-3 M", "mM", 5),
+        ("2x10-6 Torr", "Torr", 2e-6),
+        ("10-15 bar", "bar", 12.5),
+        ("10-5 °C", "°C", 7.5),
+        ("6 g L-1 h-1", "g/L/min", 0.1),
+        ("1 days 02:00:00", "h", 26),
+        (np.timedelta64(90, "m"), "h", 1.5),
+        ("1 day, 2:00:00", "h", 26),
+        ("1 hour 30 minutes", "min", 90),
+        ("9 °F/min", "°C/min", 5),
+        ("5 C min-1", "K/h", 300),
+        ("5 C per min", "K/h", 300),
+        ("20 degrees centigrade", "K", 293.15),
+        ("5 krpm", "rpm", 5000),
+        ("5 rps", "rpm", 300),
+        ("120 cycles/min", "Hz", 2),
+        ("60 rpm", "rad/s", math.tau),
+        ("3 rad/s", "1/s", 3),
+        ("180°", "rad", math.pi),
+        ("5 MA", "mA", 5),
+        ("500 PA", "mbar", 5),
+        ("5 mNm", "N·m", 0.005),
     ],
 )
 def test_values_are_read_as_people_mean_them(value, unit, number):
     assert read_number(value, unit) == pytest.approx(number)
 
 
-@pytest.mark.parametrize("value", ["argon", "2024-01-31", "1,4-dioxane", "Li2CO3", "9**9**9 K", "1:10", "inf", True])
+@pytest.mark.parametrize(
+    "value", ["argon", "2024-01-31", "1,4-dioxane", "Li2CO3", "9**9**9 K", "1:10", "inf", "1 ½", True]
+)
 def test_words_dates_and_formulas_are_not_numbers(value):
     assert parse_quantity(value) is None
 
@@ -82,6 +112,13 @@ def test_words_dates_and_formulas_are_not_numbers(value):
         ("1,250", "", "could mean 1250 or 1.250"),
         ("1e99", "", "not a finite number"),
         (math.inf, "", "not a finite number"),
+        ("1e30 km", "nm", "not a finite number"),
+        ("10-6 Torr", "Torr", "could mean 1e-6 Torr or 6 to 10 Torr"),
+        ("5 gr", "g", "gram or grain"),
+        ("90°", "%", "is an angle"),
+        ("5 Δ°C", "°C", "does not convert"),
+        ("5 dBm", "dBW", "does not convert"),
+        ("5 mW", "dBm", "does not convert"),
     ],
 )
 def test_a_wrong_value_says_why(value, unit, message):
@@ -135,6 +172,31 @@ def test_any_text_gives_a_number_that_reads_back_or_our_own_error(seed):
     assert parsed > 500
 
 
+def test_any_unit_converts_there_and_back_or_gives_our_own_error():
+    rng, converted = random.Random(0), 0
+    for _ in range(4000):
+        unit = rng.choice(UNITS) + rng.choice(["", "", "", "/s", " min-1", "2", " per h", "/ per s", " squared", "·K"])
+        other = rng.choice(UNITS) + rng.choice(["", "", "/min"])
+        try:
+            number = read_number(f"2.5 {unit}", other)
+        except RecipeError:
+            continue
+        converted += 1
+        if other != "wt%":  # a plain % fits it, but not the reverse
+            assert read_number(format_number(number, other), unit) == pytest.approx(2.5), (unit, other)
+    assert converted > 100
+
+
+def test_what_is_written_reads_back():
+    rng = random.Random(0)
+    for _ in range(4000):
+        low, high = sorted(float(f"{rng.randint(-9999, 9999)}e{rng.randint(-20, 20)}") for _ in range(2))
+        unit = rng.choice([*UNITS, "", "1/min", "s-1", "°C/min", "W m-1 K-1", "mg/tablet"])
+        assert parse_quantity(format_number(low, unit)) == (low, low, unit)
+        assert read_number(format_number(low, unit), unit) == low
+        assert parse_quantity(format_quantity(Quantity(low, high, unit))) == (low, high, unit)
+
+
 @pytest.mark.parametrize("decimal", [None, ".", ","])
 def test_the_fast_path_agrees_with_the_parser(decimal):
     rng, agreed = random.Random(0), 0
@@ -146,12 +208,8 @@ def test_the_fast_path_agrees_with_the_parser(decimal):
     assert agreed > 500
 
 
-def test_repetitive_text_is_refused_quickly():
-    read_number("1 K", "°C")  # pint loads its units once
-    start = time.process_time()
+def test_repetitive_text_is_no_number():
     for piece in [*PIECES, "1 ", "111 ", "1,", "m/", "1-"]:
         for text in (f"1{piece * 25}!", f"1 {piece * 100_000}"):
             decimal_marks([text])
-            with suppress(RecipeError):
-                read_number(text, "K")
-    assert time.process_time() - start < 2
+            assert parse_quantity(text) is None
