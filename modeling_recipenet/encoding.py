@@ -31,6 +31,12 @@ _Tokens = tuple[float, ...]  # token id, field id and number, for each token in 
 _CACHE_LIMIT = 200_000
 
 
+class EncodingError(RecipeError):
+    """A step or a value that the vocabulary cannot take."""
+
+    place: tuple[int, int, str | None]  # the recipe's index, the step as in `step_ids`, and the field
+
+
 class RecipeEncoder:
     """Encodes recipes for one vocabulary, remembering each value it has read.
 
@@ -53,7 +59,10 @@ class RecipeEncoder:
                 try:
                     tokens = self._step(fields, step > 0)
                 except _FieldError as error:
-                    raise RecipeError(f"{locate(recipe, index, step, error.args[0])}: {error.args[1]}") from None
+                    name, problem = error.args
+                    located = EncodingError(f"{locate(recipe, index, step, name)}: {problem}")
+                    located.place = index, step, name
+                    raise located from None
                 flat += tokens
                 step_ids += [step] * (len(tokens) // 3)
             if recipe.get("finished"):

@@ -41,7 +41,7 @@ def run(argv: list[str]) -> None:
     reading = read(arguments.file, reading_options(arguments), model.schema)
     if reading.left_out:
         Console(stderr=True).print(left_out_table(reading))
-    table = model.predict(reading.recipes, arguments.level)
+    table = model.predict_reading(reading, arguments.level)
     if reading.missing:
         print(f"The file has no column for {', '.join(map(quote, reading.missing))}.", file=sys.stderr)
     if arguments.output:

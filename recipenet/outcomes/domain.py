@@ -87,6 +87,6 @@ class Outside:
             return field.name, "" if is_known else f"{kind} {field.name} {quote(value)}"
         number, (low, high) = read_number(value, field.unit), seen["range"]
         # Compared as the model sees them, so that rounding never puts a training value outside.
-        if field.scale.scale(low) <= field.scale.scale(number) <= field.scale.scale(high):
+        if low <= number <= high or field.scale.scale(low) <= field.scale.scale(number) <= field.scale.scale(high):
             return field.name, ""
         return field.name, f"{field.name} {format_number(number, field.unit)} (trained on {low:g} to {high:g})"

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from modeling_recipenet import RecipeError, RecipeNetForSequenceClassification, RecipeNetTokenizer
+from modeling_recipenet.encoding import EncodingError
 
 from ..checkpoints import load_checkpoint
-from ..reading import schema_of
+from ..reading import Reading, schema_of
 from ..training.examples import Examples, map_batches
 from ..training.tokenized import TokenizedRecipes
 from .calibration import interval
@@ -53,7 +54,19 @@ class OutcomeModel:
         own = schema_of(
             [("operation", "step", None), *fields], {outcome["name"]: outcome.get("unit") for outcome in self.outcomes}
         )
-        return self.model.config.reading or own
+        return (self.model.config.reading or own) | {"percentages": self._percentages()}
+
+    def _percentages(self) -> dict[str, tuple[float, float]]:
+        """The range in training of each field in %, and the usual range of each outcome."""
+        return {
+            field.name: (field.scale.lows[0], field.scale.highs[-1])
+            for field in self.tokenizer.vocabulary.fields
+            if field.scale and field.unit.endswith("%")
+        } | {
+            outcome["name"]: (outcome["center"] - outcome["spread"], outcome["center"] + outcome["spread"])
+            for outcome in self.outcomes
+            if str(outcome.get("unit")).endswith("%") and "center" in outcome
+        }
 
     def outputs(self, recipes: TokenizedRecipes, by_member: bool = False, shared: bool = False) -> NDArray:
         """The model's logits: [recipes, labels], or [recipes, members, labels]."""
@@ -69,6 +82,18 @@ class OutcomeModel:
         """For each outcome, its numbers [recipes] or the probabilities of its classes [recipes, classes]."""
         parts = split_outputs(self.outcomes, self.outputs(TokenizedRecipes(recipes, self.tokenizer)))
         return [softmax(part, axis=1) if part.ndim == 2 else part for part in parts]
+
+    def predict_reading(self, reading: Reading, level: float = 0.9) -> pd.DataFrame:
+        """`predict` for a file of any length, a batch at a time, with errors that name the row."""
+        tables: list[pd.DataFrame] = []
+        for recipes in reading.batches():
+            try:
+                tables.append(self.predict(recipes, level))
+            except EncodingError as error:
+                index, step, field = error.place
+                where = reading.locate(sum(map(len, tables)) + index, step - 1 if step else None, field)
+                raise RecipeError(f"{where}: {error}") from None
+        return pd.concat(tables, ignore_index=True)
 
     def predict(self, recipes: Sequence[dict[str, Any]], level: float = 0.9) -> pd.DataFrame:
         """A row a recipe: its id, each outcome with its interval or probabilities, and what is new to the model."""

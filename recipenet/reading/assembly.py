@@ -14,7 +14,7 @@ from .table import Cells
 
 
 @contextmanager
-def _without_garbage_collection() -> Iterator[None]:
+def without_garbage_collection() -> Iterator[None]:
     """Recipes hold no cycles, yet making millions of dicts sets the collector off again and again."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -25,44 +25,43 @@ def _without_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
-@_without_garbage_collection()
-def assemble(steps: Steps, found: Interpretation) -> list[dict[str, Any]]:
-    count = len(steps.ids)
-    by_level: dict[str, dict[str, Cells]] = {"recipe": {}, "step": {}}
-    for column, field in found.inputs:
-        by_level[field["level"]][field["name"]] = column.cells
-    all_steps = _entries(by_level["step"], len(steps.recipe))
-    bounds = np.searchsorted(steps.recipe, np.arange(count + 1)).tolist()
-    outcomes = _entries({field["name"]: column.cells for column, field in found.outcomes}, count)
-    parts = zip(
-        steps.ids,
-        _entries(found.labels, count),
-        _entries(by_level["recipe"], count),
-        pairwise(bounds),
-        outcomes,
-        strict=True,
-    )
-    return [
-        {
-            "id": recipe_id,
-            "finished": True,
-            **labels,
-            "fields": fields,
-            "steps": all_steps[start:end],
-            "outcomes": results,
-        }
-        for recipe_id, labels, fields, (start, end), results in parts
-    ]
+class Assembly:
+    """Holds the parsed columns, and makes any run of recipes from them."""
+
+    def __init__(self, steps: Steps, found: Interpretation) -> None:
+        self._ids, self._labels = steps.ids, found.labels
+        self._bounds = np.searchsorted(steps.recipe, np.arange(len(steps.ids) + 1))
+        self._outcomes = {field["name"]: column.cells for column, field in found.outcomes}
+        self._inputs: dict[str, dict[str, Cells]] = {"recipe": {}, "step": {}}
+        for column, field in found.inputs:
+            self._inputs[field["level"]][field["name"]] = column.cells
+
+    @without_garbage_collection()
+    def __call__(self, start: int, stop: int) -> list[dict[str, Any]]:
+        bounds = self._bounds[start : stop + 1]
+        steps = _entries(self._inputs["step"], bounds[0], bounds[-1])
+        parts = zip(
+            self._ids[start:stop],
+            _entries(self._labels, start, stop),
+            _entries(self._inputs["recipe"], start, stop),
+            pairwise((bounds - bounds[0]).tolist()),
+            _entries(self._outcomes, start, stop),
+            strict=True,
+        )
+        return [
+            {"id": name, "finished": True, **labels, "fields": fields, "steps": steps[first:end], "outcomes": outcomes}
+            for name, labels, fields, (first, end), outcomes in parts
+        ]
 
 
-def _entries(columns: dict[str, Cells], count: int) -> list[dict[str, Any]]:
+def _entries(columns: dict[str, Cells], start: int, stop: int) -> list[dict[str, Any]]:
     """One dict a row. Columns are sparse, so each is walked over its filled cells only."""
-    entries: list[dict[str, Any]] = [{} for _ in range(count)]
-    as_array = np.fromiter(entries, object, count)
+    entries: list[dict[str, Any]] = [{} for _ in range(stop - start)]
+    as_array = np.fromiter(entries, object, len(entries))
     for name, cells in columns.items():
-        filled = cells.filled
-        values = np.fromiter(cells.values, object, len(cells.values))[cells.codes[filled]].tolist()
-        if tuple in set(map(type, cells.values)):
+        filled = np.flatnonzero(cells.codes[start:stop] >= 0)
+        values = cells.tolist(start + filled)
+        if cells.has_lists:
             values = [list(value) if type(value) is tuple else value for value in values]
         for entry, value in zip(as_array[filled].tolist(), values, strict=True):
             entry[name] = value

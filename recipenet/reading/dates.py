@@ -43,7 +43,7 @@ def read_dates(column: Column, order: str | None) -> Cells:
     if (other := dates.isna()).any():
         day_first = _is_day_first(column, cells, order)
         written = pd.to_datetime(texts[other], format="mixed", dayfirst=day_first, utc=True, errors="coerce")
-        dates[other] = written.dt.as_unit("us")
+        dates = dates.fillna(written.dt.as_unit("us"))
     for code, (text, failed) in enumerate(zip(cells.values, dates.isna().tolist(), strict=True)):
         if failed or not _DATE.fullmatch(text):
             raise RecipeError(

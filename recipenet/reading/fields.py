@@ -32,7 +32,7 @@ from .table import Cells, Column
 _NO_NUMBER = frozenset(["na", "n.a.", "n/a", "nan", "none", "null", "?", "tbd", "missing", "-", "−"])
 _SHORT_CLOCK = re.compile(r"\d{1,9}:[0-5]\d")
 _DURATION_NAME = re.compile(r"(?i)time|duration|dauer|hold|dwell")
-_WRITTEN_LIST = re.compile(r"""\[\s*(?:(?:"[^"]*"|'[^']*')\s*,?\s*)*\]""")
+_WRITTEN_LIST = re.compile(r"""\[\s*(?:(?:"[^"]*"|'[^']*')\s*+,?\s*+)*+\]""")
 
 
 @dataclass
@@ -140,6 +140,20 @@ def read_numbers(column: Column, known_unit: str | None, marks: DecimalMarks) ->
         for quantity, row in zip(quantities, rows, strict=True)
     ]
     return replace(column, cells=Cells(pairs, values).recode(values), units=None), field_unit
+
+
+def refuse_fractions(column: Column, low: float, high: float, marks: DecimalMarks) -> None:
+    """A cell that shows 82% holds 0.82, and a DataFrame keeps only that. The percentages of training tell which."""
+    if column.unit or column.units is not None:
+        return
+    values = [value for value in column.cells.values if value != MASK and not _is_no_number(value)]
+    numbers = parse_plain_numbers(values, marks.choose(column)) or [0]
+    largest = max(numbers)
+    # By ratio, a hundred times the number is nearer to the training range than the number is.
+    if 0 < largest <= 1 and largest < low and 100 * largest / high < low / largest:
+        row = column.cells.first_row(column.cells.values.index(values[numbers.index(largest)]))
+        problem = f"could mean {100 * largest:g} % or {largest:g} %, and the model knows about {low:g} to {high:g} %"
+        raise _cell_error(column, row, problem, "percentages with [%] in the header")
 
 
 def _is_no_number(value: Any) -> bool:

@@ -203,7 +203,7 @@ def _two_rows(upper: Row, lower: Row) -> tuple[Row, Row]:
 
 def _spread_units(row: Row, names: Row) -> Row:
     """A unit that was merged over H1 to H9 is left above H1 alone when the sheet is saved as text."""
-    units, stems = list(row), [re.sub(r"\d+$", "#", str(name)) for name in names]
+    units, stems = list(row), [re.sub(r"(?<!\d)\d++$", "#", str(name)) for name in names]
     for index in range(1, len(units)):
         if units[index] is None and stems[index] == stems[index - 1] and stems[index].endswith("#"):
             units[index] = units[index - 1]

@@ -17,6 +17,7 @@ from .table import Column
 
 _ENDS_IN_ID = re.compile(r".*(?:[ _.-](?i:id)|[a-z]I[Dd])")
 _ROW_NUMBERS = ("", "no", "nr", "index", "row", "rowid", "uuid")
+_MOST_SUGGESTIONS = 50  # each compares a name with every known one
 _ENOUGH_TO_TELL = 20  # fewer values may all differ by chance
 
 
@@ -92,9 +93,10 @@ def match_known(columns: list[Column], roles: Roles, left_out: dict[str, str]) -
             level = "recipe" if column.level == "recipe" else "step"
             yield column, next((field for field in fields if field["level"] == level), fields[0])
         else:
-            nearest = nearest_known(column.name, [field["name"] for field in known])
+            names = [field["name"] for field in known]
+            nearest = nearest_known(column.name, names) if len(left_out) < _MOST_SUGGESTIONS else ""
             left_out[column.name] = (
                 before.get(key(column.name), "").partition(";")[0]
                 or (why_not_by_name(column) or "").partition(";")[0]
-                or f"not known to the model. {nearest}"
+                or f"not known to the model. {nearest}".rstrip()
             )

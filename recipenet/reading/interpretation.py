@@ -8,7 +8,7 @@ from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.values import MASK, read_number
 
 from .dates import holds_dates, read_dates
-from .fields import DecimalMarks, is_numeric, read_categories, read_numbers
+from .fields import DecimalMarks, is_numeric, read_categories, read_numbers, refuse_fractions
 from .inputs import is_code, is_constant_within_recipes, match_known, why_not_by_content, why_not_by_name
 from .names import matching, no_such_column
 from .options import FLAGS
@@ -160,6 +160,8 @@ class Interpretation:
         elif kind == "number" and column in self._flagged["categorical"]:
             kind = "category"
         if kind == "number":
+            if self._roles.saved and (trained_on := self._roles.saved.get("percentages", {}).get(name)):
+                refuse_fractions(column, *trained_on, self._marks)
             parsed, unit = read_numbers(column, known["unit"] if known else None, self._marks)
             return parsed, Field(name=name, level=level, kind=kind, unit=unit)
         parsed = read_categories(column, split=kind == "list")

@@ -2,17 +2,24 @@
 
 from modeling_recipenet.errors import RecipeError
 from modeling_recipenet.recipe import MAX_STEPS
+from modeling_recipenet.spelling import MAX_NAME_LENGTH
+from modeling_recipenet.vocabulary_fitting import MAX_FIELDS
 
 LIMITS = {
     "bytes": 2**31,  # of one file, once unpacked
     "cells": 500_000_000,
     "columns": 20_000,
-    "fields": 4_096,
+    "fields": MAX_FIELDS,
     "steps in one recipe": MAX_STEPS,
-    "characters in one value": 1_000,
+    "characters in one value": MAX_NAME_LENGTH,
 }
 
 
 def check_limit(what: str, count: int, place: str) -> None:
     if count > LIMITS[what]:
         raise RecipeError(f"{place} has {count:,} {what}, and the limit is {LIMITS[what]:,}. Split it or cut it down.")
+
+
+def check_table(rows: int, columns: int, place: str) -> None:
+    check_limit("columns", columns, place)
+    check_limit("cells", rows * columns, place)

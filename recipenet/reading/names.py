@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from modeling_recipenet.errors import RecipeError, nearest_known, quote
-from modeling_recipenet.spelling import merge_spellings, tidy
+from modeling_recipenet.spelling import MAX_NAME_LENGTH, merge_spellings, tidy
 from modeling_recipenet.units import is_known_unit
 
 from .table import Column
@@ -55,7 +55,7 @@ _STEP_LABEL = re.compile(r"(?i)(?:(?:step|stage|s)[ _.#-]*)?(\d{1,9})(?:\.0)?(?:
 @lru_cache(maxsize=65536)
 def key(name: str) -> str:
     """A name without case, spacing or underscores: `Recipe ID` and `recipe_id` are one name."""
-    return re.sub(r"[\s_.:#-]", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_.:#-]", "", unicodedata.normalize("NFKC", name[:MAX_NAME_LENGTH]).casefold())
 
 
 def is_conventional(name: str) -> bool:

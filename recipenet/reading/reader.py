@@ -1,14 +1,16 @@
 """From any source to recipes, with an account of how each column was read."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 from typing import Any, cast
 
 import numpy as np
 
 from modeling_recipenet.values import looks_numeric
 
-from .assembly import assemble
+from .assembly import Assembly, without_garbage_collection
 from .gather import gather
 from .interpretation import Interpretation
 from .limits import check_limit
@@ -18,12 +20,13 @@ from .schema import Schema
 from .steps import Steps
 from .table import Where
 
+_BATCH_STEPS = 50_000
+
 
 @dataclass
 class Reading:
     """The recipes of a source, and how they were read."""
 
-    recipes: list[dict[str, Any]]
     schema: dict[str, Any]
     """To be saved with a model, and passed to `read` as `saved`."""
     categorical: list[str]
@@ -34,13 +37,24 @@ class Reading:
     """The saved model's inputs that the source has no column for."""
     _steps: Steps
     _wheres: dict[tuple[str, str], Where]
+    _assemble: Assembly
+
+    @cached_property
+    def recipes(self) -> list[dict[str, Any]]:
+        return self._assemble(0, len(self._steps.ids))
+
+    def batches(self) -> Iterator[list[dict[str, Any]]]:
+        """The recipes in order, some thousands at a time. All at once, they take many times the table's memory."""
+        starts = np.unique([0, *self._steps.recipe[::_BATCH_STEPS], len(self._steps.ids)]).tolist()
+        return (self._assemble(start, stop) for start, stop in pairwise(starts))
 
     def locate(self, recipe_index: int, step_index: int | None = None, field: str | None = None) -> str:
         """Where a recipe, a step or a value is written, such as `runs.xlsx, sheet "Anneal", row 14`. Counts from 0."""
         steps = self._steps
         level, row, whole = "recipe", recipe_index, steps.where_recipe
-        if step_index is not None and step_index < len(self.recipes[recipe_index]["steps"]):
-            level, row, whole = "step", int(np.searchsorted(steps.recipe, recipe_index)) + step_index, steps.where_step
+        first, end = np.searchsorted(steps.recipe, [recipe_index, recipe_index + 1]).tolist()
+        if step_index is not None and first + step_index < end:
+            level, row, whole = "step", first + step_index, steps.where_step
         return self._wheres.get((level, field or ""), whole)(row) or whole(row)
 
 
@@ -56,6 +70,7 @@ def read_recipes(source: Any, **options: Any) -> list[dict[str, Any]]:
     return read(source, ReadingOptions(**options)).recipes
 
 
+@without_garbage_collection()
 def read(source: Any, options: ReadingOptions | None = None, saved: Mapping[str, Any] | None = None) -> Reading:
     """Read `source`. With `saved`, the `schema` of an earlier reading, read it as that one was read."""
     roles = Roles(options or ReadingOptions(), cast(Schema | None, saved))
@@ -63,15 +78,17 @@ def read(source: Any, options: ReadingOptions | None = None, saved: Mapping[str,
     lengths = np.bincount(steps.recipe, minlength=len(steps.ids))
     check_limit("steps in one recipe", int(lengths.max()), f"The recipe at {steps.where_recipe(int(lengths.argmax()))}")
     check_limit("fields", len(steps.columns), steps.place)
+    longest_name = max((len(column.name) for column in steps.columns), default=0)
+    check_limit("characters in one value", longest_name, f"The name of a field in {steps.place}")
 
     found = Interpretation(steps, roles)
     categories = [(column, field["name"]) for column, field in found.inputs if field["kind"] != "number"]
     return Reading(
-        assemble(steps, found),
         dict(found.schema()),
         [name for column, name in categories if any(map(looks_numeric, column.cells.values))],
         steps.left_out | found.left_out,
         found.missing(),
         replace(steps, columns=[]),
         {(field["level"], field["name"]): column.where for column, field in found.inputs + found.outcomes},
+        Assembly(steps, found),
     )

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 
 from modeling_recipenet.errors import RecipeError, quote
 
 from .dates import holds_dates, is_dated, read_dates
 from .names import key, split_step
 from .roles import Roles
-from .table import Cells, Column, Table
+from .table import Cells, Column, Table, factorize
 
 _STEP_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
 _CLOCK = re.compile(r"(\d{1,9}):(\d\d)(?::(\d\d))?")
@@ -142,7 +141,7 @@ def read_ids(table: Table, columns: list[Column], fill_down: bool) -> tuple[np.n
             _refuse_change_of_case(column, cells)
         parts.append(cells)
     recipe, firsts = number_rows([cells.codes for cells in parts])
-    names = [cells.take(firsts).tolist() for cells in parts]
+    names = [cells.tolist(firsts) for cells in parts]
     return recipe, names[0] if len(names) == 1 else ["/".join(name) for name in zip(*names, strict=True)]
 
 
@@ -159,19 +158,34 @@ def _refuse_change_of_case(column: Column, ids: Cells) -> None:
 
 def number_rows(keys: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Number the distinct combinations of `keys` as they appear: each row's number, and each number's first row."""
-    numbers = np.zeros(len(keys[0]), int)
+    joined = _as_one_key(keys)
+    starts = np.flatnonzero(np.diff(joined, prepend=-1))  # equal rows mostly stand together
+    numbers = factorize(joined[starts])[0].astype(int)
+    firsts = starts[np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))]
+    return np.repeat(numbers, np.diff(starts, append=len(joined))), firsts
+
+
+def _as_one_key(keys: list[np.ndarray]) -> np.ndarray:
+    """A number for each combination. Keys are floats, or codes from -1 up."""
+    joined = np.zeros(len(keys[0]), int)
     for values in keys:
-        codes, distinct = pd.factorize(values, use_na_sentinel=False)
-        numbers = pd.factorize(numbers * len(distinct) + codes)[0]
-    return numbers, np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
+        codes = (values if values.dtype.kind == "i" else factorize(values)[0]) + 1
+        if joined.max(initial=0) >= 2**31:  # the product would overflow
+            joined = factorize(joined)[0].astype(int)
+        joined = joined * (codes.max(initial=0) + 1) + codes
+    return joined
 
 
 def first_repeat(keys: list[np.ndarray]) -> tuple[int, int] | None:
     """The first row whose keys an earlier row has too, and that earlier row."""
+    if np.diff(np.sort(_as_one_key(keys))).all():
+        return None
     numbers, firsts = number_rows(keys)
-    repeats = np.flatnonzero(firsts[numbers] != np.arange(len(numbers)))
-    return (int(repeats[0]), int(firsts[numbers[repeats[0]]])) if len(repeats) else None
+    row = int(np.argmax(firsts[numbers] != np.arange(len(numbers))))
+    return row, int(firsts[numbers[row]])
 
 
 def _fill_down(cells: Cells) -> np.ndarray:
+    if cells.filled.all():
+        return cells.codes
     return cells.codes[np.maximum.accumulate(np.where(cells.filled, np.arange(len(cells)), 0))]

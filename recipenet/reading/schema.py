@@ -9,7 +9,7 @@ A schema is a JSON object with names but no data:
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 
 class Field(TypedDict):
@@ -26,6 +26,7 @@ class Schema(TypedDict):
     fields: list[Field]
     outcomes: list[Field]
     left_out: dict[str, str]
+    percentages: NotRequired[dict[str, tuple[float, float]]]  # their ranges in training; a loaded model adds these
 
 
 def schema_of(

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import filterfalse
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +15,7 @@ from modeling_recipenet.spelling import tidy
 Where = Callable[[int], str]
 """Says where an entry came from, such as `runs.csv, row 14`."""
 
+_CODE = np.int32  # codes are most of a large table's memory
 _BLANKS = frozenset(["", "-", "--", "–", "—", "−", "n/a", "N/A", "#N/A", "NaN", "nan", "null", "NULL"])
 # Invisible characters go, and the full-width ones of East Asian keyboards become plain.
 _PLAIN = dict.fromkeys([0, 0x200B, 0xFEFF]) | {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
@@ -27,15 +30,22 @@ class Cells:
 
     @classmethod
     def of(cls, raw: Any) -> Self:
-        """Cells from an array or list, without stray spaces, and with dashes and the like as empty cells."""
-        codes, distinct = pd.factorize(_objects(raw) if isinstance(raw, list) else raw)
-        cells = cls(codes, distinct.tolist())
-        if distinct.dtype.kind in "iuf":
-            return cells
-        texts = [value for value in cells.values if type(value) is str]
+        return cls.as_written(raw).cleaned()
+
+    @classmethod
+    def as_written(cls, raw: Any) -> Self:
+        """Cells from an array, a Series or a list."""
+        codes, distinct = factorize(_objects(raw) if isinstance(raw, list) else raw)
+        return cls(codes, distinct.tolist())
+
+    def cleaned(self) -> Self:
+        """Without stray spaces, and with dashes and the like as empty cells."""
+        cells, texts = self, [value for value in self.values if type(value) is str]
+        if not texts:
+            return self
         blanks = _BLANKS - {"-", "−"} if "+" in texts else _BLANKS  # the two levels of a designed experiment
         if not _is_tidy(texts):
-            cells = cells.map(lambda value: tidy(value.translate(_PLAIN)) if type(value) is str else value)
+            cells = cells.map(lambda value: _clean(value) if type(value) is str else value)
         if blanks.isdisjoint(cells.values):
             return cells
         return cells.recode([None if value in blanks else value for value in cells.values])
@@ -46,7 +56,9 @@ class Cells:
 
     @classmethod
     def concat(cls, parts: Sequence["Cells"]) -> Self:
-        offsets = np.cumsum([0, *(len(part.values) for part in parts)])
+        if len(parts) == 1:
+            return cls(parts[0].codes, parts[0].values)
+        offsets = np.cumsum([0, *(len(part.values) for part in parts)]).tolist()
         codes = [np.where(part.codes < 0, -1, part.codes + at) for part, at in zip(parts, offsets, strict=False)]
         values = [value for part in parts for value in part.values]
         return cls(np.concatenate(codes), values).recode(values)
@@ -61,6 +73,14 @@ class Cells:
     def filled(self) -> np.ndarray:
         return self.codes >= 0
 
+    @cached_property
+    def has_lists(self) -> bool:
+        return tuple in set(map(type, self.values))
+
+    @cached_property
+    def _by_code(self) -> np.ndarray:
+        return _objects([*self.values, None])
+
     def counts(self) -> list[int]:
         """How many rows hold each value."""
         return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:].tolist()
@@ -68,23 +88,23 @@ class Cells:
     def first_row(self, code: int) -> int:
         return int(np.argmax(self.codes == code))
 
-    def tolist(self) -> list[Any]:
-        return _objects([*self.values, None])[self.codes].tolist()
+    def tolist(self, rows: np.ndarray | slice = slice(None)) -> list[Any]:
+        return self._by_code[self.codes[rows]].tolist()
 
     def take(self, rows: np.ndarray) -> Self:
         """These rows, where -1 gives an empty cell. Values that no row holds any more are forgotten."""
-        codes = np.append(self.codes, -1)[rows]
+        codes = np.where(rows < 0, -1, self.codes[rows] if len(self) else -1)
         used = np.zeros(len(self.values) + 1, bool)
         used[codes] = True
         if used[:-1].all():
             return type(self)(codes, self.values)
-        renumbered = np.append(np.cumsum(used[:-1]) - 1, -1)
-        return type(self)(renumbered[codes], _objects(self.values)[used[:-1]].tolist())
+        renumbered = np.append(np.cumsum(used[:-1]) - 1, -1).astype(_CODE)
+        return type(self)(renumbered[codes], self._by_code[:-1][used[:-1]].tolist())
 
     def recode(self, values: list[Any]) -> Self:
         """The same rows with each value replaced. Values that become equal are merged, and None empties a cell."""
         codes, distinct = pd.factorize(_objects(values))
-        return type(self)(np.append(codes, -1)[self.codes], distinct.tolist())
+        return type(self)(np.append(codes, -1).astype(_CODE)[self.codes], distinct.tolist())
 
     def map(self, function: Callable[[Any], Any]) -> Self:
         return self.recode([function(value) for value in self.values])
@@ -101,13 +121,25 @@ class Cells:
         return np.where(rows < len(self), rows, -1), int(clashes[0]) if len(clashes) else None
 
 
+def factorize(values: Any) -> tuple[np.ndarray, Any]:
+    """Columns repeat themselves, and a hash table that starts small stays in the processor's cache."""
+    codes, distinct = pd.factorize(values, size_hint=1024)
+    return codes.astype(_CODE), distinct
+
+
 def _objects(values: list[Any]) -> np.ndarray:
     return np.fromiter(values, object, len(values))  # np.array would unpack tuples
 
 
+def _clean(text: str) -> str:
+    return tidy(text.translate(_PLAIN))
+
+
 def _is_tidy(texts: list[str]) -> bool:
     joined = f"|{'|'.join(texts)}|"
-    return joined.isascii() and joined.isprintable() and not any(gap in joined for gap in ("  ", "| ", " |"))
+    if not joined.isprintable() or any(gap in joined for gap in ("  ", "| ", " |")):
+        return False
+    return joined.isascii() or all(_clean(text) == text for text in filterfalse(str.isascii, texts))
 
 
 @dataclass(frozen=True, eq=False)

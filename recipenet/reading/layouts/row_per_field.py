@@ -62,8 +62,9 @@ def pivot(
             f"(also {table.where(earlier)}). Delete one, or tell them apart with --step or --recipe-id."
         )
     columns = []
-    for code, name in enumerate(fields.values):
-        rows = given[fields.codes[given] == code]
+    by_field = given[np.argsort(fields.codes[given].astype(np.int16), kind="stable")]  # a radix sort
+    ends = np.searchsorted(fields.codes[by_field], np.arange(len(fields.values)), side="right")
+    for name, rows in zip(fields.values, np.split(by_field, ends), strict=False):
         of_steps, of_recipes = rows[step[rows] >= 0], rows[step[rows] < 0]
         if len(of_recipes):
             column = values.take(_placed(of_recipes, recipe, len(ids)))

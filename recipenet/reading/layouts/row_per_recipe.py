@@ -29,7 +29,7 @@ _ONLY_NUMBERED = (
 )
 _SAYS_OPERATION = (
     re.compile(rf"(?i){OPERATION}{_GAP}+(?P<name>\D.*)"),
-    re.compile(rf"(?i)(?P<name>.{{1,200}}?){_GAP}+{OPERATION}"),
+    re.compile(rf"(?i)(?P<name>.{{1,200}}?){_GAP}++{OPERATION}"),
 )
 _NOT_A_STEP = re.compile(r"(?:result|outcome|output|response|measurement|info|general|detail|meta|recipe|id).*")
 

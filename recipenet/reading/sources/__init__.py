@@ -17,7 +17,7 @@ from modeling_recipenet.errors import RecipeError, quote
 from ..limits import check_limit
 from ..options import ReadingOptions
 from .grid import Documents, Grid
-from .records import from_dataset, from_frame, from_json, load_json
+from .records import from_dataset, from_frame, from_json, load_json, load_parquet
 from .text import decode, load_delimited
 from .workbooks import load_workbook
 
@@ -75,7 +75,7 @@ def _load_file(path: Path, options: ReadingOptions) -> list[Grid] | Documents:
         if suffix in WORKBOOKS:
             return load_workbook(path, options.sheet)
         if suffix in PARQUET:
-            return from_frame(pd.read_parquet(path), path.name, path.stem)
+            return load_parquet(path)
         text = decode(path, options.encoding)
         return load_json(text, path) if suffix in JSON else [load_delimited(text, path, options.separator)]
     except (OSError, RecursionError, zipfile.BadZipFile, calamine.CalamineError, pa.ArrowException) as error:

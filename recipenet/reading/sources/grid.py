@@ -40,15 +40,19 @@ class Documents:
 
 def cells_of(raw: Iterable[Any], where: Where) -> Cells:
     """Cells from values of any Python type."""
-    simple = (str, float, int, type(None))
-    return Cells.of([cell if type(cell) in simple else _simplify(cell, where, row) for row, cell in enumerate(raw)])
+    simple, cells = {str, float, int, type(None)}, list(raw)
+    if not simple.issuperset(map(type, cells)):
+        cells = [cell if type(cell) in simple else _simplify(cell, where, row) for row, cell in enumerate(cells)]
+    return Cells.of(cells)
 
 
 def _simplify(cell: Any, where: Where, row: int) -> Any:
+    if isinstance(cell, np.timedelta64):  # which counts as a number
+        cell = pd.Timedelta(cell)
     if cell is pd.NA or cell is pd.NaT:
         return None
     if isinstance(cell, list | tuple | set | np.ndarray):
-        if not all(isinstance(item, str) for item in cell):
+        if getattr(cell, "ndim", 1) != 1 or not all(isinstance(item, str) for item in cell):
             raise RecipeError(f"{where(row)}: {quote(cell)} is a list, which may only hold text. Give one value.")
         return tuple(tidy(item) for item in (sorted(cell) if isinstance(cell, set) else cell) if item.strip()) or None
     if isinstance(cell, Mapping):

@@ -4,17 +4,20 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pyarrow import parquet
 
 from modeling_recipenet.errors import RecipeError, quote
+from modeling_recipenet.recipe import LIST_TYPES
 from modeling_recipenet.spelling import tidy
 from modeling_recipenet.values import is_absent
 
-from ..limits import check_limit
+from ..limits import check_limit, check_table
 from ..names import key
 from ..table import Cells, Where
 from .grid import Documents, Grid, cells_of, numbered
@@ -52,6 +55,8 @@ def from_json(data: Any, place: str, title: str) -> list[Grid] | Documents:
         elif len(lists := [entry for entry in entries if isinstance(entry, list)]) == 1:
             data = lists[0]  # such as {"version": 2, "recipes": [...]}
         else:
+            rows = {row for entry in entries if isinstance(entry, Mapping) for row in entry}
+            check_table(max([len(rows), *map(len, lists)]), len(entries), place)
             try:
                 return from_frame(pd.DataFrame(data).reset_index(drop=True), place, title)
             except ValueError:
@@ -59,18 +64,18 @@ def from_json(data: Any, place: str, title: str) -> list[Grid] | Documents:
     if not isinstance(data, list) or not data:
         raise RecipeError(f"There is no recipe in {place}. Give a list of recipes, or of a table's rows.")
     if all(isinstance(entry, Mapping) and not is_recipe(entry) for entry in data):
-        rows = [dict(flatten(entry)) for entry in data]
-        names = list(dict.fromkeys(name for row in rows for name in row))
-        check_limit("cells", len(rows) * len(names), place)
+        records = [dict(flatten(entry)) for entry in data]
+        names = list(dict.fromkeys(chain.from_iterable(records)))
+        check_table(len(records), len(names), place)
         where = numbered(f"{place}, record")
-        columns = [cells_of([row.get(name) for row in rows], where) for name in names]
+        columns = [cells_of([record.get(name) for record in records], where) for name in names]
         return [Grid(place, title, columns, where, [[tidy(name) for name in names]])]
     return Documents(place, data, numbered(f"{place}, recipe"))
 
 
 def is_recipe(entry: Any) -> bool:
     return isinstance(entry, Mapping) and any(
-        isinstance(value, list | tuple | np.ndarray) and key(str(name)) == "steps" for name, value in entry.items()
+        isinstance(value, LIST_TYPES) and key(str(name)) == "steps" for name, value in entry.items()
     )
 
 
@@ -86,7 +91,17 @@ def flatten(entry: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, A
             yield from flatten(value, f"{prefix}{name}.")
 
 
+def load_parquet(path: Path) -> list[Grid] | Documents:
+    """A small file may unpack to any size, which its footer tells."""
+    footer = parquet.read_metadata(path)
+    groups = [footer.row_group(index) for index in range(footer.num_row_groups)]
+    check_table(footer.num_rows, footer.num_columns, path.name)
+    check_limit("bytes", sum(group.total_byte_size for group in groups), f"{path.name}, unpacked,")
+    return from_frame(pd.read_parquet(path), path.name, path.stem)
+
+
 def from_dataset(dataset: Any) -> list[Grid] | Documents:
+    check_table(len(dataset), len(dataset.features), "the Dataset")
     dataset = dataset.with_format(None)
     labels = {name: feature for name, feature in dataset.features.items() if hasattr(feature, "int2str")}
     if len(dataset) and is_recipe(dataset[0]):
@@ -98,8 +113,7 @@ def from_dataset(dataset: Any) -> list[Grid] | Documents:
 
 
 def from_frame(frame: pd.DataFrame, place: str, title: str) -> list[Grid] | Documents:
-    check_limit("columns", frame.shape[1], place)
-    check_limit("cells", frame.size, place)
+    check_table(len(frame), len(frame.columns), place)
     if any(frame.index.names) or frame.index.inferred_type == "string":
         frame = frame.reset_index(names=[name or "id" for name in frame.index.names], allow_duplicates=True)
     if len(frame) and is_recipe(frame.iloc[0].to_dict()):
@@ -115,6 +129,9 @@ def from_frame(frame: pd.DataFrame, place: str, title: str) -> list[Grid] | Docu
 def _from_series(series: pd.Series, where: Where) -> Cells:
     if series.dtype == np.float32:
         return Cells.of(series.to_numpy().astype(str).astype(float))  # 0.1, not 0.10000000149
-    if pd.api.types.is_any_real_numeric_dtype(series) or isinstance(series.dtype, pd.StringDtype):
-        return Cells.of(series.array)
+    if pd.api.types.is_any_real_numeric_dtype(series):
+        return Cells.of(series)
+    if pd.api.types.infer_dtype(series) == "string":
+        cells = Cells.as_written(series)
+        return Cells(cells.codes, list(map(str, cells.values))).cleaned()  # numpy has strings of its own
     return cells_of(series.tolist(), where)

@@ -11,13 +11,14 @@ import pandas as pd
 
 from modeling_recipenet.errors import RecipeError, quote
 
-from ..limits import check_limit
+from ..limits import check_table
 from ..table import Cells
 from .grid import Grid, numbered
 
 _SEPARATORS = ",;\t|"
 _SAMPLE_LINES = 50
 _SAMPLE_CHARACTERS = 4_000  # sniffing costs far more than parsing
+_CHUNK_CELLS = 4_000_000  # only so many are Python strings at a time
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 _CODE_PAGES = ("cp1252", "mac_roman", "cp1250", "cp1251", "cp1253", "cp1254", "cp850", "cp932", "cp949", "gb18030")
 
@@ -59,9 +60,8 @@ def load_delimited(text: str, path: Path, separator: str | None) -> Grid:
             separator = (dialect and dialect.delimiter) or ","
         separator = "\t" if separator in ("\\t", "tab") else separator
         width = 1 + max((line.count(separator) for line in lines), default=0)
-        check_limit("columns", width, path.name)
-        check_limit("cells", width * (text.count("\n") or text.count("\r")), path.name)
-        frame = pd.read_csv(
+        check_table(max(text.count("\n"), text.count("\r")), width, path.name)
+        chunks = pd.read_csv(
             io.BytesIO(text.encode()),
             sep=separator,
             engine="c",
@@ -72,7 +72,10 @@ def load_delimited(text: str, path: Path, separator: str | None) -> Grid:
             na_values=[""],
             skip_blank_lines=False,
             skipinitialspace=True,
+            chunksize=_CHUNK_CELLS // width,
         )
+        with chunks:
+            parts = [[Cells.as_written(cells.to_numpy()) for _, cells in chunk.items()] for chunk in chunks]
     except RecipeError:
         raise
     except (ValueError, clevercsv.Error) as error:
@@ -82,5 +85,5 @@ def load_delimited(text: str, path: Path, separator: str | None) -> Grid:
         ) from None
     if width == 1 and any(mark in sample for mark in _SEPARATORS):
         raise RecipeError(f"It is not clear what separates the cells of {path.name}. Pass --separator.")
-    columns = [Cells.of(frame[index].to_numpy()) for index in frame]
+    columns = [Cells.concat(column).cleaned() for column in zip(*parts, strict=True)]
     return Grid(path.name, path.stem, columns, numbered(f"{path.name}, row"), separator=separator)

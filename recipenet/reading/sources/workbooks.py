@@ -8,7 +8,7 @@ import python_calamine as calamine
 
 from modeling_recipenet.errors import RecipeError, nearest_known, quote
 
-from ..limits import check_limit
+from ..limits import check_limit, check_table
 from .grid import Grid, cells_of, numbered
 from .number_formats import show_units
 
@@ -32,7 +32,7 @@ def _load_sheet(book: calamine.CalamineWorkbook, name: str, path: Path) -> Grid:
     has_merges = path.suffix.lower() != ".ods"
     sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
     height, width = (end + 1 for end in sheet.end or (-1, -1))
-    check_limit("cells", height * width, place)
+    check_table(height, width, place)
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     show_units(rows, path, name)
     for (top, left), (bottom, right) in sheet.merged_cell_ranges if has_merges else ():

@@ -1,5 +1,6 @@
 import json
 import random
+from contextlib import suppress
 from datetime import timedelta
 
 import datasets
@@ -226,3 +227,34 @@ def test_any_table_gives_recipes_or_our_own_error(write, seed):
         except RecipeError:
             pass
     assert read_some > 20
+
+
+@pytest.mark.filterwarnings("error")
+def test_any_frame_or_json_gives_recipes_or_our_own_error(write):
+    rng, read_some = random.Random(0), 0
+    names = [
+        "run",
+        "step",
+        "operation",
+        "field",
+        "value",
+        "unit",
+        "T [C]",
+        "Step 1",
+        "date",
+        "steps",
+        "fields",
+        "",
+        "[",
+    ]
+    values = [None, True, 1, 2, 2.5, float("inf"), 10**40, [], ["a"], [1], {}, {"value": 1, "unit": "g"}, "A", "5 g"]
+    values += ["1 Jan 20", "2024-01-31", "1 Δ°C", "١", "[MASK]"]
+    for _ in range(200):
+        header, pool = rng.sample(names, rng.randint(1, 4)), rng.sample(values, 5)
+        rows = [{name: rng.choice(pool) for name in header} for _ in range(rng.randint(1, 4))]
+        document = rng.choice([rows, rows[0] | {"steps": rows}, dict(zip(header, rows, strict=False)), [rows, pool[0]]])
+        for source in (pd.DataFrame(rows), write(json.dumps(document), "runs.json")):
+            with suppress(RecipeError):
+                json.dumps(read_recipes(source), allow_nan=False)
+                read_some += 1
+    assert read_some > 50
