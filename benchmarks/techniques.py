@@ -36,7 +36,6 @@ _CHANGES = {
     "No ranked-probability loss": Change(constants={"modeling_recipenet.step_loss._ORDER_WEIGHT": 0}),
     "No noise on ranks": Change(constants={"modeling_recipenet.embeddings._RANK_NOISE": 0}),
     "Rare categories never hidden": Change(constants={"modeling_recipenet.embeddings._HALF_FORGOTTEN": 0}),
-    "Tokens start at deviation 0.3": Change(constants={"modeling_recipenet.embeddings._TOKEN_STD": 0.3}),
     "Every copy of a procedure in each epoch": Change(
         constants={"recipenet.steps.examples.WholeRecipes.draw": Examples.draw}
     ),

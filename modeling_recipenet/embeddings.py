@@ -8,7 +8,6 @@ from .encoded import Packed
 from .layers import MemberTable, take
 from .stored_format import FIRST_OPERATION_ID, UNKNOWN_ID
 
-_TOKEN_STD = 0.045  # a rare category keeps most of its first vector, which is noise, so that starts small
 _KNOTS = 12
 _CURVE_SCALE = 0.25  # a running sum would otherwise learn much faster than the other embeddings
 _RANK_NOISE = 0.06  # in training, so that a curve cannot single out one recipe by its exact number
@@ -55,7 +54,7 @@ class Embeddings(nn.Module):
     def __init__(self, config: RecipeNetConfig) -> None:
         super().__init__()
         members, width = config.num_members, config.hidden_size
-        self.tokens = MemberTable(members, config.vocab_size, width, std=_TOKEN_STD)
+        self.tokens = MemberTable(members, config.vocab_size, width, std=0.3)
         self.fields = MemberTable(members, len(config.field_sizes), width, std=0.1)
         self.slopes = MemberTable(members, len(config.field_sizes), width, std=0.1)
         self.curves = MemberTable(members, len(config.field_sizes) * _KNOTS, width, std=0.1)

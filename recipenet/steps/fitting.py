@@ -60,7 +60,8 @@ def _scarcity(procedures: int) -> float:
 def architecture(procedures: int) -> dict[str, float]:
     scarcity = _scarcity(procedures)
     return {
-        "num_members": int(np.clip(150_000 // procedures, 1, 3)),  # averaging pays while data is the limit
+        # Averaging pays while data is the limit, and on little data a fourth member takes only seconds.
+        "num_members": 4 if procedures <= 1500 else int(np.clip(150_000 // procedures, 1, 3)),
         "field_dropout": scarcity / 4,
         "recipe_field_dropout": (1 + scarcity) / 4,
         "field_loss_weight": scarcity,
@@ -69,11 +70,9 @@ def architecture(procedures: int) -> dict[str, float]:
 
 def schedule(procedures: int, fine_tuning: bool) -> dict[str, Any]:
     """Fine-tuning is half as long and half as fast, or it would forget what it started from."""
-    batch = int(np.clip(procedures // 32, 16, 128))
-    epochs = int(np.clip(2_000_000 // procedures, 2, 7 if fine_tuning else 13))
     return {
-        "per_device_train_batch_size": batch,
-        "num_train_epochs": epochs,
+        "per_device_train_batch_size": int(np.clip(procedures // 32, 16, 128)),
+        "num_train_epochs": int(np.clip(2_000_000 // procedures, 2, 7 if fine_tuning else 13)),
         "learning_rate": 0.007 if fine_tuning else 0.014,
-        "weight_decay": min(0.3, 400 * batch / (epochs * procedures)),  # decay adds up over steps
+        "weight_decay": 0.3 * _scarcity(procedures),  # more helps one network, but makes members alike
     }
