@@ -1,5 +1,6 @@
 """Open and save checkpoints, whole or not at all."""
 
+import filecmp
 import re
 import shutil
 from collections.abc import Iterator, Mapping
@@ -90,8 +91,10 @@ def save_checkpoint(
         tokenizer.save_pretrained(staging)
         for name, text in texts.items():
             Path(staging, name).write_text(text, encoding="utf-8")
-        shutil.copymode(Path(staging, "config.json"), Path(staging, "model.safetensors"))  # which is written owner-only
-        if (folder / REPORT).exists():  # an earlier run's figures must not stand beside new weights
+        weights = Path(staging, "model.safetensors")
+        shutil.copymode(Path(staging, "config.json"), weights)  # which is written owner-only
+        are_same = filecmp.cmpfiles(staging, folder, [weights.name], shallow=False)[0]
+        if (folder / REPORT).exists() and not are_same:  # an earlier run's figures must not stand beside new weights
             for name in REPORT, PAGE, CARD:
                 (folder / name).unlink(missing_ok=True)
         for path in sorted(Path(staging).iterdir(), key=lambda path: path.name == REPORT):

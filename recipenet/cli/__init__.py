@@ -42,4 +42,6 @@ def main(argv: list[str] | None = None) -> None:
 
         if not isinstance(error, RecipeError | OSError):
             raise
-        sys.exit(f"recipenet: {error}")
+        from ..console import plain
+
+        sys.exit("\n".join(plain(line).plain for line in f"recipenet: {error}".split("\n")))

@@ -9,7 +9,8 @@ from modeling_recipenet.errors import RecipeError, quote
 from ..outcomes.copies import refuse_copies
 from ..outcomes.fingerprints import fingerprints
 from ..outcomes.fitting import fit_outcomes
-from ..outcomes.scoring import collect_held_out, summarize
+from ..outcomes.model import OutcomeModel
+from ..outcomes.scoring import COVERAGE_LEVELS, collect_held_out, summarize
 from ..outcomes.targets import read_targets
 from ..reading import Reading
 from ..reports.page import report_page
@@ -49,6 +50,7 @@ def train_outcomes(job: Job, reading: Reading, console: Console) -> Result:
         console.print(f"Scoring {index + 1} of {len(splits)}: training on {len(split.training):,} recipes.")
         part, settings = split.training, job.scoring_settings(index)
         model, _ = fit_outcomes([recipes[i] for i in part], targets.select(part), clusters[part], settings, categorical)
+        _require_intervals(model)
         fits.append((split, model))
     console.print(f"Training the model to save on all {len(recipes):,} recipes.")
     final, curve = fit_outcomes(recipes, targets, clusters, job.final_settings(), categorical)
@@ -73,3 +75,13 @@ def train_outcomes(job: Job, reading: Reading, console: Console) -> Result:
         "curve": curve,
     }
     return Result(final.model, final.tokenizer, report, report_page(report, held_out))
+
+
+def _require_intervals(model: OutcomeModel) -> None:
+    """Fewer than five members leave out only some of the recipes, and those alone set the intervals."""
+    for outcome in model.outcomes:
+        if "errors" in outcome and outcome["errors"]["levels"][-1] < max(COVERAGE_LEVELS):
+            raise RecipeError(
+                f"The members left out too few measurements of {quote(outcome['name'])} to set a "
+                f"{max(COVERAGE_LEVELS):.0%} interval. Add recipes, or use the default preset with five members."
+            )

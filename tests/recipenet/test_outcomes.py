@@ -184,6 +184,12 @@ def test_data_that_cannot_be_learned_gets_a_message(train, sheet, change, messag
         train(change(sheet))
 
 
+def test_too_few_left_out_recipes_for_an_interval_get_a_message(train, sheet):
+    few = sheet[sheet["run"].isin(sheet["run"].unique()[:24])].drop(columns="lot")
+    with pytest.raises(SystemExit, match="too few measurements"):
+        train(few, "--config", "num_members=1")
+
+
 def test_a_step_model_fine_tunes_to_an_outcome_and_does_not_predict_one_before(cli, train, sheet, step_folder, root):
     with pytest.raises(SystemExit, match="no outcomes"):
         cli("predict", step_folder, root / "examples/simulated-new-runs.csv")
