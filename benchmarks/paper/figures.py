@@ -22,7 +22,7 @@ def embeddings_figure(findings: Findings, results_folder: Path) -> Figure:
     marks = {}
     for half, task in zip(figure.subfigures(len(TASKS)).flat, TASKS, strict=True):  # type: ignore[union-attr]
         half.suptitle(task.replace("-", " ").capitalize(), fontweight="bold")
-        for axes, cell in zip(half.subplots(2, 4).flat, findings.mapped(task), strict=True):
+        for axes, cell in zip(half.subplots(2, 4).flat, findings.plan.mapped(task), strict=True):
             axes.set(xticks=[], yticks=[])
             axes.set_title(f"{cell.method}, {cell.iterations:,} iterations", fontsize=9)
             if not (run := findings.of(cell)):

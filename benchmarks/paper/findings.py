@@ -6,7 +6,7 @@ from typing import Any
 from .cells import Cell
 from .methods import NETWORKS, PAPER_PRESET, TRANSFORMERS
 from .plan import RATES, Plan
-from .protocols import PAPER, TASKS
+from .protocols import TASKS
 
 
 class Findings:
@@ -31,15 +31,10 @@ class Findings:
         """The validation log-loss at each learning rate that the search tried."""
         return {rate: run["log_loss"] for rate in RATES if (run := self.of(self.plan.trial(method, rate)))}
 
-    def mapped(self, task: str) -> list[Cell]:
-        """The panels of Figure 2 for one task."""
-        cells = [Cell(self.plan.corpora[0], PAPER, task, method, 0, self.plan.iterations) for method in NETWORKS]
-        return [*cells, self.plan.full_schedule(task)]
-
-    def turn_seconds(self, clock: str = "seconds") -> dict[str, dict[str, float]]:
+    def turn_seconds(self) -> dict[str, dict[str, float]]:
         """For each task that was timed, each network's median turn."""
         timed = {task: turns for task in TASKS if (turns := self.of(self.plan.timing(task)))}
-        return {task: {name: median(turns[name][clock]) for name in NETWORKS} for task, turns in timed.items()}
+        return {task: {name: median(turns[name]["seconds"]) for name in NETWORKS} for task, turns in timed.items()}
 
     def time_ratio(self, task: str) -> tuple[str, float] | None:
         """The fastest Transformer baseline, and the `paper` preset's time as a share of its time."""

@@ -28,7 +28,7 @@ NETWORKS: dict[str, Build] = {
     PAPER_PRESET: PaperPreset,
 }
 ABLATIONS: dict[str, Build] = {
-    f"w/o {switch.removeprefix('use_').replace('_', ' ').title()}": partial(PaperPreset, **{switch: False})
+    f"w/o {switch.removeprefix('use_').replace('_', ' ').title()}": partial(PaperPreset, without=switch)
     for switch in SWITCHES
 }
 METHODS: dict[str, Callable[[Split, Cell], Answers]] = {

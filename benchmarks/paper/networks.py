@@ -60,6 +60,7 @@ class TabNet(TableNetwork):
             cat_idxs=list(range(len(sizes))),
             cat_dims=sizes,
             cat_emb_dim=[_CODE_WIDTH] * len(sizes),
+            mask_type="entmax",  # with sparsemax and batches of 32, a short run stays at chance on the masked step
             group_attention_matrix=torch.eye(columns),
         )
         self.head, self.network.tabnet.final_mapping = self.network.tabnet.final_mapping, nn.Identity()

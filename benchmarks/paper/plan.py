@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 
 from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 
@@ -46,19 +46,25 @@ class Plan:
     def full_schedule(self, task: str) -> Cell:
         return Cell(self.corpora[0], PAPER, task, PAPER_PRESET, 0, self.full_iterations, SCHEDULE.learning_rate)
 
+    def long_runs(self, task: str) -> list[Cell]:
+        """The full schedule, and for the next step the same at ten times the rate, to see whether it underfits."""
+        cell = self.full_schedule(task)
+        return [cell, cell._replace(rate=10 * cell.rate)] if task == NEXT_STEP else [cell]
+
     def trial(self, method: str, rate: float) -> Cell:
         return Cell(self.corpora[0], SEARCH, NEXT_STEP, method, 0, self.iterations, rate)
 
     def timing(self, task: str) -> Cell:
         return Cell(self.corpora[1], PAPER, task, TIMING, 0, self.turn_iterations)
 
-    def is_mapped(self, cell: Cell) -> bool:
-        """Whether Figure 2 shows this cell."""
-        return (cell.corpus, cell.protocol, cell.seed) == (self.corpora[0], PAPER, 0) and cell.method in NETWORKS
+    def mapped(self, task: str) -> list[Cell]:
+        """The panels of Figure 2 for one task."""
+        cells = [Cell(self.corpora[0], PAPER, task, method, 0, self.iterations) for method in NETWORKS]
+        return [*cells, self.full_schedule(task)]
 
     def cells(self) -> Iterator[Cell]:
         """In the order to run them: one seed of everything on a corpus before its other seeds."""
-        yield from map(self.full_schedule, TASKS)
+        yield from chain.from_iterable(map(self.long_runs, TASKS))
         yield from map(self.timing, TASKS)
         for corpus in self.corpora:
             cells = [cell for question in self._questions(corpus) for cell in self.runs(corpus, *question)]

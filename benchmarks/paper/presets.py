@@ -24,8 +24,9 @@ from .protocols import PUBLICATION, TEST, TRAIN, VALIDATION, ProtocolCases, Spli
 
 
 class PaperPreset(Network):
-    def __init__(self, split: Split, task: str, **ablation: bool) -> None:
+    def __init__(self, split: Split, task: str, without: str | None = None) -> None:
         super().__init__()
+        ablation = {without: False} if without else {}
         config = RecipeNetConfig.from_tokenizer(split.tokenizer, "paper", step_tasks=[task], **ablation)
         model = RecipeNetForPreTraining(config)
         model.fit_rarity(split.tokenizer)

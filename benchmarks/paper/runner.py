@@ -39,7 +39,7 @@ class Runner:
         answers = METHODS[cell.method](split, settled)
         found = {"seconds": round(perf_counter() - start, 1), "cpu_seconds": round(process_time() - cpu_start, 1)}
         found = class_scores(answers.probabilities, split, cell.task, cell.part) | found | answers.notes
-        if answers.embeddings is not None and self.plan.is_mapped(cell):
+        if answers.embeddings is not None and cell in self.plan.mapped(cell.task):
             operations = np.array(split.operations)[split.answers[split.cases(cell.task, cell.part)]]
             found |= measure_separation(answers.embeddings, operations, map_path(self.results.path.parent, cell))
         return found

@@ -2,7 +2,6 @@
 
 import math
 from statistics import fmean, pstdev
-from typing import Any
 
 from scipy.stats import ttest_ind
 
@@ -51,7 +50,10 @@ def checks(findings: Findings) -> str:
         rows.append((name, f"at most {_MOST_TIME}", ratio, ratio and ratio <= _MOST_TIME))
     return markdown_table(
         ["Figure", "Goal", "Measured", "Met"],
-        [[name, goal, figure(ours), {True: "yes", False: "**no**", None: ""}[met]] for name, goal, ours, met in rows],
+        [
+            [name, goal, figure(ours), "" if ours is None else "yes" if met else "**no**"]
+            for name, goal, ours, met in rows
+        ],
     )
 
 
@@ -67,9 +69,10 @@ def comparison(findings: Findings, corpus: str, task: str) -> str:
         ]
         rows.append([*row, *_score_columns(scores)])
         if method == PAPER_PRESET and corpus == plan.corpora[0]:
-            run = findings.of(plan.full_schedule(task))
-            scores = [[[run[name]] if run else [] for name in _SCORES]]
-            rows.append([method, f"{plan.full_iterations:,}", theirs, *_score_columns(scores)])
+            for cell in plan.long_runs(task):
+                run = findings.of(cell)
+                scores = [[[run[name]] if run else [] for name in _SCORES]]
+                rows.append([f"{method}, rate {cell.rate:g}", f"{cell.iterations:,}", theirs, *_score_columns(scores)])
     by_protocol = [f"`{protocol}` {title}" for protocol in PROTOCOLS for title in _SCORES.values()]
     return markdown_table(["Method", "Iterations", "Published", *by_protocol, "Seeds"], rows)
 
@@ -136,12 +139,12 @@ def search(findings: Findings) -> str:
 
 def learning_curves(findings: Findings) -> str:
     """The full-schedule runs on the validation part."""
-    runs: dict[str, Any] = {task: findings.of(findings.plan.full_schedule(task)) or {} for task in TASKS}
-    curves = {task: run["validation"] for task, run in runs.items() if "validation" in run}
+    cells = [cell for task in TASKS for cell in findings.plan.long_runs(task)]
+    curves = {cell: curve for cell in cells if (curve := (findings.of(cell) or {}).get("validation"))}
     rows = [
-        [f"{task} {_SCORES[name]}", *(f"{point[name]:.3f}" for point in curve)]
-        for task, curve in curves.items()
+        [f"{cell.task}, rate {cell.rate:g}, {_SCORES[name]}", *(f"{point[name]:.3f}" for point in curve)]
+        for cell, curve in curves.items()
         for name in ("balanced_accuracy", "log_loss")
     ]
-    points = next(iter(curves.values()), [])
-    return markdown_table(["Iterations", *(f"{point['iterations']:,}" for point in points)], rows)
+    iterations = sorted({point["iterations"] for curve in curves.values() for point in curve})
+    return markdown_table(["Iterations", *(f"{done:,}" for done in iterations)], rows)
