@@ -30,6 +30,7 @@ benchmarks: .venv/installed  ## Measure against the peers (needs RECIPENET_DATA)
 	$(BIN)/python -m benchmarks.time_to_loss
 	$(BIN)/python -m benchmarks.techniques
 	$(BIN)/python -m benchmarks.assistant --model solgel
+	$(BIN)/python -m benchmarks.reading
 
 paper: .venv/installed  ## Rebuild docs/paper.md, running whatever is missing (needs RECIPENET_DATA)
 	$(BIN)/python -m benchmarks.paper
