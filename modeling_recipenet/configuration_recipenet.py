@@ -2,6 +2,7 @@
 
 from dataclasses import field, fields
 from itertools import accumulate
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 from huggingface_hub.dataclasses import strict
@@ -94,6 +95,8 @@ class RecipeNetConfig(PreTrainedConfig):
 
     def __post_init__(self, **kwargs: Any) -> None:
         check_format_version(self.format_version)
+        for number, outcome in enumerate(self.outcomes, 1):
+            _check_outcome(number, outcome)
         if self.id2label is None and "num_labels" not in kwargs and (labels := self._own_labels()):
             self.id2label = dict(enumerate(labels))
             self.label2id = {label: index for index, label in enumerate(labels)}
@@ -203,3 +206,15 @@ class RecipeNetConfig(PreTrainedConfig):
             prefix = f"{outcome['name']}=" if len(self.outcomes) > 1 else ""
             labels += [f"{prefix}{label}" for label in outcome["labels"]] if "labels" in outcome else [outcome["name"]]
         return labels
+
+
+def _check_outcome(number: int, outcome: dict[str, Any]) -> None:
+    if "labels" in outcome:
+        is_described = isinstance(outcome["labels"], list | tuple) and len(outcome["labels"]) > 0
+    else:
+        is_described = all(isinstance(outcome.get(key), Real) for key in ("center", "spread")) and outcome["spread"] > 0
+    if not (is_described and isinstance(outcome.get("name"), str)):
+        raise RecipeError(
+            f'Entry {number} of "outcomes" in the config is {quote(outcome)}. Give it a "name", and either a list of '
+            '"labels" or a "center" and a "spread" above 0.'
+        )

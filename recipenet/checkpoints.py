@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from typing import TypeVar
 
 from huggingface_hub.errors import StrictDataclassError
+from safetensors import SafetensorError
 from transformers import logging
 
 from modeling_recipenet import RecipeError, RecipeNetTokenizer
@@ -19,9 +20,12 @@ from modeling_recipenet.stored_format import damaged
 
 from .publishing.repository import download
 
-REPORT = "report.json"  # moves in last, and so marks a run as finished
+CONFIG = "config.json"  # moves in last, so a folder that has it is whole
+REPORT = "report.json"
 PAGE = "report.html"
 CARD = "README.md"
+STAGING = ".saving-"  # begins the name of the folder that a save is prepared in
+_SPARE = "whole"
 _OF_A_MODEL = ("model.safetensors", "recipe_vocabulary.json", "checkpoint-*", "scoring-*")
 
 Model = TypeVar("Model", bound=RecipeNetPreTrainedModel)
@@ -35,8 +39,10 @@ def shipped_checkpoints() -> dict[str, Path]:
 
 def find_checkpoint(name: str | Path) -> Path | str:
     """A model's folder, or its name on the Hub. A folder of the user's own goes before a shipped name."""
-    if Path(name, "config.json").is_file():
+    if Path(name, CONFIG).is_file():
         return Path(name)
+    if spares := list(Path(name).glob(f"{STAGING}*/{_SPARE}/*")):  # a save was cut short among its moves
+        return max(spares, key=lambda spare: spare.stat().st_mtime_ns)
     if any(path for pattern in _OF_A_MODEL for path in Path(name).glob(pattern)):  # no shipped model may stand in
         raise RecipeError(
             f"{name} is incomplete: it has no config.json. Finish its training with --resume, or copy it again."
@@ -82,23 +88,52 @@ def save_checkpoint(
     overwrite: bool,
     texts: Mapping[str, str] = {},
 ) -> None:
-    """Save the model with the files in `texts`. Nothing in the folder changes until all of it has been written."""
-    if not overwrite and folder.exists() and any(folder.iterdir()):
+    """Save the model with the files in `texts`.
+
+    Nothing in the folder changes until all of it has been written. Wherever this is cut short, `find_checkpoint` finds
+    the earlier model whole, or this one.
+    """
+    if not overwrite and any(not path.name.startswith(STAGING) for path in folder.glob("*")):
         raise RecipeError(f"{folder} is not empty. Choose another folder, or pass overwrite=True.")
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder) as staging, quiet_transformers():
-        model.save_pretrained(staging)
-        tokenizer.save_pretrained(staging)
-        for name, text in texts.items():
-            Path(staging, name).write_text(text, encoding="utf-8")
-        weights = Path(staging, "model.safetensors")
-        shutil.copymode(Path(staging, "config.json"), weights)  # which is written owner-only
-        are_same = filecmp.cmpfiles(staging, folder, [weights.name], shallow=False)[0]
-        if (folder / REPORT).exists() and not are_same:  # an earlier run's figures must not stand beside new weights
-            for name in REPORT, PAGE, CARD:
-                (folder / name).unlink(missing_ok=True)
-        for path in sorted(Path(staging).iterdir(), key=lambda path: path.name == REPORT):
-            path.replace(folder / path.name)
+    staging = Path(mkdtemp(prefix=STAGING, dir=folder))
+    new = staging / "new"
+    weights = new / "model.safetensors"
+    try:
+        with write_errors(folder), quiet_transformers():
+            model.save_pretrained(new)
+            tokenizer.save_pretrained(new)
+            for name, text in texts.items():
+                (new / name).write_text(text, encoding="utf-8")
+            shutil.copymode(new / CONFIG, weights)  # which is written owner-only
+            # Several files cannot move at once, so a spare copy stands in while they do.
+            shutil.copytree(new, staging / "copy" / folder.resolve().name).parent.rename(staging / _SPARE)
+    except BaseException:
+        shutil.rmtree(staging)
+        raise
+
+    (folder / CONFIG).unlink(missing_ok=True)
+    are_same = filecmp.cmpfiles(new, folder, [weights.name], shallow=False)[0]
+    if (folder / REPORT).exists() and not are_same:  # an earlier run's figures must not stand beside new weights
+        for name in PAGE, CARD, REPORT:
+            (folder / name).unlink(missing_ok=True)
+    for path in sorted(new.iterdir(), key=lambda path: path.name == CONFIG):
+        path.replace(folder / path.name)
+    for path in list(folder.glob(f"{STAGING}*")):
+        shutil.rmtree(path)
+
+
+@contextmanager
+def write_errors(folder: Path) -> Iterator[None]:
+    """safetensors and torch have errors of their own for a full disk, and torch's does not say so."""
+    try:
+        yield
+    except (OSError, SafetensorError, RuntimeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise OSError(
+            f"{folder} could not be written ({cause}). If the disk is full, free some space. "
+            "`recipenet train` then goes on with --resume."
+        ) from error
 
 
 @contextmanager

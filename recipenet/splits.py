@@ -23,11 +23,16 @@ class Split(NamedTuple):
 
 
 def find_clusters(recipes: Sequence[Any], categorical: Sequence[str] = (), groups: Any = None) -> NDArray:
+    """`clusters_of`, for a caller that has no tokenizer fitted to all of `recipes`."""
+    return clusters_of(recipes, RecipeNetTokenizer.fit(recipes, categorical), groups)
+
+
+def clusters_of(recipes: Sequence[Any], tokenizer: RecipeNetTokenizer, groups: Any = None) -> NDArray:
     """A number for each recipe, shared by those that are linked through a group or by being identical.
 
-    Recipes are compared as a tokenizer reads them, so units, case and the order of fields hide no copy.
+    Recipes are compared as the tokenizer reads them, so units, case and the order of fields hide no copy.
     """
-    tokens, lengths = RecipeNetTokenizer.fit(recipes, categorical).encoders[False](recipes)
+    tokens, lengths = tokenizer.encoders[False](recipes)
     tokens, rows = (
         array[tokens["input_ids"] != END_ID] for array in (tokens, np.repeat(np.arange(len(recipes)), lengths))
     )

@@ -37,11 +37,15 @@ def main(argv: list[str] | None = None) -> None:
         sys.exit(130)
     except BrokenPipeError:
         sys.stdout = None  # the reader has left, as `head` does
-    except (ValueError, OSError) as error:
+    except Exception as error:
         from modeling_recipenet import RecipeError
 
-        if not isinstance(error, RecipeError | OSError):
+        if isinstance(error, RecipeError | OSError):
+            message = str(error)
+        elif isinstance(error.__cause__, OSError):  # as `datasets` reports a full disk
+            message = f"{error}: {error.__cause__}"
+        else:
             raise
         from ..console import plain
 
-        sys.exit("\n".join(plain(line).plain for line in f"recipenet: {error}".split("\n")))
+        sys.exit("\n".join(plain(line).plain for line in f"recipenet: {message}".split("\n")))

@@ -4,10 +4,14 @@ import json
 import re
 import shutil
 from pathlib import Path
+from tempfile import mkdtemp
+
+from accelerate import PartialState
+from accelerate.utils import broadcast_object_list, gather_object
 
 from modeling_recipenet import RecipeError
 
-from ..checkpoints import CARD, PAGE, REPORT, save_checkpoint
+from ..checkpoints import CARD, CONFIG, PAGE, REPORT, STAGING, save_checkpoint
 from ..reports.card import model_card
 from .job import Job, Result
 
@@ -21,17 +25,35 @@ def check_folder(job: Job) -> None:
     start = Path(job.settings.init_from or folder).resolve()
     if any(start.is_relative_to(path.resolve()) for path in _work_folders(folder)):
         raise RecipeError(f"This run would delete {job.settings.init_from}. Choose another --output-dir.")
-    if job.settings.init_from and start == folder.resolve() and not (folder / "config.json").exists():
+    if job.settings.init_from and start == folder.resolve() and not (folder / CONFIG).exists():
         raise RecipeError(f"--init-from would come to mean this run's own {folder}. Choose another --output-dir.")
     if job.overwrite or not folder.exists() or not any(folder.iterdir()):
         return
-    if (folder / REPORT).exists():
+    if (folder / REPORT).exists() and (folder / CONFIG).exists():
         raise RecipeError(f"{folder} holds a finished run. Choose another --output-dir, or add --overwrite.")
-    if not _work_folders(folder):
+    if not _work_folders(folder) and not any(folder.glob(f"{STAGING}*")):
         raise RecipeError(f"{folder} is not empty. Choose another --output-dir, or add --overwrite.")
     if not resuming:
         raise RecipeError(
             f"{folder} holds an interrupted run. Add --resume to finish it, or --overwrite to start again."
+        )
+
+
+def require_shared(folder: Path, state: PartialState) -> None:
+    """Only the main process saves. One that could not read the best weights back would score with its last ones."""
+    state.wait_for_everyone()  # or one might find the probe when it checks the folder
+    name = [""]
+    if state.is_main_process:
+        folder.mkdir(parents=True, exist_ok=True)
+        name = [Path(mkdtemp(prefix=STAGING, dir=folder)).name]
+    probe = folder / broadcast_object_list(name)[0]
+    is_seen = gather_object([probe.exists()])
+    if state.is_main_process:
+        probe.rmdir()
+    if not all(is_seen):
+        raise RecipeError(
+            f"Process {is_seen.index(False)} does not share {folder} with the first. "
+            "Give an --output-dir on a file system that all machines share."
         )
 
 

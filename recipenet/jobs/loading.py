@@ -5,10 +5,8 @@ from typing import Any
 
 from datasets import DatasetDict
 
-from modeling_recipenet import RecipeNetModel
 from modeling_recipenet.errors import RecipeError, quote
 
-from ..checkpoints import load_checkpoint
 from ..data_sets import find_data_set
 from ..reading import Reading, ReadingOptions, read
 from .job import Job
@@ -31,9 +29,9 @@ def load_data(job: Job) -> tuple[DatasetDict | Reading, dict[str, Any]]:
 def _read(source: Any, job: Job) -> Reading:
     """A field that the model to fine-tune knows keeps its kind and its unit."""
     reading = read(source, job.reading)
-    if not job.settings.init_from:
+    if not job.settings.base:
         return reading
-    vocabulary = load_checkpoint(RecipeNetModel, job.settings.init_from)[1].vocabulary
+    vocabulary = job.settings.base.tokenizer.vocabulary
     indices = {entry["name"]: vocabulary.field_index.find(entry["name"]) for entry in reading.schema["fields"]}
     known = {name: vocabulary.fields[index] for name, index in indices.items() if index is not None}
     numbers = [entry["name"] for entry in reading.schema["fields"] if entry["kind"] == "number"]

@@ -4,6 +4,7 @@ import numpy as np
 from accelerate import PartialState
 from rich.console import Console
 
+from modeling_recipenet import RecipeNetTokenizer
 from modeling_recipenet.errors import RecipeError, quote
 
 from ..outcomes.copies import refuse_copies
@@ -15,7 +16,7 @@ from ..outcomes.targets import read_targets
 from ..reading import Reading
 from ..reports.page import report_page
 from ..reports.reading import outcomes_table
-from ..splits import find_clusters, plan_splits
+from ..splits import clusters_of, plan_splits
 from .job import Job, Result
 
 
@@ -32,9 +33,10 @@ def train_outcomes(job: Job, reading: Reading, console: Console) -> Result:
         [recipe.get("weight", 1.0) for recipe in recipes],
         classes=[outcome["name"] for outcome in described if outcome["kind"] != "number"],
     )
-    refuse_copies(recipes, targets, categorical, job.allow)
+    tokenizer = RecipeNetTokenizer.fit(recipes, categorical)  # to compare recipes. Each model fits its own.
+    refuse_copies(recipes, targets, tokenizer, job.allow)
     fingerprints(recipes, targets, job.settings)  # refuses known measurements now, not after the scoring fits
-    clusters = find_clusters(recipes, categorical)
+    clusters = clusters_of(recipes, tokenizer)
     splits, description = plan_splits(
         recipes, clusters, job.reading.fold and str(job.reading.fold), bool(job.reading.time), seed
     )

@@ -9,17 +9,16 @@ from accelerate.utils import broadcast_object_list
 from datasets import DatasetDict
 from rich.console import Console
 
-from modeling_recipenet import RecipeError, RecipeNetModel
+from modeling_recipenet import RecipeError
 
 from .. import __version__
-from ..checkpoints import load_checkpoint
 from ..console import plain, quiet_libraries
 from ..publishing.model_files import DISCLOSED
 from ..publishing.pushing import Push, Pusher
 from ..reading import Reading
 from ..reports.reading import print_reading
 from ..reports.terminal import print_report
-from .folder import check_folder, remove_checkpoints, save_result
+from .folder import check_folder, remove_checkpoints, require_shared, save_result
 from .job import Job
 from .loading import load_data
 from .outcomes import train_outcomes
@@ -32,6 +31,8 @@ def run_job(job: Job) -> None:
     check_folder(job)
     job.settings.training_arguments()  # joins the launch's processes, and refuses bad flags before any work
     state = PartialState()
+    if state.num_processes > 1:
+        require_shared(job.folder, state)
     console = Console(quiet=not state.is_main_process)
     with state.main_process_first():
         data, source = load_data(job)
@@ -89,7 +90,6 @@ def _start_pushing(push: Push, state: PartialState) -> Pusher | None:
 
 def _may_have_seen_the_test(job: Job) -> bool:
     """Known measurements are refused by their fingerprints, but step tasks and published models have none."""
-    if not job.settings.init_from or not job.reading.outcomes:
+    if not job.settings.base or not job.reading.outcomes:
         return bool(job.settings.init_from)
-    earlier = load_checkpoint(RecipeNetModel, job.settings.init_from)[0].config.outcomes
-    return any("fingerprints" not in outcome for outcome in earlier)
+    return any("fingerprints" not in outcome for outcome in job.settings.base.model.config.outcomes)

@@ -1,7 +1,10 @@
 """The figures of the step tasks, as training and `recipenet evaluate` report them."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
+
+from accelerate import PartialState
 
 from modeling_recipenet import RecipeError, RecipeNetForPreTraining, RecipeNetTokenizer
 
@@ -19,7 +22,8 @@ def step_scores(
     shared: bool = False,
 ) -> dict[str, Any]:
     """With `training`, a table of how often each operation followed the previous one there is scored too."""
-    test, tasks = TokenizedRecipes(recipes, tokenizer), {}
+    with PartialState().main_process_first() if shared else nullcontext():  # the others then read its cache
+        test, tasks = TokenizedRecipes(recipes, tokenizer), {}
     asked = {task: cases_of(test, task) for task in model.config.step_tasks}
     if not all((cases.operations >= 0).any() for cases in asked.values()):
         raise RecipeError("No held-out recipe has two or more known steps, so nothing can be scored. Add recipes.")

@@ -26,10 +26,9 @@ _MAX_RECIPES = 2000  # enough to tell
 
 
 def refuse_copies(
-    recipes: Sequence[Any], targets: Targets, categorical: Collection[str], allowed: Collection[str]
+    recipes: Sequence[Any], targets: Targets, tokenizer: RecipeNetTokenizer, allowed: Collection[str]
 ) -> None:
     """Stop at the first field, not named in `allowed`, one of whose values alone gives an outcome away."""
-    tokenizer = RecipeNetTokenizer.fit(recipes, categorical)
     allowed_ids = {_field_id(tokenizer, name) for name in allowed}
     sample = np.random.default_rng(0).permutation(len(recipes))[:_MAX_RECIPES]
     for field_id, is_number, column in _columns(token_table([recipes[index] for index in sample], tokenizer)):

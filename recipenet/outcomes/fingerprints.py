@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from modeling_recipenet import RecipeError, RecipeNetModel
+from modeling_recipenet import RecipeError
 from modeling_recipenet.errors import quote
 from modeling_recipenet.recipe import as_recipe
 
-from ..checkpoints import load_checkpoint
 from ..training import Settings
 from .targets import Targets
 
@@ -26,7 +25,7 @@ _CHANCE_SHARE = 0.1  # a repeated recipe may give the same result again
 
 def fingerprints(recipes: Sequence[Any], targets: Targets, settings: Settings) -> list[list[str]]:
     """What to keep for each outcome. Refuses measurements that the model in `settings.init_from` has seen."""
-    earlier = load_checkpoint(RecipeNetModel, settings.init_from)[0].config.outcomes if settings.init_from else []
+    earlier = settings.base.model.config.outcomes if settings.base else []
     seen = {fingerprint for outcome in earlier for fingerprint in outcome.get("fingerprints", ())}
     largest = max(seen, default="")
     contents, kept = [_content(recipe) for recipe in recipes], []

@@ -22,6 +22,7 @@ from .targets import Outcome, Targets, split_outputs
 
 _MIN_MEASURED = 10  # the fewest that a 90% interval can be drawn from
 _MIN_FOLDS = 5
+_MIN_SPREAD = 1e-30
 _ARCHITECTURE = {"num_members": 5, "num_recipe_layers": 1, "field_dropout": 0.0, "recipe_field_dropout": 0.0}
 
 
@@ -99,7 +100,13 @@ def _with_scale(outcome: Outcome, values: NDArray) -> Outcome:
     center = np.median(measured)
     distances = np.abs(measured - center)
     spread = np.minimum(distances, np.quantile(distances, 0.95, method="lower")).mean()  # unmoved by a wild value
-    return {**outcome, "center": float(center), "spread": float(spread or distances.mean() or 1)}
+    spread = spread or distances.mean()
+    if 0 < spread < max(_MIN_SPREAD, abs(center) * np.finfo(np.float32).eps):
+        raise RecipeError(
+            f"The outcome {quote(outcome['name'])} varies by about {spread:.1g} around {center:g}, which the model's "
+            "32-bit numbers cannot tell apart. Subtract a constant from it, or give it in a smaller unit."
+        )
+    return {**outcome, "center": float(center), "spread": float(spread or 1)}
 
 
 def _schedule(recipes: int) -> dict[str, Any]:

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from transformers import TrainingArguments
 from transformers.integrations import get_available_reporting_integrations
 
-from modeling_recipenet import RecipeError
+from modeling_recipenet import RecipeError, RecipeNetModel, RecipeNetTokenizer
+
+from ..checkpoints import load_checkpoint
 
 _VALIDATIONS = 10
 
@@ -55,6 +57,13 @@ _BY_PRESET: dict[str, dict[str, Any]] = {
 }
 
 
+class Base(NamedTuple):
+    """The checkpoint that a fine-tuning starts from. It is read, never changed."""
+
+    model: RecipeNetModel
+    tokenizer: RecipeNetTokenizer
+
+
 @dataclass
 class Settings:
     """A user's choices. Whatever they leave open follows from the preset, the task and the amount of data."""
@@ -65,6 +74,16 @@ class Settings:
     init_from: str | Path | None = None
     patience: int = 5  # validations without a gain before training stops; 0 never stops
     on_checkpoint: Callable[[Path], None] | None = None  # the main process calls it with each saved checkpoint
+    _loaded: dict[str | Path, Base] = field(default_factory=dict, repr=False, compare=False)  # `replace` passes it on
+
+    @property
+    def base(self) -> Base | None:
+        """What `init_from` names, loaded once for these settings and all their copies."""
+        if not self.init_from:
+            return None
+        if self.init_from not in self._loaded:
+            self._loaded[self.init_from] = Base(*load_checkpoint(RecipeNetModel, self.init_from))
+        return self._loaded[self.init_from]
 
     @property
     def seed(self) -> int:

@@ -20,6 +20,7 @@ Batch = dict[str, Any]
 Result = TypeVar("Result")
 
 _INFERENCE_TOKENS = 8192
+_MAX_PADDING = 8  # times a batch's own tokens
 
 
 class Examples:
@@ -81,13 +82,26 @@ def map_batches(
     """
     lengths = examples.lengths
     count = min(len(lengths), math.ceil(lengths.sum() / _INFERENCE_TOKENS))
-    batches = _cut(np.arange(len(lengths)), lengths, count) if count else []
-    share = np.arange(count)
+    even = _cut(np.arange(len(lengths)), lengths, count) if count else []
+    batches = [part for batch in even for part in _set_apart(batch, lengths)]
+    share = np.arange(len(batches))
     if shared:
         share = np.array_split(share, PartialState().num_processes)[PartialState().process_index]
     with torch.inference_mode():
         results = [answer(send_to_device(examples.collate(batches[index]), device)) for index in share]
     return gather_object(results) if shared else results
+
+
+def _set_apart(batch: NDArray, lengths: NDArray) -> list[NDArray]:
+    """The batch in order, with an example on its own if it is far longer than its mates.
+
+    Answers are padded to the longest example, and attention runs over rows as wide as it.
+    """
+    own = lengths[batch]
+    if len(batch) * own.max() <= _MAX_PADDING * own.sum():
+        return [batch]
+    parts = np.split(batch, [own.argmax(), own.argmax() + 1])
+    return [piece for part in parts if len(part) for piece in _set_apart(part, lengths)]
 
 
 def _cut(order: NDArray, lengths: NDArray, count: int) -> list[NDArray]:

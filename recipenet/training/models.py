@@ -9,7 +9,7 @@ from transformers import set_seed
 from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetModel, RecipeNetTokenizer
 from modeling_recipenet.configuration_recipenet import ABLATIONS
 
-from ..checkpoints import Model, load_checkpoint
+from ..checkpoints import Model
 from .arguments import Settings
 
 _FROM_THE_DATA = {"num_labels", "id2label", "outcomes", "step_tasks", "operations", "field_sizes", "format_version"}
@@ -25,13 +25,12 @@ _ARCHITECTURE = (
 
 
 def fit_tokenizer(recipes: Iterable[Any], categorical: Collection[str], settings: Settings) -> RecipeNetTokenizer:
-    base = load_checkpoint(RecipeNetModel, settings.init_from)[1] if settings.init_from else None
-    return RecipeNetTokenizer.fit(recipes, categorical, base)
+    return RecipeNetTokenizer.fit(recipes, categorical, settings.base.tokenizer if settings.base else None)
 
 
 def new_model(model_class: type[Model], tokenizer: RecipeNetTokenizer, settings: Settings, **task: Any) -> Model:
     """`task` holds the config's fields that the task decides, and its defaults for the default preset."""
-    source, known = load_checkpoint(RecipeNetModel, settings.init_from) if settings.init_from else (None, None)
+    source, known = settings.base or (None, None)
     for name in settings.model.keys() & _FROM_THE_DATA:
         raise RecipeError(f"{name} follows from the data and the task, and cannot be set.")
     chosen = {"preset": settings.preset, **settings.model}

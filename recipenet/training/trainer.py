@@ -1,6 +1,7 @@
 """The one training function, under `train.py`, `recipenet train` and the estimators alike."""
 
 import math
+import shutil
 from collections.abc import Callable
 from hashlib import sha256
 from operator import itemgetter
@@ -20,17 +21,18 @@ from transformers import (
     TrainerState,
     TrainingArguments,
 )
-from transformers.trainer_utils import EvalLoopOutput, sort_checkpoints
+from transformers.trainer import TRAINER_STATE_NAME
+from transformers.trainer_utils import EvalLoopOutput
 
 from modeling_recipenet import RecipeError, RecipeNetTokenizer
 
+from ..checkpoints import write_errors
 from .arguments import Settings
 from .examples import Epoch, Examples
 from .optimizer import MuonWithAdamW
+from .resuming import SIGNATURE, best_before, checkpoint_to_resume, is_written
 
 Validate = Callable[[], dict[str, float]]
-
-_SIGNATURE = "run_signature.txt"  # in a checkpoint: a hash of the data and the model, which a resumed run must match
 
 
 def train(
@@ -57,9 +59,9 @@ def train(
         trainer.add_callback(EarlyStoppingCallback(settings.patience))
     if settings.on_checkpoint:
         trainer.add_callback(_OnCheckpoint(settings.on_checkpoint))
-    checkpoint = _checkpoint_to_resume(args, trainer.signature)
+    checkpoint = checkpoint_to_resume(args, trainer.signature)
     if not (checkpoint and trainer.restore_if_ended(checkpoint)):
-        trainer.train(resume_from_checkpoint=checkpoint)
+        trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
     trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False).eval()  # mixed precision ends with training
     return [
         {
@@ -69,23 +71,6 @@ def train(
         for entry in trainer.state.log_history
         if "eval_loss" in entry
     ]
-
-
-def _checkpoint_to_resume(args: TrainingArguments, signature: str) -> str | None:
-    chosen: Any = args.resume_from_checkpoint
-    if chosen is True:
-        # Trainer writes its state last, so a checkpoint without one was cut short.
-        complete = [
-            path for path in sort_checkpoints(str(args.output_dir)) if Path(path, "trainer_state.json").exists()
-        ]
-        chosen = complete[-1] if complete else None
-    if not chosen:
-        return None
-    if not Path(chosen, "trainer_state.json").exists():
-        raise RecipeError(f"{chosen} is not a training checkpoint. Give a checkpoint-N folder, or use --resume.")
-    if Path(chosen, _SIGNATURE).read_text() != signature:
-        raise RecipeError(f"{chosen} had other data or settings. Repeat its command, or restart with --overwrite.")
-    return str(chosen)
 
 
 class _RecipeTrainer(Trainer):
@@ -110,14 +95,16 @@ class _RecipeTrainer(Trainer):
         if self.pop_callback(ProgressCallback):
             self.add_callback(_ProgressBar())
 
-    def restore_if_ended(self, checkpoint: str) -> bool:
+    def restore_if_ended(self, checkpoint: Path) -> bool:
         """Trainer would train on from a checkpoint at which it had stopped, and so end with other weights."""
-        state = TrainerState.load_from_json(str(Path(checkpoint, "trainer_state.json")))
+        state = TrainerState.load_from_json(str(checkpoint / TRAINER_STATE_NAME))
         had_stopped = state.stateful_callbacks["TrainerControl"]["args"]["should_training_stop"]
-        ended = (had_stopped and state.global_step < state.max_steps) or 0 < self.args.max_steps <= state.global_step
+        *_, planned_steps = self.set_initial_training_values(self.args, self.get_train_dataloader())
+        ended = (had_stopped and state.global_step < state.max_steps) or planned_steps <= state.global_step
         if ended:
             self.state = state
-            self._load_from_checkpoint(state.best_model_checkpoint or checkpoint)
+            best = best_before(checkpoint)
+            self._load_from_checkpoint(str(best if self.args.load_best_model_at_end and best.exists() else checkpoint))
         return bool(ended)
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
@@ -146,7 +133,7 @@ class _RecipeTrainer(Trainer):
         return EvalLoopOutput(predictions=np.empty(0), label_ids=None, metrics=metrics, num_samples=1)
 
     def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
-        if not all(math.isfinite(logs.get(name, 0)) for name in ("loss", "eval_loss")):
+        if not all(math.isfinite(logs.get(name, 0)) for name in ("loss", "eval_loss", "train_loss")):
             raise RecipeError(
                 f"The loss diverged by step {self.state.global_step}. "
                 f"Train again with a --learning_rate below {self.args.learning_rate:g}."
@@ -156,13 +143,32 @@ class _RecipeTrainer(Trainer):
     def floating_point_ops(self, inputs: Any) -> int:
         return 0  # the estimate is for language models, and walks all parameters at each step
 
+    def _save_checkpoint(self, model: torch.nn.Module, trial: Any) -> None:
+        folder = _checkpoint_folder(self.args, self.state)
+        if self.args.should_save:
+            (folder / TRAINER_STATE_NAME).unlink(missing_ok=True)  # an earlier try's must not vouch for these files
+        try:
+            with write_errors(folder):
+                super()._save_checkpoint(model, trial)
+        finally:
+            if self.args.should_save and not is_written(folder):
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def _save_rng_state(self, output_dir: str) -> None:
+        super()._save_rng_state(output_dir)
+        self.accelerator.wait_for_everyone()  # the state comes next, and must come after every process's file
+
     def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
         """As Trainer's, without its pickle of the arguments."""
         if self.args.should_save:
             folder = str(output_dir or self.args.output_dir)
             self.model.save_pretrained(folder, state_dict=state_dict)
             self.recipe_tokenizer.save_pretrained(folder)
-            Path(folder, _SIGNATURE).write_text(self.signature)
+            Path(folder, SIGNATURE).write_text(self.signature)
+
+
+def _checkpoint_folder(args: TrainingArguments, state: TrainerState) -> Path:
+    return Path(str(args.output_dir), f"checkpoint-{state.global_step}")
 
 
 class _BeginEpoch(TrainerCallback):
@@ -180,7 +186,7 @@ class _OnCheckpoint(TrainerCallback):
     def on_save(self, args: TrainingArguments, state: TrainerState, *_: Any, **kwargs: Any) -> None:
         if state.is_world_process_zero:
             with torch.random.fork_rng(devices=[]):  # whatever it does, training goes on to the same weights
-                self.call(Path(str(args.output_dir), f"checkpoint-{state.global_step}"))
+                self.call(_checkpoint_folder(args, state))
 
 
 class _ProgressBar(ProgressCallback):

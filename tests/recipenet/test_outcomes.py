@@ -2,6 +2,7 @@
 
 import io
 import json
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import torch
 from transformers import AutoModelForSequenceClassification, pipeline
 
 from benchmarks.peers.outcome_tables import OTHER_OUTCOMES, OUTCOMES, find_file
-from modeling_recipenet import RecipeNetTokenizer
+from modeling_recipenet import RecipeNetModel, RecipeNetTokenizer
 from recipenet import RecipeNetClassifier, RecipeNetRegressor, read_recipes
 
 QUICK = ("--max_steps", 4, "--eval_steps", 4)
@@ -244,8 +245,10 @@ def test_resuming_refuses_other_measurements(train, sheet, tmp_path):
     assert train(sheet, "--resume")["outcomes"] == finished["outcomes"]
 
 
-def test_a_paper_checkpoint_fine_tunes_to_an_outcome(train, sheet, paper_folder):
-    assert train(sheet, "--init-from", paper_folder)["preset"] == "paper"
+def test_a_paper_checkpoint_fine_tunes_to_an_outcome_and_is_loaded_once(train, sheet, paper_folder):
+    with mock.patch.object(RecipeNetModel, "from_pretrained", wraps=RecipeNetModel.from_pretrained) as load:
+        assert train(sheet, "--init-from", paper_folder)["preset"] == "paper"
+    assert load.call_count == 1
 
 
 @pytest.mark.real_data

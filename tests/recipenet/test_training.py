@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -19,6 +20,20 @@ from tests.hub_stand_in import Hub
 SMALL = ("--config", "num_members=1", "--config", "hidden_size=16")
 QUICK = (*SMALL, "--max_steps", 6, "--eval_steps", 6)
 
+# `train.py`, after a try with a folder that the nodes do not share. It prints which parts this node tokenized itself.
+NODE = """
+import logging, os, sys
+from recipenet.cli import main
+try:
+    main(["train", *sys.argv[1:], "--output_dir", os.environ["OWN_FOLDER"]])
+except SystemExit as stop:
+    print(stop)
+import datasets
+datasets.logging.set_verbosity_info()
+datasets.logging.get_logger().addHandler(logging.StreamHandler(sys.stdout))
+main(["train", *sys.argv[1:]])
+"""
+
 
 def report_of(folder):
     return json.loads((folder / "report.json").read_text())
@@ -28,13 +43,19 @@ def weights_of(folder):
     return load_file(folder / "model.safetensors")
 
 
-def launch(run, *words, **env):
+@pytest.fixture
+def launch(run):
+    """Runs a launcher of a launch of two processes on loopback, with one of the shipped configs."""
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
-    launcher = ("-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes", 2, "--num_machines", 1)
-    address = ("--main_process_ip", "127.0.0.1", "--main_process_port", port)
-    return run(*launcher, *address, "train.py", *words, GLOO_SOCKET_IFNAME="lo", OMP_NUM_THREADS="1", **env)
+
+    def launch(config, *words, **env):
+        launcher = ("-m", "accelerate.commands.launch", "--config_file", f"accelerate_configs/{config}.yaml")
+        address = ("--main_process_ip", "127.0.0.1", "--main_process_port", port)
+        return run(*launcher, "--num_processes", 2, *address, *words, GLOO_SOCKET_IFNAME="lo", **env)
+
+    return launch
 
 
 def test_a_run_beats_the_frequency_table_and_leaves_a_clean_folder(step_folder):
@@ -107,27 +128,40 @@ def test_a_model_of_one_task_refuses_the_other(cli, tokenizer, tmp_path, preset,
         other.from_pretrained(tmp_path)(**tokenizer("Mixing -> [MASK]", return_tensors="pt"))
 
 
-def test_two_processes_evaluate_and_push_as_one_does(cli, run, step_folder, tmp_path):
-    frozen = ("--init-from", step_folder, "--config", "num_members=2", "--learning_rate", 0, "--max_steps", 2)
+def test_two_nodes_share_a_cache_and_evaluate_and_push_as_one_process_does(cli, launch, root, step_folder, tmp_path):
+    frozen = ("--init-from", step_folder, "--config", "num_members=2", "--learning_rate", 0)
+    frozen += ("--num_train_epochs", 1, "--per_device_train_batch_size", 550)
     cli("train", *frozen, "--output_dir", tmp_path / "one")
-    with Hub() as hub:
-        pushing = ("--push_to_hub", "--hub_always_push")
-        printed = launch(run, *frozen, "--output_dir", tmp_path / "two", *pushing, **hub.environment)
+    (tmp_path / "node.py").write_text(NODE)
+
+    def node(rank):
+        place = ("--num_machines", 2, "--machine_rank", rank)
+        words = (*frozen, "--output_dir", tmp_path / "two", "--push_to_hub", "--hub_always_push")
+        env = {"HF_DATASETS_CACHE": tmp_path / "cache", "OWN_FOLDER": tmp_path / f"own-{rank}", "PYTHONPATH": root}
+        return launch("multi_node", *place, tmp_path / "node.py", *words, **env, **hub.environment)
+
+    with Hub() as hub, ThreadPoolExecutor() as nodes:
+        printed = list(nodes.map(node, range(2)))
+    assert all("Process 1 does not share" in text for text in printed)
+    assert len(list((tmp_path / "cache").rglob("cache-*.arrow"))) == 3  # one for each part of the data set
+    assert "Loading cached processed dataset" in printed[1]
     assert hub.requests.count("POST /api/repos/create") == 1
     in_progress = [f"Training in progress: checkpoint-{step}" for step in (1, 2)]
     assert hub.repos["model", "owner/two"].messages == [*in_progress, "Finish training"]
     one, two = report_of(tmp_path / "one"), report_of(tmp_path / "two")
     assert two["processes"] == 2
-    assert printed.count("Saved to") == 1
+    assert [text.count("Saved to") for text in printed] == [1, 0]
+    assert [report["curve"][-1].pop("step") for report in (one, two)] == [3, 2]  # three batches do not share out evenly
     assert two["curve"][-1] == pytest.approx(one["curve"][-1], abs=1e-6)
     for task, scores in one["tasks"].items():
         assert two["tasks"][task]["cases"] == scores["cases"]
         assert two["tasks"][task]["methods"]["RecipeNet"] == pytest.approx(scores["methods"]["RecipeNet"], abs=1e-6)
 
 
-def test_two_processes_learn_an_outcome(run, tmp_path):
+def test_two_processes_learn_an_outcome(launch, tmp_path):
     launch(
-        run,
+        "multi_gpu",
+        "train.py",
         "--dataset",
         "examples/simulated-runs.csv",
         "--outcome",

@@ -1,0 +1,143 @@
+"""Kills, Ctrl-C and full disks: none costs the last good checkpoint, and `--resume` ends as an unbroken run does."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+SMALL = ("--config", "num_members=1", "--config", "hidden_size=16", "--config", "intermediate_size=512")
+# It ends within an epoch, and at this rate the best checkpoint is not the last.
+SCHEDULE = ("--num_train_epochs", 1.5, "--eval_steps", 3, "--learning_rate", 0.5, "--lr_scheduler_type", "constant")
+
+# Python ignores SIGXFSZ, so a write past the limit fails as it does on a full disk.
+WITH_FULL_DISKS = """
+import json, resource, sys
+from recipenet.cli import main
+for size, words in json.loads(sys.argv[1]):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))
+    try:
+        main(words)
+    except SystemExit as stop:
+        print(stop)
+"""
+
+
+@pytest.fixture(scope="module")
+def command(recipes, tmp_path_factory):
+    sheet = tmp_path_factory.mktemp("faults") / "runs.json"
+    sheet.write_text(json.dumps(recipes[:100]))
+    return [str(word) for word in ("train", sheet, *SMALL, *SCHEDULE, "--output-dir")]
+
+
+@pytest.fixture(scope="module")
+def unbroken(cli, command, tmp_path_factory):
+    """A finished run with all its checkpoints."""
+    folder = tmp_path_factory.mktemp("faults") / "unbroken"
+    cli(*command, folder, "--save_total_limit", 9)
+    assert files(folder)["model.safetensors"] != files(folder / "checkpoint-9")["model.safetensors"]
+    return folder
+
+
+@pytest.fixture
+def folder(unbroken, tmp_path):
+    """That run just before its model was saved, moved to another place."""
+    for work in unbroken.glob("*-*"):
+        shutil.copytree(work, tmp_path / "run" / work.name)
+    return tmp_path / "run"
+
+
+@pytest.fixture
+def assert_resumes(cli, command, unbroken, folder):
+    def assert_resumes():
+        cli(*command, folder, "--resume")
+        assert files(folder)["model.safetensors"] == files(unbroken)["model.safetensors"]
+        assert json.loads(files(folder)["report.json"])["tasks"] == json.loads(files(unbroken)["report.json"])["tasks"]
+        assert {path.name for path in folder.iterdir()} == files(unbroken).keys()
+
+    return assert_resumes
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def checkpoints(folder):
+    return sorted(path.name for path in folder.glob("checkpoint-*"))
+
+
+def cut_the_state_short(folder):
+    state = folder / "checkpoint-9/trainer_state.json"
+    state.write_bytes(state.read_bytes()[:200])
+
+
+def half_delete_the_latest(folder):
+    shutil.rmtree(folder / "checkpoint-9")
+    (folder / "checkpoint-6/optimizer.pt").unlink()
+
+
+def half_delete_the_best(folder):
+    best = json.loads((folder / "checkpoint-9/trainer_state.json").read_text())["best_global_step"]
+    (folder / f"checkpoint-{best}/model.safetensors").unlink()
+
+
+@pytest.mark.parametrize("kill", [cut_the_state_short, half_delete_the_latest, half_delete_the_best])
+def test_a_kill_while_checkpoints_are_written_or_deleted_is_resumed_from(folder, assert_resumes, kill):
+    kill(folder)
+    assert_resumes()
+
+
+def test_ctrl_c_leaves_whole_checkpoints_only(cli, command, folder, assert_resumes, monkeypatch):
+    def interrupt(*args, **kwargs):
+        raise KeyboardInterrupt
+
+    shutil.rmtree(folder / "checkpoint-9")
+    for moment, left in ("torch.save", [3, 6]), ("transformers.trainer.rotate_checkpoints", [3, 6, 9]):
+        with monkeypatch.context() as patch:
+            patch.setattr(moment, interrupt)
+            with pytest.raises(SystemExit, match="130"):
+                cli(*command, folder, "--resume")
+        assert checkpoints(folder) == [f"checkpoint-{step}" for step in left]
+    assert_resumes()
+
+
+def test_a_stop_among_the_last_moves_is_resumed_from(cli, command, folder, assert_resumes, monkeypatch):
+    def replace(path, target, move=Path.replace):
+        if path.name == "config.json":
+            raise KeyboardInterrupt
+        return move(path, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", replace)
+        with pytest.raises(SystemExit, match="130"):
+            cli(*command, folder, "--resume")
+    with pytest.raises(SystemExit, match="Add --resume"):
+        cli(*command, folder)
+    assert_resumes()
+
+
+def test_a_full_disk_gets_a_message_and_damages_nothing(run, command, unbroken, folder, assert_resumes, tmp_path):
+    shutil.rmtree(folder / "checkpoint-9")
+    earlier, latest = shutil.copytree(unbroken, tmp_path / "earlier"), files(folder / "checkpoint-6")
+    size = len(latest["model.safetensors"])
+    resume = [*command, str(folder), "--resume"]
+    replace = [*command, str(earlier), "--overwrite", "--save_strategy", "no", "--seed", "1"]
+    build = ["train", "--output-dir", str(tmp_path / "simulated")]
+    # Full at the weights, at the optimizer's state, at the finished model, and at a data set's cache.
+    tries = [(size // 2, resume), (size + 1, resume), (size // 2, replace), (20_000, build)]
+    printed = run("-c", WITH_FULL_DISKS, json.dumps(tries), HF_DATASETS_CACHE=tmp_path / "cache")
+    assert printed.count("If the disk is full") == 3
+    assert "File too large" in printed.splitlines()[-1]
+    assert not list((tmp_path / "cache").rglob("*.arrow"))
+    assert checkpoints(folder) == ["checkpoint-3", "checkpoint-6"]
+    assert files(folder / "checkpoint-6") == latest
+    assert files(earlier) == files(unbroken)
+    assert not list(earlier.glob(".*"))
+    assert_resumes()
+
+
+def test_a_loss_that_diverges_after_the_last_log_is_not_saved(cli, command, tmp_path):
+    unwatched = ("--eval_strategy", "no", "--logging_strategy", "no", "--learning_rate", 1e30)
+    with pytest.raises(SystemExit, match=r"diverged by step \d+.*--learning_rate below"):
+        cli(*command, tmp_path, *unwatched)
+    assert not files(tmp_path)
