@@ -32,7 +32,7 @@ def fit_steps(
     """Fit a tokenizer and a model to `training`, keeping the weights with the best log-loss on `validation`."""
     state = settings.training_arguments()
     tokenizer = fit_tokenizer(training, categorical, settings)
-    with state.main_process_first():  # the others then read its cache
+    with state.main_process_first(local=False):  # the others then read its cache
         seen, held_out = TokenizedRecipes(training, tokenizer), TokenizedRecipes(validation, tokenizer)
     answers = {task: cases_of(held_out, task).operations for task in tasks}
     if seen.num_steps.max() < 2 or not all((operations >= 0).any() for operations in answers.values()):

@@ -145,6 +145,7 @@ def test_two_nodes_share_a_cache_and_evaluate_and_push_as_one_process_does(cli, 
     assert all("Process 1 does not share" in text for text in printed)
     assert len(list((tmp_path / "cache").rglob("cache-*.arrow"))) == 3  # one for each part of the data set
     assert "Loading cached processed dataset" in printed[1]
+    assert "Caching processed dataset" not in printed[1]
     assert hub.requests.count("POST /api/repos/create") == 1
     in_progress = [f"Training in progress: checkpoint-{step}" for step in (1, 2)]
     assert hub.repos["model", "owner/two"].messages == [*in_progress, "Finish training"]
