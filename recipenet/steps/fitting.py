@@ -13,6 +13,7 @@ from .examples import SingleCases, WholeRecipes
 from .scoring import cases_of, log_loss, score_steps
 
 VALIDATION_PARTS = 8  # where the data has no validation part, one in eight is held out
+_LITTLE_DATA = 1500  # procedures
 
 
 class StepFit(NamedTuple):
@@ -61,7 +62,7 @@ def architecture(procedures: int) -> dict[str, float]:
     scarcity = _scarcity(procedures)
     return {
         # Averaging pays while data is the limit, and on little data a fourth member takes only seconds.
-        "num_members": 4 if procedures <= 1500 else int(np.clip(150_000 // procedures, 1, 3)),
+        "num_members": 4 if procedures <= _LITTLE_DATA else int(np.clip(150_000 // procedures, 1, 3)),
         "field_dropout": scarcity / 4,
         "recipe_field_dropout": (1 + scarcity) / 4,
         "field_loss_weight": scarcity,
@@ -69,10 +70,10 @@ def architecture(procedures: int) -> dict[str, float]:
 
 
 def schedule(procedures: int, fine_tuning: bool) -> dict[str, Any]:
-    """Fine-tuning is half as long and half as fast, or it would forget what it started from."""
+    """Fine-tuning is half as long. On little data it is half as fast too, or it would forget what it started from."""
     return {
         "per_device_train_batch_size": int(np.clip(procedures // 32, 16, 128)),
         "num_train_epochs": int(np.clip(2_000_000 // procedures, 2, 7 if fine_tuning else 13)),
-        "learning_rate": 0.007 if fine_tuning else 0.014,
+        "learning_rate": 0.007 if fine_tuning and procedures <= _LITTLE_DATA else 0.014,
         "weight_decay": 0.3 * _scarcity(procedures),  # more helps one network, but makes members alike
     }
