@@ -86,7 +86,8 @@ def test_a_training_step_reads_no_value_back_from_the_device(tokenizer, recipes,
     inputs = tokenizer(recipes[:4], return_tensors="pt")
     layout = Layout.of(config, *(inputs[name].numpy() for name in ("input_ids", "field_ids", "attention_mask")))
     model = RecipeNetForPreTraining(config).to("meta").train()
-    model(**inputs.to("meta"), layout=layout, labels=torch.zeros(4, dtype=torch.long, device="meta")).loss.backward()
+    labels = torch.zeros(4, dtype=torch.long) if preset == "paper" else inputs["input_ids"]
+    model(**inputs.to("meta"), layout=layout, labels=labels.to("meta")).loss.backward()
     assert sum(weight.grad is not None for weight in model.parameters()) > 20
 
 
@@ -155,11 +156,12 @@ def test_an_untrained_head_refuses_to_answer(any_folder, tokenizer, num_labels):
 def test_a_stock_trainer_fine_tunes_three_labels(step_folder, tokenizer, tmp_path):
     grades = ["low", "medium", "high"]
     rows = [{**tokenizer(r), "label": grades.index(r["outcomes"]["grade"])} for r in simulate(1000, seed=2)]
+    torch.manual_seed(0)  # the new head starts at random
     model = AutoModelForSequenceClassification.from_pretrained(step_folder, num_labels=3)
     arguments = TrainingArguments(
         tmp_path,
         use_cpu=True,
-        learning_rate=1e-2,
+        learning_rate=3e-3,
         num_train_epochs=15,
         per_device_train_batch_size=32,
         save_strategy="no",

@@ -463,7 +463,10 @@ def test_check_gates_a_pipeline_and_names_the_row(ask, tmp_path):
 
 
 def test_check_does_not_pass_what_it_has_not_read(ask, tmp_path):
-    (sheet := tmp_path / "runs.csv").write_text("run,operation,Temp [°C],notes\na,Mixing,,\na,Drying,8000,by eye\n")
+    rest = "".join(f"a,{operation},,\n" for operation in ("Heating", "Milling", "Shaping", "Heating"))
+    (sheet := tmp_path / "runs.csv").write_text(
+        f"run,operation,Temp [°C],notes\na,Mixing,,\na,Drying,8000,by eye\n{rest}", encoding="utf-8"
+    )
     assert ask("check", sheet, status=3) == "No findings in the columns that the model knows.\n"
     assert ask("check", sheet, "--json", status=3)[0]["findings"] == []
     assert ask("check", sheet, "--ignore", "Temp") == "No findings.\n"
