@@ -47,7 +47,7 @@ def measure(change: Change, seed: int) -> dict[str, float]:
     with ExitStack() as patches:
         for name, value in change.constants.items():
             patches.enter_context(patch(name, value))
-        model = {"num_members": 1} | change.model
+        model: dict[str, Any] = {"num_members": 1} | change.model
         fit = fit_ours(data["train"], data["validation"], seed, trainer=change.trainer, **model)
     temperature = temperature_error(fit, data["validation"], ["operation"])
     return {**log_losses(fit, data["validation"]), "temperature": temperature}

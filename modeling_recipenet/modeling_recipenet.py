@@ -64,11 +64,13 @@ class RecipeNetPreTrainedModel(PreTrainedModel):
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
         """As the base class, but a damaged or incomplete checkpoint is an error, never random weights."""
-        name, own = pretrained_model_name_or_path, {"output_loading_info": True, "ignore_mismatched_sizes": True}
+        name = pretrained_model_name_or_path
+        options: dict[str, Any] = kwargs | {"output_loading_info": True, "ignore_mismatched_sizes": True}
         try:
-            model, loaded = super().from_pretrained(name, *args, **kwargs | own)  # type: ignore[misc]
+            found: Any = super().from_pretrained(name, *args, **options)
         except SafetensorError as error:
             raise damaged(name, f"its weights cannot be read ({error})") from None
+        model, loaded = found
         is_ablated = not all(getattr(model.config, switch) for switch in ABLATIONS)
         check_loaded(name, loaded, kwargs.get("ignore_mismatched_sizes", False), is_ablated)
         for key, weight in model.named_parameters():
