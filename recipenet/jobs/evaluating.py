@@ -13,10 +13,9 @@ from modeling_recipenet.values import read_number
 
 from ..checkpoints import load_checkpoint
 from ..data_sets import DataSet, find_data_set
-from ..outcomes.calibration import interval
 from ..outcomes.fingerprints import fingerprints
 from ..outcomes.model import OutcomeModel
-from ..outcomes.scoring import COVERAGE_LEVELS, OURS, HeldOut, summarize
+from ..outcomes.scoring import OURS, HeldOut, is_covered, summarize
 from ..outcomes.targets import Outcome, Targets
 from ..reading import ReadingOptions, read
 from ..splits import find_clusters
@@ -108,9 +107,9 @@ def _measured(outcome: Outcome, recipes: list[dict[str, Any]], notes: list[str])
 
 def _summary(outcome: Outcome, answers: NDArray, truth: NDArray, clusters: NDArray) -> dict[str, Any]:
     if "labels" in outcome:
-        constant, covered = {"equal odds": np.full_like(answers, 1 / answers.shape[1])}, []
+        constant = {"equal odds": np.full_like(answers, 1 / answers.shape[1])}
     else:
         constant = {"training median": np.full_like(answers, outcome["center"])}
-        bounds = (interval(outcome, answers, level) for level in COVERAGE_LEVELS)
-        covered = [(low <= truth) & (truth <= high) for low, high in bounds]
-    return summarize(HeldOut(outcome, truth, clusters, {OURS: answers, **constant}, np.array(covered).T))
+    return summarize(
+        HeldOut(outcome, truth, clusters, {OURS: answers, **constant}, is_covered(outcome, answers, truth))
+    )

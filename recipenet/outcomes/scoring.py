@@ -46,8 +46,7 @@ def collect_held_out(
         for parts, outcome, ours, values in zip(pooled, model.outcomes, answers, targets.values.T, strict=True):
             found = {OURS: ours, **peer_answers(outcome, table, values, targets.weights, split, seed)}
             truth = values[split.test]
-            bounds = [] if "labels" in outcome else [interval(outcome, ours, level) for level in COVERAGE_LEVELS]
-            covered = np.array([(low <= truth) & (truth <= high) for low, high in bounds]).reshape(-1, len(truth)).T
+            covered = is_covered(outcome, ours, truth)
             for name, array in {"truth": truth, "clusters": clusters[split.test], "covered": covered, **found}.items():
                 parts[name].append(array[~np.isnan(truth)])
     results = []
@@ -56,6 +55,12 @@ def collect_held_out(
         truth, held_clusters, covered = (joined.pop(name) for name in ("truth", "clusters", "covered"))
         results.append(HeldOut(outcome, truth, held_clusters, joined, covered))
     return results
+
+
+def is_covered(outcome: Outcome, answers: NDArray, truth: NDArray) -> NDArray:
+    """[recipes, levels]: whether each interval holds the truth. A class has no levels."""
+    bounds = [] if "labels" in outcome else [interval(outcome, answers, level) for level in COVERAGE_LEVELS]
+    return np.array([(low <= truth) & (truth <= high) for low, high in bounds]).reshape(-1, len(truth)).T
 
 
 def summarize(held_out: HeldOut) -> dict[str, Any]:

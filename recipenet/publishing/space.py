@@ -62,8 +62,11 @@ def _requirements() -> dict[str, Requirement]:
 
 
 def _package_files() -> dict[str, bytes]:
-    found = {f"model_cards/{path.name}": path.read_bytes() for path in files("model_cards").iterdir() if path.is_file()}
-    found = {path: content for path, content in found.items() if path.endswith("template.md")}
+    found = {
+        f"model_cards/{path.name}": path.read_bytes()
+        for path in files("model_cards").iterdir()
+        if path.name.endswith("template.md")
+    }
     for package in _PACKAGES:
         folder = Path(str(files(package)))
         sources = (path for path in sorted(folder.rglob("*")) if path.suffix in _SOURCE_SUFFIXES)
