@@ -1,8 +1,8 @@
-"""RecipeNet for scikit-learn. `X` is a list of recipes: dicts, bare lists of steps, or lines of text."""
+"""RecipeNet for scikit-learn. `X` is a list, a Dataset or any iterable of recipes: dicts, lists of steps, or text."""
 
 import random
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -36,6 +36,7 @@ from .outcomes.model import OutcomeModel
 from .outcomes.targets import read_targets
 from .splits import find_clusters, hold_out
 from .steps.fitting import VALIDATION_PARTS, fit_steps
+from .streaming import Answer, each_row, map_chunks
 from .training import Examples, Settings, TokenizedRecipes, map_batches
 from .unseen import unseen_names
 
@@ -164,10 +165,10 @@ class _OutcomeEstimator(_RecipeNetEstimator):
     def _answers(self, X: Any) -> list[NDArray]:
         check_is_fitted(self)
         fitted = OutcomeModel(self.model_, self.tokenizer_)
-        answers = fitted.answers(_known_recipes(X, self.tokenizer_))
+        chunks = _answer_chunks(fitted.answers, X, self.tokenizer_)
         return [
-            answer
-            for answer, outcome in zip(answers, fitted.outcomes, strict=True)
+            np.concatenate(parts)
+            for outcome, *parts in zip(fitted.outcomes, *chunks, strict=True)
             if outcome["name"] in self.outcome_names_
         ]
 
@@ -250,7 +251,10 @@ class RecipeNetEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Reci
 
     def transform(self, X: Any) -> NDArray:
         check_is_fitted(self)
-        recipes = [{**recipe, "finished": True} for recipe in _known_recipes(X, self.tokenizer_)]
+        return np.concatenate(_answer_chunks(self._embed, X, self.tokenizer_))
+
+    def _embed(self, recipes: list[Any]) -> NDArray:
+        recipes = [{**recipe, "finished": True} for recipe in recipes]
         examples = Examples(TokenizedRecipes(recipes, self.tokenizer_), self.model_.config)
         batches = map_batches(
             lambda batch: self.model_(**batch).pooler_output.cpu().numpy(), examples, self.model_.device
@@ -263,17 +267,27 @@ class RecipeNetEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Reci
 
 
 def _recipes(X: Any) -> list[Any]:
+    return list(as_recipes(each_row(_checked(X))))
+
+
+def _checked(X: Any) -> Iterable[Any]:
     if isinstance(X, pd.DataFrame | str | Path | Mapping):
         raise RecipeError(f"X is a {type(X).__name__}, but must be a list of recipes. For a sheet, use read_recipes.")
-    return list(as_recipes(X))
+    return X
 
 
-def _known_recipes(X: Any, tokenizer: RecipeNetTokenizer) -> list[Any]:
+def _answer_chunks(answer: Callable[[list[Any]], Answer], X: Any, tokenizer: RecipeNetTokenizer) -> list[Answer]:
     """Cross-validation meets rare fields and operations that its training fold lacked, so these only warn."""
-    recipes = _recipes(X)
-    if unseen := unseen_names(recipes, tokenizer.vocabulary):
+    unseen: dict[str, None] = {}
+
+    def noting(recipes: list[Any]) -> Answer:
+        unseen.update(dict.fromkeys(unseen_names(recipes, tokenizer.vocabulary)))
+        return answer(recipes)
+
+    answers = list(map_chunks(noting, _checked(X)))
+    if unseen:
         warnings.warn(" ".join(unseen), stacklevel=2)
-    return recipes
+    return answers
 
 
 def _columns(y: Any) -> dict[str, list[Any]]:

@@ -21,7 +21,7 @@ from ..assistant import Finding, RecipeAssistant, tables
 from ..assistant.naming import count_values, named_recipe, slots_of
 from ..assistant.similar import Library
 from ..assistant.sources import read_source
-from ..outcomes.export import check_destination, write_table
+from ..outcomes.export import check_destination, write_tables
 from ..reading import ReadingOptions
 from ..reading.sources import SUFFIXES
 from . import editor
@@ -136,7 +136,7 @@ class Page:
                 request["suffix"]
             )
             check_destination(path, overwrite=False)
-            write_table(table, path)
+            write_tables([table], path)
             return {"name": path.name, "content": base64.b64encode(path.read_bytes()).decode()}
 
     def _recipe(self, request: Message) -> tuple[Recipe, list[Mark]]:

@@ -11,7 +11,8 @@ from modeling_recipenet.recipe_text import Recipe
 from modeling_recipenet.values import MASK
 
 from ..assistant import Explanation, Finding, Neighbour, RecipeAssistant, Suggestion, tables
-from ..assistant.naming import count_values, new_categories
+from ..assistant.naming import count_values
+from ..assistant.new_categories import NewCategories
 from ..assistant.similar import Library
 from ..outcomes.calibration import interval
 from ..outcomes.domain import Outside
@@ -50,7 +51,7 @@ class Results:
                 "suggestions": lambda: assistant.next_step(recipe, top=4),
                 "findings": lambda: assistant.check(recipe),
             }
-            results.notes = new_categories([recipe], assistant.tokenizer.vocabulary)
+            results.notes = NewCategories(assistant.tokenizer.vocabulary).add([recipe]).sentences()
             if MASK in format_recipe(recipe):
                 calls["masks"] = lambda: assistant.fill(recipe, top=3)
         elif predictor := outcome_model(assistant):

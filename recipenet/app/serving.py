@@ -4,6 +4,7 @@ It is one HTML component, because Gradio's own table cannot mark a cell while it
 the user did to a method of `Page`, and shows the parts that come back.
 """
 
+import warnings
 from collections.abc import Callable
 from importlib.resources import files
 from threading import Lock
@@ -13,6 +14,7 @@ import gradio as gr
 
 from modeling_recipenet import RecipeError
 
+from ..assistant.new_categories import NewCategoryWarning
 from ..console import quiet_libraries
 from .page import MAX_UPLOAD_BYTES, Page
 
@@ -34,7 +36,8 @@ def build_app(model: str, recipes: Any = None) -> gr.Blocks:
     def served(method: Callable[[dict[str, Any]], dict[str, Any]]) -> Callable[..., Any]:
         def answer(request: Any) -> dict[str, Any]:
             try:
-                with lock:
+                # The page names a new category itself.
+                with lock, warnings.catch_warnings(action="ignore", category=NewCategoryWarning):
                     return method(request)
             except RecipeError as error:
                 return {"error": str(error)}

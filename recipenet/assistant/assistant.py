@@ -3,8 +3,8 @@
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,12 +18,14 @@ from modeling_recipenet.recipe_text import Recipe
 
 from ..checkpoints import load_checkpoint, save_checkpoint
 from ..reading import ReadingOptions
+from ..streaming import each_row, map_chunks
 from ..unseen import unseen_names
 from .answers import Importance, Suggestion
 from .calibration import FALSE_ALARMS, calibrate
 from .checking import Checker
 from .completing import complete
 from .explaining import Explainer
+from .new_categories import NewCategories
 from .similar import Library
 from .suggesting import fill_masks, next_steps, with_suggestions
 
@@ -34,8 +36,8 @@ class RecipeAssistant:
     """Suggests, fills, checks, compares and explains, with any RecipeNet checkpoint.
 
     A call takes one recipe (a dict or a line of text) and gives its answer. It also takes many (a list, a file's
-    path, a DataFrame or a Dataset), and then gives a list of answers, computed in batches. What a model cannot answer
-    is a `RecipeError` that says why.
+    path, a DataFrame or a Dataset), and then gives a list of answers, computed in batches. An iterator of recipes
+    gives an iterator of answers. What a model cannot answer is a `RecipeError` that says why.
     """
 
     def __init__(self, model: RecipeNetForSequenceClassification, tokenizer: RecipeNetTokenizer) -> None:
@@ -95,9 +97,8 @@ class RecipeAssistant:
     def similar(self, recipe: Any, among: Any, top: int = 5) -> Any:
         """The nearest `Neighbour`s among those of a `library`, or of anything that `read` takes."""
         _check_count("top", top)
-        return self._answer(
-            recipe, lambda recipes: (among if isinstance(among, Library) else self.library(among)).nearest(recipes, top)
-        )
+        library = cache(lambda: among if isinstance(among, Library) else self.library(among))
+        return self._answer(recipe, lambda recipes: library().nearest(recipes, top))
 
     def explain(self, recipe: Any, target: str | None = None, effects: bool = True) -> Any:
         """An `Explanation` of an outcome, or for a step model of the first [MASK], or else of the next step.
@@ -113,10 +114,12 @@ class RecipeAssistant:
         """The fields and operations that matter most, from explaining a random `sample` of the recipes."""
         _check_count("sample", sample)
         _check_count("seed", seed, least=0)
-        recipes, random = self.read(recipes), np.random.default_rng(seed)
+        recipes, random = self._open(recipes), np.random.default_rng(seed)
+        recipes = recipes if hasattr(recipes, "__getitem__") else list(recipes)
         chosen = self._tolerate(
             [recipes[index] for index in sorted(random.permutation(len(recipes))[:sample].tolist())]
         )
+        NewCategories(self.tokenizer.vocabulary).add(chosen).warn()
         return Explainer(self._base, self.tokenizer).importance(chosen, target, random)
 
     def read(self, source: Any, **options: Any) -> Sequence[Any]:
@@ -124,14 +127,8 @@ class RecipeAssistant:
 
         `options` are those of `read_recipes`. A list or a Dataset of recipes is given back as it is.
         """
-        if not _needs_reading(source):
-            return [source] if is_one_recipe(source) else source if hasattr(source, "features") else list(source)
-        from .sources import read_source  # pandas and datasets would double the wait for one typed recipe
-
-        recipes, notes, _ = read_source(source, self.model, self.tokenizer, ReadingOptions(**options))
-        for note in notes:
-            warnings.warn(note, stacklevel=2)
-        return recipes
+        recipes = self._open(source, **options)
+        return recipes if hasattr(recipes, "features") else list(recipes)
 
     def why_not(self, call: str) -> str | None:
         """Why this model cannot answer `next_step`, `complete`, `fill`, `check` or `calibrate`; None if it can."""
@@ -164,16 +161,41 @@ class RecipeAssistant:
     def checker(self) -> Checker:
         return Checker(self._base, self.tokenizer)
 
-    @torch.inference_mode()
+    def _open(self, source: Any, **options: Any) -> Any:
+        """As `read`, without making the recipes yet."""
+        if not _needs_reading(source):
+            return [source] if is_one_recipe(source) else source
+        from .sources import read_source  # pandas would lengthen the wait for one typed recipe
+
+        recipes, notes, _ = read_source(source, self.model, self.tokenizer, ReadingOptions(**options))
+        for note in notes:
+            warnings.warn(note, stacklevel=3)
+        return recipes
+
     def _answer(self, recipe: Any, answer: Callable[[list[Recipe]], list[Any]]) -> Any:
         is_one = not names_a_file(recipe) if isinstance(recipe, str) else not _needs_reading(recipe)
         if is_one and is_one_recipe(recipe):
-            return answer(list(as_recipes([recipe])))[0]
-        return answer(list(as_recipes(self.read(recipe))))
+            [only] = self._answers([recipe], answer)
+            return only
+        answers = self._answers(self._open(recipe), answer)
+        return answers if isinstance(recipe, Iterator) else list(answers)
+
+    def _answers(self, recipes: Iterable[Any], answer: Callable[[list[Recipe]], list[Any]]) -> Iterator[Any]:
+        new = NewCategories(self.tokenizer.vocabulary)
+
+        def answer_chunk(chunk: list[Recipe]) -> list[Any]:
+            with torch.inference_mode():
+                answers = answer(chunk)
+            new.add(chunk)
+            return answers
+
+        for answers in map_chunks(answer_chunk, recipes):
+            yield from answers
+        new.warn()
 
     def _tolerate(self, recipes: Iterable[Any]) -> list[Recipe]:
         """A collection need not be the user's own to mend, so names that the model lacks only warn."""
-        found = list(as_recipes(recipes))
+        found = list(as_recipes(each_row(recipes)))
         if unseen := unseen_names(found, self.tokenizer.vocabulary):
             warnings.warn(" ".join(unseen), stacklevel=3)
         return found

@@ -1,13 +1,12 @@
 """Recipes under the model's own spellings, so that an answer can be matched with what the user wrote."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from modeling_recipenet.errors import RecipeError, nearest_known, quote
+from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.recipe import LIST_TYPES, is_operation_key
 from modeling_recipenet.recipe_text import OPERATION, Recipe
-from modeling_recipenet.values import MASK, UNKNOWN, is_absent
+from modeling_recipenet.values import is_absent
 from modeling_recipenet.vocabulary import UNNAMED_OPERATION, Vocabulary
 
 
@@ -36,24 +35,6 @@ def items_of(value: Any) -> Iterable[Any]:
 def count_values(recipe: Recipe) -> int:
     """Operations and the items of lists count too."""
     return sum(1 for slot in slots_of(recipe) for value in slot.values() for _ in items_of(value))
-
-
-def new_categories(recipes: Iterable[Recipe], vocabulary: Vocabulary) -> list[str]:
-    """A sentence for each field with values that the model lacks. A misspelt one changes an answer without a sign."""
-    written: defaultdict[str, dict[str, None]] = defaultdict(dict)
-    for recipe in recipes:
-        for slot in slots_of(recipe):
-            for name, value in slot.items():
-                written[name].update((str(item), None) for item in items_of(value) if not is_absent(item))
-    sentences = []
-    for name, values in written.items():
-        if (index := vocabulary.field_index.find(name)) is None or (field := vocabulary.fields[index]).scale:
-            continue
-        if new := [v for v in values if v not in (MASK, UNKNOWN) and field.category_index.find(v) is None]:
-            more = f" and {len(new) - 1:,} more" if len(new) > 1 else ""
-            nearest = "" if more else f" {nearest_known(new[0], field.categories)}"
-            sentences.append(f"Read as unknown: {field.name} {quote(new[0])}{more}.{nearest}")
-    return sentences
 
 
 def _named(fields: Mapping[str, Any], vocabulary: Vocabulary, is_step: bool) -> dict[str, Any]:

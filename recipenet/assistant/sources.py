@@ -1,6 +1,5 @@
 """Recipes for a model, from a file, a table or a data set's name."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ from ..reading import Reading, ReadingOptions, read
 
 
 class Source(NamedTuple):
-    recipes: Sequence[Any]
+    recipes: Any  # a Dataset or a `Reading`, neither of which holds its recipes as dicts
     notes: list[str]  # what was not used
     reading: Reading | None = None
 
@@ -39,4 +38,4 @@ def read_source(
             options = data.reading_options(options)
     reading = read(source, options, OutcomeModel(model, tokenizer).schema)
     notes = [f"Left out {quote(name)}: {why}" for name, why in reading.left_out.items()]
-    return Source(reading.recipes, notes, reading)
+    return Source(reading, notes, reading)

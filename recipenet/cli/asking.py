@@ -1,16 +1,17 @@
 """What the assistant's commands share: a model and recipes go in, and a table or JSON comes out."""
 
 import argparse
-import json
 import math
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, is_dataclass
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any
+from itertools import islice, tee
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..output import json_list, print_whole
 from .reading_flags import add_reading_flags, reading_options
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 MODEL_HELP = "a model's folder, a shipped model such as solgel, or OWNER/NAME on the Hub"
 COLLECTION_HELP = "a file, or a data set such as solgel or solgel:test"
+_TABLE_ROWS = 1000  # a table is laid out in memory
 
 
 def new_parser(command: str, description: str) -> argparse.ArgumentParser:
@@ -40,19 +42,20 @@ def show_warnings_as_notes() -> None:
 
 
 def note(text: str) -> None:
-    from ..console import plain
+    sys.stderr.write(line_text(text))
 
-    print(plain(text).plain, file=sys.stderr)
+
+class Answered(NamedTuple):
+    name: Any  # the recipe's id, or else its number
+    recipe: Any
+    answer: Any
 
 
 class Asking:
     """One run of a command. Whether the model can answer `call` is settled before any file is read."""
 
     def __init__(self, arguments: argparse.Namespace, call: str | None = None) -> None:
-        from modeling_recipenet.recipe import as_recipes
-
         from ..assistant import RecipeAssistant
-        from ..assistant.naming import new_categories
 
         show_warnings_as_notes()
         self.arguments, self.assistant = arguments, RecipeAssistant.from_pretrained(arguments.model)
@@ -60,12 +63,7 @@ class Asking:
             self.assistant.require(call)
         self.is_typed = self._is_typed(arguments.recipes)
         self.source = None if self.is_typed else self.read(arguments.recipes)
-        self.recipes = list(as_recipes(self.source.recipes if self.source else [arguments.recipes]))
-        for text in new_categories(self.recipes, self.assistant.tokenizer.vocabulary):
-            note(text)
-        self.ids = [
-            number if recipe.get("id") is None else recipe["id"] for number, recipe in enumerate(self.recipes, 1)
-        ]
+        self.recipes = self.source.recipes if self.source else [arguments.recipes]
 
     def read(self, source: str) -> "Source":
         from ..assistant.sources import read_source
@@ -77,20 +75,24 @@ class Asking:
             note(text)
         return found
 
-    def print_json(self, **columns: Sequence[Any]) -> None:
-        rows = zip(self.ids, *columns.values(), strict=True)
-        print_json([dict(zip(("id", *columns), row, strict=True)) for row in rows])
+    def answers(self, call: Callable[..., Iterator[Any]], *options: Any) -> Iterator[Answered]:
+        """What a call of the assistant says of each recipe. Only a chunk of them is in memory at a time."""
+        from modeling_recipenet.recipe import as_recipes
 
-    def print_tables(self, title: str, rows_by_recipe: Sequence[list[dict[str, str]]]) -> None:
+        from ..streaming import each_row
+
+        recipes, asked = tee(as_recipes(each_row(self.recipes)))
+        for number, (answer, recipe) in enumerate(zip(call(asked, *options), recipes, strict=True), 1):
+            yield Answered(number if recipe.get("id") is None else recipe["id"], recipe, answer)
+
+    def print_tables(self, title: str, rows_by_recipe: Iterable[tuple[Any, list[dict[str, str]]]]) -> None:
         """As one table, which names the recipes of a file in its first column."""
-        print_table(
-            title,
-            [
-                row if self.is_typed else {"recipe": "" if number else str(name), **row}
-                for name, rows in zip(self.ids, rows_by_recipe, strict=True)
-                for number, row in enumerate(rows)
-            ],
+        rows = (
+            row if self.is_typed else {"recipe": "" if number else str(name), **row}
+            for name, own in rows_by_recipe
+            for number, row in enumerate(own)
         )
+        print_whole(table_text(title, rows))
 
     def _is_typed(self, text: str) -> bool:
         """A recipe has its punctuation, or begins with an operation, however spelt. An existing file goes first."""
@@ -104,27 +106,32 @@ class Asking:
         return is_operation or not text.strip() or any(mark in text for mark in ("->", "→", "=", "[", ": "))
 
 
-def print_table(title: str, rows: Sequence[dict[str, str]]) -> None:
+def table_text(title: str, rows: Iterable[dict[str, str]]) -> Iterator[str]:
+    """A long table repeats its header."""
     from rich.console import Console
 
     from ..console import table
 
-    if rows:
-        Console().print(table(title, rows[0], (row.values() for row in rows)))
+    console, rows = Console(), iter(rows)
+    while part := list(islice(rows, _TABLE_ROWS)):
+        with console.capture() as drawn:
+            console.print(table(title, part[0], (row.values() for row in part)))
+        yield drawn.get()
+        title = ""
+
+
+def line_text(text: str) -> str:
+    from ..console import plain
+
+    return f"{plain(text).plain}\n"
 
 
 def print_line(text: str) -> None:
-    from ..console import plain
-
-    print(plain(text).plain)
+    sys.stdout.write(line_text(text))
 
 
-def print_json(answers: Any) -> None:
-    print(
-        json.dumps(
-            _jsonable(answers), indent=1, ensure_ascii="utf" not in (sys.stdout.encoding or "").lower(), default=str
-        )
-    )
+def print_json(answers: Iterable[Any]) -> None:
+    print_whole(json_list(map(_jsonable, answers), ensure_ascii="utf" not in (sys.stdout.encoding or "").lower()))
 
 
 def _jsonable(value: Any) -> Any:

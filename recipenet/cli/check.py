@@ -1,9 +1,10 @@
 """`recipenet check`: likely mistakes, and an exit status that says whether there are any."""
 
 import sys
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
-from .asking import COLLECTION_HELP, Asking, new_parser, note, print_line
+from .asking import COLLECTION_HELP, Asking, new_parser, note, print_json, print_line
 
 if TYPE_CHECKING:
     from ..assistant import Finding
@@ -38,34 +39,43 @@ def run(argv: list[str]) -> None:
     if arguments.calibrate:
         share = [] if arguments.false_alarms is None else [arguments.false_alarms]
         asking.assistant.calibrate(asking.read(arguments.calibrate).recipes, *share)
-    findings = asking.assistant.check(asking.recipes)
-    unchecked = asking.source.unknown_columns if asking.source else []
+    unchecked, flagged = asking.source.unknown_columns if asking.source else [], 0
+
+    def findings() -> Iterator[tuple[Any, list["Finding"]]]:
+        nonlocal flagged
+        for name, _, found in asking.answers(asking.assistant.check):
+            flagged += bool(found)
+            yield name, found
+
     if arguments.json:
-        asking.print_json(findings=findings)
-    elif any(findings):
-        _print_findings(asking, findings)
+        print_json({"id": name, "findings": found} for name, found in findings())
     else:
-        print_line(f"No findings{' in the columns that the model knows' if unchecked else ''}.")
+        rows = ((name, _rows(asking, index, found)) for index, (name, found) in enumerate(findings()))
+        asking.print_tables("Findings", rows)
+        if not flagged:
+            print_line(f"No findings{' in the columns that the model knows' if unchecked else ''}.")
+        elif not asking.is_typed:
+            print_line(_summary(flagged, len(asking.recipes), asking.assistant.model.config.checking))
     if unchecked:
         note(f"Not checked: {', '.join(map(quote, unchecked))}. Rename each to a known field, or pass it to --ignore.")
-    if any(findings) or unchecked:
+    if flagged or unchecked:
         sys.exit(FOUND_SOMETHING)
 
 
-def _print_findings(asking: Asking, findings: list[list["Finding"]]) -> None:
+def _rows(asking: Asking, index: int, findings: list["Finding"]) -> list[dict[str, str]]:
     from ..assistant.tables import finding_rows
 
-    tables = [finding_rows(found) for found in findings]
+    rows = finding_rows(findings)
     if reading := asking.source and asking.source.reading:
-        for index, (rows, found) in enumerate(zip(tables, findings, strict=True)):
-            for row, finding in zip(rows, found, strict=True):
-                row["where"] = reading.locate(index, finding.step - 1 if finding.step else None, finding.field)
-    asking.print_tables("Findings", tables)
-    if not asking.is_typed:
-        checking = asking.assistant.model.config.checking
-        is_rough = checking["recipes"] * checking["false_alarms"] < 1
-        print_line(
-            f"Findings in {sum(map(bool, findings)):,} of {len(findings):,} recipes. "
-            f"About {100 * checking['false_alarms']:g}% of clean ones get one"
-            + (f", as far as the {checking['recipes']:,} that set the threshold can tell." if is_rough else ".")
-        )
+        for row, finding in zip(rows, findings, strict=True):
+            row["where"] = reading.locate(index, finding.step - 1 if finding.step else None, finding.field)
+    return rows
+
+
+def _summary(flagged: int, count: int, checking: dict[str, Any]) -> str:
+    is_rough = checking["recipes"] * checking["false_alarms"] < 1
+    return (
+        f"Findings in {flagged:,} of {count:,} recipes. "
+        f"About {100 * checking['false_alarms']:g}% of clean ones get one"
+        + (f", as far as the {checking['recipes']:,} that set the threshold can tell." if is_rough else ".")
+    )

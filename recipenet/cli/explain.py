@@ -1,6 +1,9 @@
 """`recipenet explain`: the steps and fields that moved a prediction, in each recipe or across all."""
 
-from .asking import Asking, new_parser, print_json, print_line, print_table
+from collections.abc import Iterator
+
+from ..output import print_whole
+from .asking import Asking, line_text, new_parser, print_json, table_text
 
 
 def run(argv: list[str]) -> None:
@@ -29,14 +32,18 @@ def run(argv: list[str]) -> None:
         else:
             drawn = f"{min(arguments.sample, len(asking.recipes)):,} of {len(asking.recipes):,}"
             about = f" for {ranking[0].target}" if ranking else ""
-            print_table(f"What matters{about}, across {drawn} recipes", importance_rows(ranking))
+            print_whole(table_text(f"What matters{about}, across {drawn} recipes", importance_rows(ranking)))
         return
-    explanations = asking.assistant.explain(asking.recipes, arguments.target)
+    explanations = asking.answers(asking.assistant.explain, arguments.target)
+
+    def texts() -> Iterator[str]:
+        for name, _, explanation in explanations:
+            title = headline(explanation) if asking.is_typed else f"{name}, {headline(explanation)}"
+            yield from table_text(title, effect_rows(explanation, arguments.top) or [{"part": "nothing else is known"}])
+            if explanation.outside:
+                yield line_text(f"Outside training, so this is a guess: {'; '.join(explanation.outside)}.")
+
     if arguments.json:
-        asking.print_json(explanation=explanations)
-        return
-    for name, explanation in zip(asking.ids, explanations, strict=True):
-        title = headline(explanation) if asking.is_typed else f"{name}, {headline(explanation)}"
-        print_table(title, effect_rows(explanation, arguments.top) or [{"part": "nothing else is known"}])
-        if explanation.outside:
-            print_line(f"Outside training, so this is a guess: {'; '.join(explanation.outside)}.")
+        print_json({"id": name, "explanation": found} for name, _, found in explanations)
+    else:
+        print_whole(texts())

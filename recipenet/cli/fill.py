@@ -1,6 +1,11 @@
 """`recipenet fill`: what each [MASK] is likely to hide."""
 
-from .asking import Asking, new_parser, print_line
+from collections.abc import Iterator
+from typing import Any
+
+from .asking import Answered, Asking, new_parser, print_json, print_line
+
+_TITLE = "Hidden steps and values"
 
 
 def run(argv: list[str]) -> None:
@@ -8,22 +13,35 @@ def run(argv: list[str]) -> None:
     parser.add_argument("--top", type=int, default=3, metavar="N", help="suggestions for a [MASK] (default: 3)")
     arguments = parser.parse_args(argv)
 
-    from modeling_recipenet import RecipeError, format_recipe
+    from modeling_recipenet import format_recipe
 
     from ..assistant.tables import suggestion_rows
 
     asking = Asking(arguments, "fill")
-    masks = asking.assistant.fill(asking.recipes, arguments.top)
-    if not any(masks):
-        raise RecipeError("Nothing is hidden. Write [MASK] for a step or a value: 'Mixing -> [MASK] -> Heating'.")
-    filled = [
-        asking.assistant.apply(recipe, [suggestions[0] for suggestions in found])
-        for recipe, found in zip(asking.recipes, masks, strict=True)
-    ]
+    answers = _refusing_none(asking.answers(asking.assistant.fill, arguments.top))
+
+    def filled(recipe: Any, masks: list[Any]) -> Any:
+        return asking.assistant.apply(recipe, [suggestions[0] for suggestions in masks])
+
+    def rows(masks: list[Any]) -> list[dict[str, str]]:
+        return [row for suggestions in masks for row in suggestion_rows(suggestions)]
+
     if arguments.json:
-        asking.print_json(masks=masks, filled=filled)
-        return
-    rows = [[row for suggestions in found for row in suggestion_rows(suggestions)] for found in masks]
-    asking.print_tables("Hidden steps and values", rows)
-    if asking.is_typed:
-        print_line(format_recipe(filled[0]))
+        print_json({"id": name, "masks": masks, "filled": filled(recipe, masks)} for name, recipe, masks in answers)
+    elif asking.is_typed:
+        [(name, recipe, masks)] = answers
+        asking.print_tables(_TITLE, [(name, rows(masks))])
+        print_line(format_recipe(filled(recipe, masks)))
+    else:
+        asking.print_tables(_TITLE, ((name, rows(masks)) for name, _, masks in answers))
+
+
+def _refusing_none(answers: Iterator[Answered]) -> Iterator[Answered]:
+    from modeling_recipenet import RecipeError
+
+    has_mask = False
+    for answered in answers:
+        has_mask |= bool(answered.answer)
+        yield answered
+    if not has_mask:
+        raise RecipeError("Nothing is hidden. Write [MASK] for a step or a value: 'Mixing -> [MASK] -> Heating'.")

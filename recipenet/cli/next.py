@@ -1,6 +1,7 @@
 """`recipenet next`: the likely next steps with their conditions, or whole endings."""
 
-from .asking import Asking, new_parser, print_line
+from ..output import print_whole
+from .asking import Asking, line_text, new_parser, print_json
 
 
 def run(argv: list[str]) -> None:
@@ -17,14 +18,15 @@ def run(argv: list[str]) -> None:
 
     asking = Asking(arguments, "complete" if arguments.complete else "next_step")
     if arguments.complete:
-        endings = asking.assistant.complete(asking.recipes, arguments.count, arguments.seed)
+        endings = asking.answers(asking.assistant.complete, arguments.count, arguments.seed)
         if arguments.json:
-            return asking.print_json(endings=endings)
-        for name, recipes in zip(asking.ids, endings, strict=True):
-            for recipe in recipes:  # a line each, to be given to another command as it is
-                print_line(format_recipe(recipe) if asking.is_typed else f"{name}  {format_recipe(recipe)}")
-        return None
-    suggestions = asking.assistant.next_step(asking.recipes, arguments.top)
+            return print_json({"id": name, "endings": found} for name, _, found in endings)
+        return print_whole(  # a line each, to be given to another command as it is
+            line_text(format_recipe(recipe) if asking.is_typed else f"{name}  {format_recipe(recipe)}")
+            for name, _, found in endings
+            for recipe in found
+        )
+    suggestions = asking.answers(asking.assistant.next_step, arguments.top)
     if arguments.json:
-        return asking.print_json(suggestions=suggestions)
-    return asking.print_tables("Next step", [suggestion_rows(found) for found in suggestions])
+        return print_json({"id": name, "suggestions": found} for name, _, found in suggestions)
+    return asking.print_tables("Next step", ((name, suggestion_rows(found)) for name, _, found in suggestions))

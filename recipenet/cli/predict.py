@@ -3,8 +3,13 @@
 import argparse
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from ..output import print_whole
 from .reading_flags import add_reading_flags, reading_options
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 def run(argv: list[str]) -> None:
@@ -29,7 +34,7 @@ def run(argv: list[str]) -> None:
     from modeling_recipenet.errors import quote
 
     from ..console import quiet_libraries
-    from ..outcomes.export import as_csv, as_json, check_destination, write_table
+    from ..outcomes.export import as_csv, as_json, check_destination, write_tables
     from ..outcomes.model import OUTSIDE, OutcomeModel
     from ..reading import read
     from ..reports.reading import left_out_table
@@ -41,12 +46,18 @@ def run(argv: list[str]) -> None:
     reading = read(arguments.file, reading_options(arguments), model.schema)
     if reading.left_out:
         Console(stderr=True).print(left_out_table(reading))
-    table = model.predict_reading(reading, arguments.level)
     if reading.missing:
         print(f"The file has no column for {', '.join(map(quote, reading.missing))}.", file=sys.stderr)
-    if arguments.output:
-        write_table(table, arguments.output)
-        outside = (table.iloc[:, -1] != "").sum()
-        print(f"Wrote {len(table):,} predictions to {arguments.output}; {outside:,} are marked {OUTSIDE!r}.")
-    else:
-        sys.stdout.write(as_json(table) if arguments.json else as_csv(table))
+    tables, outside = model.predict_reading(reading, arguments.level), 0
+    if not arguments.output:
+        print_whole(as_json(tables) if arguments.json else as_csv(tables))
+        return
+
+    def counted(table: "DataFrame") -> "DataFrame":
+        nonlocal outside
+        outside += (table.iloc[:, -1] != "").sum()
+        return table
+
+    check_destination(arguments.output, arguments.overwrite, len(reading))
+    write_tables(map(counted, tables), arguments.output)
+    print(f"Wrote {len(reading):,} predictions to {arguments.output}; {outside:,} are marked {OUTSIDE!r}.")

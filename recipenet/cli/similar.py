@@ -1,6 +1,6 @@
 """`recipenet similar`: the nearest recipes in a file or a data set, and what differs."""
 
-from .asking import COLLECTION_HELP, Asking, new_parser
+from .asking import COLLECTION_HELP, Asking, new_parser, print_json
 
 
 def run(argv: list[str]) -> None:
@@ -12,8 +12,8 @@ def run(argv: list[str]) -> None:
     from ..assistant.tables import neighbour_rows
 
     asking = Asking(arguments)
-    neighbours = asking.assistant.similar(asking.recipes, asking.read(arguments.among).recipes, arguments.top)
+    neighbours = asking.answers(asking.assistant.similar, asking.read(arguments.among).recipes, arguments.top)
     if arguments.json:
-        asking.print_json(neighbours=neighbours)
+        print_json({"id": name, "neighbours": found} for name, _, found in neighbours)
     else:
-        asking.print_tables("Nearest recipes", [neighbour_rows(found) for found in neighbours])
+        asking.print_tables("Nearest recipes", ((name, neighbour_rows(found)) for name, _, found in neighbours))

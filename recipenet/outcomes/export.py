@@ -1,68 +1,94 @@
-"""Write predictions as CSV, Excel or JSON. Text stays text when a spreadsheet opens them."""
+"""Write predictions as CSV, Excel or JSON, a table at a time. Text stays text when a spreadsheet opens them."""
 
+import codecs
 import io
-import json
 import re
+import shutil
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 import pandas as pd
 
-from modeling_recipenet import RecipeError
+from modeling_recipenet.errors import RecipeError
+
+from ..output import json_list
+
+Tables = Iterable[pd.DataFrame]  # the parts of one table, in order
 
 _FORMULA = re.compile(r"\s*[=@]|\s*[-+](?![\d.]+$)|[\t\r]")
 _EXCEL_ROWS = 1_048_575
+_WIDEST_COLUMN = 100
 
 
-def as_csv(table: pd.DataFrame, separator: str = ",") -> str:
+def as_csv(tables: Tables, separator: str = ",") -> Iterator[str]:
     """CSV has no types, so text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def protect(cell: Any) -> Any:
         return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
-    return str(table.map(protect).rename(columns=protect).to_csv(index=False, sep=separator, lineterminator="\n"))
+    for index, table in enumerate(tables):
+        safe = table.map(protect).rename(columns=protect)
+        yield safe.to_csv(index=False, header=not index, sep=separator, lineterminator="\n")
 
 
-def _text_file(text: str) -> bytes:
-    return text.encode("ascii" if text.isascii() else "utf-8-sig")  # without the mark, Excel garbles "°C"
+def as_json(tables: Tables) -> Iterator[str]:
+    return json_list(record for table in tables for record in table.to_dict(orient="records"))
 
 
-def _excel(table: pd.DataFrame) -> bytes:
-    if len(table) > _EXCEL_ROWS:
-        raise RecipeError(f"Excel holds {_EXCEL_ROWS:,} rows, and there are {len(table):,}. Write a .csv file.")
-    options = {"strings_to_formulas": False, "strings_to_urls": False}
-    with pd.ExcelWriter(buffer := io.BytesIO(), engine="xlsxwriter", engine_kwargs={"options": options}) as writer:
-        sheet = writer.book.add_worksheet("Predictions")
-        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # or "{=1}" is still a formula
-        table.to_excel(writer, sheet_name="Predictions", index=False, freeze_panes=(1, 1))
-        sheet.autofit()
-    return buffer.getvalue()
+def _excel(tables: Tables) -> Iterator[bytes]:
+    import xlsxwriter
+
+    with TemporaryDirectory() as scratch:
+        book = xlsxwriter.Workbook(packed := io.BytesIO(), {"constant_memory": True, "tmpdir": scratch})
+        sheet, row = book.add_worksheet("Predictions"), 0
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # never a formula or a link
+        sheet.freeze_panes(1, 1)
+        for index, table in enumerate(tables):
+            rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+            if not index:
+                sheet.write_row(0, 0, table.columns, book.add_format({"bold": True}))
+                for column, cells in enumerate(zip(table.columns, *rows, strict=True)):
+                    sheet.set_column(column, column, min(2 + max(len(str(cell)) for cell in cells), _WIDEST_COLUMN))
+            for cells in rows:
+                sheet.write_row(row := row + 1, 0, cells)
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None  # the OSError of a full disk
+    yield packed.getvalue()
 
 
-def as_json(table: pd.DataFrame) -> str:
-    return json.dumps(table.to_dict(orient="records"), indent=1, ensure_ascii=False) + "\n"
-
-
-_WRITERS = {
-    ".csv": lambda table: _text_file(as_csv(table)),
-    ".tsv": lambda table: _text_file(as_csv(table, "\t")),
+_WRITERS: dict[str, Callable[[Tables], Iterator[bytes]]] = {
+    ".csv": lambda tables: map(str.encode, as_csv(tables)),
+    ".tsv": lambda tables: map(str.encode, as_csv(tables, "\t")),
     ".xlsx": _excel,
-    ".json": lambda table: as_json(table).encode(),
+    ".json": lambda tables: map(str.encode, as_json(tables)),
 }
 
 
-def check_destination(path: Path, overwrite: bool) -> None:
+def check_destination(path: Path, overwrite: bool, rows: int = 0) -> None:
     if path.suffix.lower() not in _WRITERS:
         raise RecipeError(f"{path} has no known format. End its name in {', '.join(_WRITERS)}.")
     if path.exists() and not overwrite:
         raise RecipeError(f"{path} exists. Choose another --output, or add --overwrite.")
+    if path.suffix.lower() == ".xlsx" and rows > _EXCEL_ROWS:
+        raise RecipeError(f"Excel holds {_EXCEL_ROWS:,} rows, and there are {rows:,}. Write a .csv file.")
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
-    """The file appears whole or not at all."""
+def write_tables(tables: Tables, path: Path) -> None:
+    """The file appears whole or not at all. Until its last table is made it has no name, so a kill leaves nothing."""
+    suffix, is_ascii = path.suffix.lower(), True
     path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent) as folder:
-        staged = Path(folder, path.name)
-        staged.write_bytes(_WRITERS[path.suffix.lower()](table))
-        staged.replace(path)
+    with TemporaryFile(dir=path.parent) as held:
+        for part in _WRITERS[suffix](tables):
+            held.write(part)
+            is_ascii &= part.isascii()
+        held.seek(0)
+        with TemporaryDirectory(dir=path.parent) as folder:
+            with (staged := Path(folder, path.name)).open("wb") as file:
+                if suffix in (".csv", ".tsv") and not is_ascii:
+                    file.write(codecs.BOM_UTF8)  # without it, Excel garbles "°C"
+                shutil.copyfileobj(held, file)
+            staged.replace(path)

@@ -1,6 +1,6 @@
 """A trained outcome model, answering in the user's own labels and units."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -15,6 +15,7 @@ from modeling_recipenet.encoding import EncodingError
 
 from ..checkpoints import load_checkpoint
 from ..reading import Reading, schema_of
+from ..streaming import map_chunks
 from ..training.examples import Examples, map_batches
 from ..training.tokenized import TokenizedRecipes
 from .calibration import interval
@@ -83,20 +84,24 @@ class OutcomeModel:
         parts = split_outputs(self.outcomes, self.outputs(TokenizedRecipes(recipes, self.tokenizer)))
         return [softmax(part, axis=1) if part.ndim == 2 else part for part in parts]
 
-    def predict_reading(self, reading: Reading, level: float = 0.9) -> pd.DataFrame:
-        """`predict` for a file of any length, a batch at a time, with errors that name the row."""
-        tables: list[pd.DataFrame] = []
+    def predict_reading(self, reading: Reading, level: float = 0.9) -> Iterator[pd.DataFrame]:
+        """`predict` for a file of any length, a part of the table at a time, with errors that name the row."""
+        first = 0
         for recipes in reading.batches():
             try:
-                tables.append(self.predict(recipes, level))
+                yield self._table(recipes, level)
             except EncodingError as error:
                 index, step, field = error.place
-                where = reading.locate(sum(map(len, tables)) + index, step - 1 if step else None, field)
-                raise RecipeError(f"{where}: {error}") from None
-        return pd.concat(tables, ignore_index=True)
+                raise RecipeError(
+                    f"{reading.locate(first + index, step - 1 if step else None, field)}: {error}"
+                ) from None
+            first += len(recipes)
 
-    def predict(self, recipes: Sequence[dict[str, Any]], level: float = 0.9) -> pd.DataFrame:
+    def predict(self, recipes: Iterable[Any], level: float = 0.9) -> pd.DataFrame:
         """A row a recipe: its id, each outcome with its interval or probabilities, and what is new to the model."""
+        return pd.concat(map_chunks(lambda chunk: self._table(chunk, level), recipes), ignore_index=True)
+
+    def _table(self, recipes: Sequence[dict[str, Any]], level: float) -> pd.DataFrame:
         columns: list[tuple[str, Any]] = [("id", [recipe.get("id") for recipe in recipes])]
         for outcome, answer in zip(self.outcomes, self.answers(recipes), strict=True):
             name = outcome["name"]

@@ -1,5 +1,6 @@
 """Recipes that are nested already, put in the common form so that the same rules and checks apply to them."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -17,8 +18,8 @@ from .limits import check_limit
 from .names import field_spelling, key, split_unit
 from .roles import Roles
 from .row_keys import find_id_columns, read_order
-from .sources.grid import Documents, cells_of
-from .sources.records import flatten
+from .sources.grid import Documents
+from .sources.records import Records, Stated
 from .steps import Steps
 from .table import Column, Table, Where
 
@@ -29,35 +30,48 @@ _OWN_KEYS |= {"label": "outcomes", "labels": "outcomes"}  # as Trainer names the
 
 def arrange(documents: Documents, roles: Roles, title: str = "") -> Steps:
     """A recipe without an id gets its number. `title` tells this file's recipes from those of others in a folder."""
-    sections: dict[str, list[Mapping[str, Any]]] = {"": [], "field": [], "outcomes": []}
-    steps, lengths = [], []
-    for index, document in enumerate(documents.recipes):
-        own, its_steps = _take_apart(document, documents, index)
-        for role, entries in sections.items():
-            entries.append(own.get(role, {}))
-        steps += its_steps
-        lengths.append(len(its_steps))
-    recipe = np.repeat(np.arange(len(lengths)), lengths)
-    starts = np.cumsum([0, *lengths])
+    place, starts = documents.place, [0]
 
     def where_step(row: int) -> str:
-        return f"{documents.where(recipe[row])}, step {row - starts[recipe[row]] + 1}"
+        index = bisect_right(starts, row) - 1
+        return f"{documents.where(index)}, step {row - starts[index] + 1}"
+
+    def new_records(where: Where) -> Records:
+        return Records(lambda row, header: f"{where(row)}, {quote(split_unit(header)[0])}", check)
+
+    def check(rows: int, names: int) -> None:
+        check_limit("fields", names, place)
+        check_limit("cells", names * rows, place)
+
+    sections, steps = (
+        {role: new_records(documents.where) for role in ("", "field", "outcomes")},
+        new_records(where_step),
+    )
+    for index, document in enumerate(documents.recipes):
+        own, its_steps = _take_apart(document, documents, index)
+        for role, records in sections.items():
+            records.extend([own.get(role, {})])
+        starts.append(starts[-1] + len(its_steps))
+        steps.extend(its_steps)
+    if not (count := len(starts) - 1):
+        raise RecipeError(f"There is no recipe in {place}. Give a list of recipes, or of a table's rows.")
+    recipe = np.repeat(np.arange(count), np.diff(starts))
 
     columns = [
         replace(column, level="recipe", role=role or _OWN_KEYS.get(key(column.name), ""))
-        for role, entries in sections.items()
-        for column in _columns(entries, documents.where, documents.place)
+        for role, records in sections.items()
+        for column in _columns(records, documents.where)
     ]
-    top = Table(documents.place, "", [c for c in columns if not c.role], documents.where, len(lengths))
+    top = Table(documents.place, "", [c for c in columns if not c.role], documents.where, count)
     id_columns = [c for c in top.columns if c.name == "id" and not roles.flagged("recipe_id")]
     id_columns = id_columns or find_id_columns(top, roles, [])
-    written = zip(*(column.cells.as_text().tolist() for column in id_columns), range(len(lengths)), strict=True)
+    written = zip(*(column.cells.as_text().tolist() for column in id_columns), range(count), strict=True)
     prefix = f"{title}/" if title else ""
     ids = ["/".join(filter(None, parts)) or f"{prefix}{index + 1}" for *parts, index in written]
     ids = [title] if title and len(ids) == 1 and not id_columns else ids
     columns = [column for column in columns if column not in id_columns]
 
-    of_steps = list(_columns(steps, where_step, documents.place))
+    of_steps = list(_columns(steps, where_step))
     operations = roles.named("operation", of_steps, documents.place) or [
         c for c in of_steps if key(c.name) == "operation"
     ]
@@ -97,28 +111,24 @@ def _take_apart(document: Any, documents: Documents, index: int) -> tuple[dict[s
         raise RecipeError(f"{documents.where(index)}: {error}") from None
 
 
-def _columns(entries: list[Mapping[str, Any]], where: Where, place: str) -> Iterator[Column]:
-    found: dict[str, dict[int, Any]] = defaultdict(dict)
-    for row, entry in enumerate(entries):
-        for header, value in flatten(entry):
-            if value is not None:
-                found[header][row] = value
-    check_limit("fields", len(found), place)
-    check_limit("cells", len(found) * len(entries), place)
-    counts = Counter({tidy(header): len(values) for header, values in found.items()})
-    spelling, merged = field_spelling(counts), dict[str, dict[int, Any]]()
-    for header, values in found.items():
-        earlier = merged.setdefault(spelling[tidy(header)], values)
-        if earlier is not values and (both := earlier.keys() & values.keys()):
-            raise RecipeError(f"{where(min(both))}: {quote(header)} is given twice, in two spellings. Keep one.")
-        earlier.update(values)
+def _columns(records: Records, where: Where) -> Iterator[Column]:
+    # Arrow gives every step the names of all, with None for those that it lacks.
+    given = {header: stated.without_gaps() for header, stated in records.columns().items()}
+    found = sorted(
+        ((header, stated) for header, stated in given.items() if len(stated.rows)), key=lambda entry: entry[1].rows[0]
+    )
+    spelling = field_spelling(Counter({tidy(header): len(stated.rows) for header, stated in found}))
+    merged: defaultdict[str, list[Stated]] = defaultdict(list)
+    for header, stated in found:
+        for earlier in merged[spelling[tidy(header)]]:
+            if len(both := np.intersect1d(earlier.rows, stated.rows)):
+                raise RecipeError(f"{where(both[0])}: {quote(header)} is given twice, in two spellings. Keep one.")
+        merged[spelling[tidy(header)]].append(stated)
     names = Counter(split_unit(header)[0] for header in merged)
-    for header, values in merged.items():
+    for header, parts in merged.items():
         name, unit = split_unit(header)
-        rows, places = list(values), np.full(len(entries), -1)
-        places[rows] = np.arange(len(rows))
-        cells = cells_of(values.values(), lambda i, rows=rows, name=name: f"{where(rows[i])}, {quote(name)}")  # type: ignore[misc]
-        yield Column(name if names[name] == 1 else header, cells.take(places), where, header, unit)
+        cells = Stated.concat(parts).among(records.count)
+        yield Column(name if names[name] == 1 else header, cells, where, header, unit)
 
 
 def _only_counts(column: Column, recipe: np.ndarray, roles: Roles) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, cast
 
 import numpy as np
@@ -21,11 +21,12 @@ from .steps import Steps
 from .table import Where
 
 _BATCH_STEPS = 50_000
+_BATCH_CELLS = 1_000_000
 
 
 @dataclass
 class Reading:
-    """The recipes of a source, and how they were read."""
+    """The recipes of a source, and how they were read. Looping over it makes them as they are needed."""
 
     schema: dict[str, Any]
     """To be saved with a model, and passed to `read` as `saved`."""
@@ -41,11 +42,22 @@ class Reading:
 
     @cached_property
     def recipes(self) -> list[dict[str, Any]]:
-        return self._assemble(0, len(self._steps.ids))
+        return self._assemble(0, len(self))
+
+    def __len__(self) -> int:
+        return len(self._steps.ids)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        index = range(len(self))[index]
+        return self._assemble(index, index + 1)[0]
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return chain.from_iterable(self.batches())
 
     def batches(self) -> Iterator[list[dict[str, Any]]]:
         """The recipes in order, some thousands at a time. All at once, they take many times the table's memory."""
-        starts = np.unique([0, *self._steps.recipe[::_BATCH_STEPS], len(self._steps.ids)]).tolist()
+        size = min(_BATCH_STEPS, _BATCH_CELLS // (1 + len(self.schema["fields"])))
+        starts = np.unique([0, *self._steps.recipe[::size], len(self)]).tolist()
         return (self._assemble(start, stop) for start, stop in pairwise(starts))
 
     def locate(self, recipe_index: int, step_index: int | None = None, field: str | None = None) -> str:

@@ -35,7 +35,7 @@ class Cells:
     @classmethod
     def as_written(cls, raw: Any) -> Self:
         """Cells from an array, a Series or a list."""
-        codes, distinct = factorize(_objects(raw) if isinstance(raw, list) else raw)
+        codes, distinct = factorize(objects(raw) if isinstance(raw, list) else raw)
         return cls(codes, distinct.tolist())
 
     def cleaned(self) -> Self:
@@ -79,7 +79,7 @@ class Cells:
 
     @cached_property
     def _by_code(self) -> np.ndarray:
-        return _objects([*self.values, None])
+        return objects([*self.values, None])
 
     def counts(self) -> list[int]:
         """How many rows hold each value."""
@@ -103,7 +103,7 @@ class Cells:
 
     def recode(self, values: list[Any]) -> Self:
         """The same rows with each value replaced. Values that become equal are merged, and None empties a cell."""
-        codes, distinct = pd.factorize(_objects(values))
+        codes, distinct = pd.factorize(objects(values))
         return type(self)(np.append(codes, -1).astype(_CODE)[self.codes], distinct.tolist())
 
     def map(self, function: Callable[[Any], Any]) -> Self:
@@ -127,7 +127,7 @@ def factorize(values: Any) -> tuple[np.ndarray, Any]:
     return codes.astype(_CODE), distinct
 
 
-def _objects(values: list[Any]) -> np.ndarray:
+def objects(values: list[Any]) -> np.ndarray:
     return np.fromiter(values, object, len(values))  # np.array would unpack tuples
 
 

@@ -41,7 +41,8 @@ def test_a_small_percentage_is_read_where_training_had_small_ones(model, sheet):
 def test_batches_give_the_predictions_of_the_whole(model, sheet, monkeypatch):
     monkeypatch.setattr("recipenet.reading.reader._BATCH_STEPS", 100)
     reading = read(sheet, saved=model.schema)
-    pd.testing.assert_frame_equal(model.predict_reading(reading), model.predict(reading.recipes), atol=1e-3)
+    parts = pd.concat(model.predict_reading(reading), ignore_index=True)
+    pd.testing.assert_frame_equal(parts, model.predict(reading.recipes), atol=1e-3)
 
 
 def test_the_tokenizers_error_names_the_file_and_the_row(model, sheet, monkeypatch, tmp_path):
@@ -49,4 +50,4 @@ def test_the_tokenizers_error_names_the_file_and_the_row(model, sheet, monkeypat
     last = sheet["run"] == sheet["run"].iloc[-1]
     sheet.assign(target=sheet["target"].mask(last, "co")).to_csv(tmp_path / "new.csv", index=False)
     with pytest.raises(RecipeError, match=f'^new.csv, row {last.argmax() + 2}: .*"co" could be'):
-        model.predict_reading(read(tmp_path / "new.csv", saved=model.schema))
+        list(model.predict_reading(read(tmp_path / "new.csv", saved=model.schema)))

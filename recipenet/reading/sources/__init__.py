@@ -2,24 +2,23 @@
 
 import os
 import re
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
+from types import GeneratorType
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import python_calamine as calamine
 
 from modeling_recipenet.errors import RecipeError, quote
 
 from ..limits import check_limit
 from ..options import ReadingOptions
-from .grid import Documents, Grid
-from .records import from_dataset, from_frame, from_json, load_json, load_parquet
-from .text import decode, load_delimited
-from .workbooks import load_workbook
+from .delimited import load_delimited
+from .frames import from_dataset, from_frame, load_parquet
+from .grid import Documents, Grid, unreadable
+from .json_data import from_entries, from_json, load_json
+from .text import Text
 
 TEXT = (".csv", ".tsv", ".txt", ".tab")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -53,8 +52,10 @@ def load(source: Any, options: ReadingOptions) -> list[Grid] | Documents:
         return from_dataset(source)
     if isinstance(source, Mapping) and any(hasattr(split, "features") for split in source.values()):
         raise RecipeError(f"This is a set of splits. Choose one of {', '.join(map(quote, source))}.")
-    if isinstance(source, Mapping | list | tuple | np.ndarray | pd.Series):
-        return from_json(source if isinstance(source, Mapping) else list(source), "the recipes", "1")
+    if isinstance(source, Mapping):
+        return from_json(source, "the recipes", "1")
+    if isinstance(source, list | tuple | np.ndarray | pd.Series | GeneratorType):
+        return from_entries(source, "the recipes", "1")
     raise RecipeError(
         f"Cannot read a {type(source).__name__}. Give a path, a DataFrame, a Dataset or a list of recipes."
     )
@@ -71,12 +72,12 @@ def _load_file(path: Path, options: ReadingOptions) -> list[Grid] | Documents:
     if not path.stat().st_size:
         raise RecipeError(f"{path.name} is empty. Save or export it again.")
     check_limit("bytes", path.stat().st_size, path.name)
-    try:
+    with unreadable(path):
         if suffix in WORKBOOKS:
+            from .workbooks import load_workbook  # its libraries are slow to import
+
             return load_workbook(path, options.sheet)
         if suffix in PARQUET:
             return load_parquet(path)
-        text = decode(path, options.encoding)
-        return load_json(text, path) if suffix in JSON else [load_delimited(text, path, options.separator)]
-    except (OSError, RecursionError, zipfile.BadZipFile, calamine.CalamineError, pa.ArrowException) as error:
-        raise RecipeError(f"{path.name} cannot be read as a {suffix} file ({error}). Save it again.") from None
+        text = Text(path, options.encoding)
+        return load_json(text) if suffix in JSON else [load_delimited(text, options.separator)]

@@ -1,19 +1,25 @@
 """What every format is loaded into: a grid of cells, or recipes that are nested already."""
 
 import datetime
-from collections.abc import Iterable, Mapping
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import python_calamine as calamine
 
 from modeling_recipenet.errors import RecipeError, quote
+from modeling_recipenet.recipe import LIST_TYPES
 from modeling_recipenet.spelling import tidy
 from modeling_recipenet.values import format_number
 
+from ..names import key
 from ..table import Cells, Where
 
 
@@ -34,16 +40,38 @@ class Documents:
     """Recipes that are nested already."""
 
     place: str
-    recipes: list[Any]
+    recipes: Iterable[Any]  # to be gone through once
     where: Where
+
+
+def is_recipe(entry: Any) -> bool:
+    return isinstance(entry, Mapping) and any(
+        isinstance(value, LIST_TYPES) and key(str(name)) == "steps" for name, value in entry.items()
+    )
+
+
+@contextmanager
+def unreadable(path: Path) -> Iterator[None]:
+    """Turns each library's error for a damaged file into ours."""
+    try:
+        yield
+    except (OSError, RecursionError, zipfile.BadZipFile, calamine.CalamineError, pa.ArrowException) as error:
+        raise RecipeError(
+            f"{path.name} cannot be read as a {path.suffix.lower()} file ({error}). Save it again."
+        ) from None
 
 
 def cells_of(raw: Iterable[Any], where: Where) -> Cells:
     """Cells from values of any Python type."""
-    simple, cells = {str, float, int, type(None)}, list(raw)
+    return simplified(list(raw), where).cleaned()
+
+
+def simplified(cells: list[Any] | np.ndarray, where: Where) -> Cells:
+    """As `cells_of`, but not yet cleaned, which takes a whole column."""
+    simple = {str, float, int, type(None)}
     if not simple.issuperset(map(type, cells)):
         cells = [cell if type(cell) in simple else _simplify(cell, where, row) for row, cell in enumerate(cells)]
-    return Cells.of(cells)
+    return Cells.as_written(cells)
 
 
 def _simplify(cell: Any, where: Where, row: int) -> Any:

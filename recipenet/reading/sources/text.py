@@ -1,43 +1,68 @@
-"""Text files: their encoding, and the cells of a CSV or TSV file."""
+"""A text file in any encoding, a block of lines at a time."""
 
 import io
 import re
+from collections.abc import Iterator
 from itertools import filterfalse, islice
 from pathlib import Path
+from typing import Any
 
 import chardet
-import clevercsv
-import pandas as pd
 
 from modeling_recipenet.errors import RecipeError, quote
 
-from ..limits import check_table
-from ..table import Cells
-from .grid import Grid, numbered
-
-_SEPARATORS = ",;\t|"
-_SAMPLE_LINES = 50
-_SAMPLE_CHARACTERS = 4_000  # sniffing costs far more than parsing
-_CHUNK_CELLS = 4_000_000  # only so many are Python strings at a time
+_BLOCK_CHARACTERS = 2**22
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 _CODE_PAGES = ("cp1252", "mac_roman", "cp1250", "cp1251", "cp1253", "cp1254", "cp850", "cp932", "cp949", "gb18030")
 
 
-def decode(path: Path, encoding: str | None) -> str:
-    data = path.read_bytes()
-    encoding = encoding or _encoding(data, path)
-    try:
-        return data.decode(encoding).lstrip("\ufeff").replace("\0", "")
-    except (LookupError, UnicodeError) as error:
-        raise RecipeError(f"{path.name} cannot be read as {encoding} ({error}). Name another --encoding.") from None
+class Text:
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        self.path, self.encoding = path, encoding or _encoding(path)
+
+    def blocks(self) -> Iterator[str]:
+        """Whole lines, without a byte order mark or NULs."""
+        try:
+            with self.path.open(encoding=self.encoding, newline="") as file:
+                block = (file.read(_BLOCK_CHARACTERS) + file.readline()).lstrip("\ufeff")
+                while block:
+                    yield block.replace("\0", "")
+                    block = file.read(_BLOCK_CHARACTERS) + file.readline()
+        except (LookupError, UnicodeError) as error:
+            cause = getattr(error, "reason", error)
+            raise RecipeError(
+                f"{self.path.name} cannot be read as {self.encoding} ({cause}). Name another --encoding."
+            ) from None
+
+    def as_utf8(self) -> io.BufferedReader:
+        return io.BufferedReader(_Joined(map(str.encode, self.blocks())))
 
 
-def _encoding(data: bytes, path: Path) -> str:
+class _Joined(io.RawIOBase):
+    """Blocks of bytes as one file."""
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks, self._block = filter(None, blocks), io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if count := self._block.readinto(buffer):
+            return count
+        self._block = io.BytesIO(next(self._blocks, b""))
+        return self._block.readinto(buffer)
+
+
+def _encoding(path: Path) -> str:
     """Unicode or Windows-1252. A table has too few words to be sure of any other guess, so the user confirms that."""
-    # Rows of numbers would drown the few cells that tell.
-    lines = b"\n".join(islice((line for line in io.BytesIO(data) if not line.isascii()), 1000))
+    with path.open("rb") as file:
+        start = file.read(_BLOCK_CHARACTERS)
+        file.seek(0)
+        # Rows of numbers would drown the few cells that tell.
+        lines = b"\n".join(islice(filterfalse(bytes.isascii, file), 1000))
     cells = list(dict.fromkeys(filterfalse(bytes.isascii, re.split(rb'[,;"\t\r\n]', lines))))
-    sample = data if b"\0" in data[:100] else b" ".join(cells)
+    sample = start if b"\0" in start[:100] else b" ".join(cells)
     guess = chardet.detect(sample, include_encodings=_UNICODE + _CODE_PAGES, compat_names=False)["encoding"] or "utf-8"
     if guess.startswith("utf"):
         return guess
@@ -49,41 +74,3 @@ def _encoding(data: bytes, path: Path) -> str:
                 'file as "CSV UTF-8".'
             )
     return "cp1252"
-
-
-def load_delimited(text: str, path: Path, separator: str | None) -> Grid:
-    lines = text[: 2**20].splitlines()[:_SAMPLE_LINES]
-    sample = "\n".join(line[: _SAMPLE_CHARACTERS // 4] for line in lines)[:_SAMPLE_CHARACTERS]
-    try:
-        if separator is None:
-            dialect = clevercsv.Detector().detect(sample, delimiters=list(_SEPARATORS))
-            separator = (dialect and dialect.delimiter) or ","
-        separator = "\t" if separator in ("\\t", "tab") else separator
-        width = 1 + max((line.count(separator) for line in lines), default=0)
-        check_table(max(text.count("\n"), text.count("\r")), width, path.name)
-        chunks = pd.read_csv(
-            io.BytesIO(text.encode()),
-            sep=separator,
-            engine="c",
-            names=range(width + 1),  # one to spare, so that a row with a stray separator is named, not guessed at
-            index_col=False,
-            dtype=object,
-            keep_default_na=False,
-            na_values=[""],
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            chunksize=_CHUNK_CELLS // width,
-        )
-        with chunks:
-            parts = [[Cells.as_written(cells.to_numpy()) for _, cells in chunk.items()] for chunk in chunks]
-    except RecipeError:
-        raise
-    except (ValueError, clevercsv.Error) as error:
-        raise RecipeError(
-            f"{path.name} cannot be split into cells ({str(error).strip()}). "
-            "Check that row's quotes and separators, or pass --separator."
-        ) from None
-    if width == 1 and any(mark in sample for mark in _SEPARATORS):
-        raise RecipeError(f"It is not clear what separates the cells of {path.name}. Pass --separator.")
-    columns = [Cells.concat(column).cleaned() for column in zip(*parts, strict=True)]
-    return Grid(path.name, path.stem, columns, numbered(f"{path.name}, row"), separator=separator)

@@ -1,0 +1,90 @@
+"""Sources whose columns have names and types: DataFrames, Datasets and Parquet files."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+
+from modeling_recipenet.spelling import tidy
+from modeling_recipenet.values import is_absent
+
+from ...streaming import each_row
+from ..limits import check_limit, check_table
+from ..table import Cells, Where
+from .grid import Documents, Grid, cells_of, is_recipe, numbered, unreadable
+
+_RECIPES_AT_ONCE = 1000
+
+
+def load_parquet(path: Path) -> list[Grid] | Documents:
+    """A small file may unpack to any size, which its footer tells."""
+    footer = parquet.read_metadata(path)
+    groups = [footer.row_group(index) for index in range(footer.num_row_groups)]
+    check_table(footer.num_rows, footer.num_columns, path.name)
+    check_limit("bytes", sum(group.total_byte_size for group in groups), f"{path.name}, unpacked,")
+    schema = footer.schema.to_arrow_schema()
+    if is_recipe({field.name: [] for field in schema if pa.types.is_nested(field.type)}):
+        return Documents(path.name, _parquet_recipes(path), numbered(f"{path.name}, recipe"))
+    texts = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
+    with parquet.ParquetFile(path, metadata=footer, read_dictionary=texts) as file:
+        frame = file.read().to_pandas(split_blocks=True, self_destruct=True)
+    return from_frame(frame, path.name, path.stem)
+
+
+def _parquet_recipes(path: Path) -> Iterator[dict[Any, Any]]:
+    with unreadable(path), parquet.ParquetFile(path) as file:
+        for batch in file.iter_batches(_RECIPES_AT_ONCE):
+            yield from _with_index(batch.to_pandas()).to_dict("records")
+
+
+def from_dataset(dataset: Any) -> list[Grid] | Documents:
+    check_table(len(dataset), len(dataset.features), "the Dataset")
+    dataset = dataset.with_format(None)
+    labels = {name: feature for name, feature in dataset.features.items() if hasattr(feature, "int2str")}
+    if len(dataset) and is_recipe(dataset[0]):
+        return Documents("the Dataset", each_row(dataset), numbered("the Dataset, recipe"))
+    frame = dataset.to_pandas()
+    for name, feature in labels.items():
+        frame[name] = frame[name].map(dict(enumerate(feature.names)))
+    return from_frame(frame, "the Dataset", "1")
+
+
+def from_frame(frame: pd.DataFrame, place: str, title: str) -> list[Grid] | Documents:
+    check_table(len(frame), len(frame.columns), place)
+    frame = _with_index(frame)
+    if len(frame) and is_recipe(frame.iloc[0].to_dict()):
+        return Documents(place, frame.to_dict("records"), numbered(f"{place}, recipe"))
+    where = numbered(f"{place}, row")
+    names = [
+        ["" if is_absent(name) or str(name).startswith("Unnamed: ") else tidy(name) for name in level]
+        for level in map(frame.columns.get_level_values, range(frame.columns.nlevels))
+    ]
+    return [Grid(place, title, [_from_series(series, where) for _, series in frame.items()], where, names)]
+
+
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """An index that has a name, or holds text, is a column."""
+    if any(frame.index.names) or _holds_text(frame.index):
+        return frame.reset_index(names=[name or "id" for name in frame.index.names], allow_duplicates=True)
+    return frame
+
+
+def _holds_text(values: pd.Series | pd.Index) -> bool:
+    is_coded = isinstance(values.dtype, pd.CategoricalDtype)
+    return pd.api.types.infer_dtype(values.dtype.categories if is_coded else values) == "string"
+
+
+def _from_series(series: pd.Series, where: Where) -> Cells:
+    if series.dtype == np.float32:
+        cells = Cells.as_written(series)
+        return cells.recode(np.array(cells.values, np.float32).astype(str).astype(float).tolist())  # not 0.10000000149
+    if pd.api.types.is_any_real_numeric_dtype(series):
+        return Cells.of(series)
+    if _holds_text(series):
+        cells = Cells.as_written(series)
+        return Cells(cells.codes, list(map(str, cells.values))).cleaned()  # numpy has strings of its own
+    return cells_of(series.tolist(), where)
