@@ -10,7 +10,6 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from itertools import product
 from statistics import fmean, median
-from time import process_time
 from typing import Any
 
 import numpy as np
@@ -29,7 +28,7 @@ from recipenet.console import quiet_libraries
 from .peers.anomalies import Forest, ZScore, numbers_by_operation, numbers_of
 from .planted_mistakes import UNITS, Planted, kinds_of_mistake, plant
 from .results_file import Results, print_table
-from .steps import corpus, fit_ours
+from .steps import corpus, fit_ours, timed
 
 Detector = Callable[[Sequence[Any]], tuple[NDArray, NDArray]]
 
@@ -184,9 +183,7 @@ def measure_speed(assistant: RecipeAssistant) -> dict[str, float]:
 
 
 def _milliseconds(work: Callable[[], Any]) -> float:
-    start = process_time()
-    work()
-    return 1000 * (process_time() - start)
+    return 1000 * timed(work)[1]
 
 
 def sol_gel_assistant(name: str | None) -> RecipeAssistant:

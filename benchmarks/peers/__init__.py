@@ -1,1 +1,1 @@
-"""The boosted trees that RecipeNet is measured against."""
+"""What RecipeNet is measured against: boosted trees, and the usual detectors of odd values."""

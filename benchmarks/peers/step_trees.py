@@ -6,6 +6,8 @@ from typing import Literal, Self, get_args
 import lightgbm
 import numpy as np
 
+from recipenet.steps.scoring import log_loss
+
 from .step_features import Recipes, StepFeatures, Steps
 
 Task = Literal["next-step", "masked-step", "temperature", "temperature-given-verb"]
@@ -82,15 +84,11 @@ class StepTrees:
         return self._targets(steps)[self._cases(steps)]
 
     def score(self, recipes: Recipes) -> dict[str, float]:
-        """`log_loss` and `accuracy`, or `mae` for temperatures."""
+        """`log_loss` by the rule that RecipeNet is scored by, or `mae` for temperatures."""
         predicted, targets = self.predict(recipes), self.targets(recipes)
         if self._regresses:
             return {"mae": float(np.abs(predicted - targets).mean())}
-        likelihoods = np.where(targets >= 0, predicted[np.arange(len(targets)), targets], 0)
-        return {
-            "log_loss": float(-np.log(likelihoods.clip(1e-15)).mean()),
-            "accuracy": float((predicted.argmax(axis=1) == targets).mean()),
-        }
+        return {"log_loss": log_loss(predicted, targets)}
 
     def _cases(self, steps: Steps) -> np.ndarray:
         if self._regresses:

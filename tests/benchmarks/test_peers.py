@@ -62,6 +62,11 @@ def test_step_trees_learn_cases_in_recipe_order_then_step_order(trees, task, fir
     assert model.score(TEST)["log_loss"] < 0.6  # guessing among the six operations gives 1.79
 
 
+def test_an_operation_that_training_lacks_costs_the_trees_no_more_than_it_costs_recipenet(trees):
+    longer = [{**recipe, "steps": [*recipe["steps"], STRANGER]} for recipe in TEST]
+    assert trees["next-step"].score(longer) == trees["next-step"].score(TEST)
+
+
 def test_a_prediction_sees_neither_its_own_step_nor_for_the_next_step_a_later_one(trees):
     recipe = TEST[0]
     changed = with_step(recipe, 3, STRANGER)
