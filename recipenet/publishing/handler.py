@@ -20,7 +20,9 @@ class EndpointHandler:
             raise ValueError('"inputs" must be a recipe as text, such as "Mixing -> Heating", or a list of them.')
         tokenizer: Any = self.fill.tokenizer
         hidden = [tokenizer.mask_token_id in tokenizer.encode(text) for text in texts]
-        if not any(hidden) or "masked-step" not in self.fill.model.config.step_tasks:
+        config = self.fill.model.config
+        # A model that was fine-tuned for outcomes keeps its step heads, but they no longer fit its encoder.
+        if not any(hidden) or config.has_outcome_head or "masked-step" not in config.step_tasks:
             # The Hub's clients expect a list for each input here, even for a single one.
             return self.classify(texts, **{"top_k": None} | parameters)
         if not all(hidden):

@@ -30,7 +30,7 @@ def model_card(model: RecipeNetPreTrainedModel, tokenizer: RecipeNetTokenizer, r
     metadata = ModelCardData(
         library_name="transformers",
         pipeline_tag=pipeline_tag(config),
-        tags=[*_TAGS, *config.step_tasks],
+        tags=_TAGS if config.has_outcome_head else [*_TAGS, *config.step_tasks],
         datasets=[said["hub_dataset"]] if said.get("hub_dataset") else None,
         model_name=f"RecipeNet for {report['dataset']}" if report else None,
         eval_results=list(_results(report)) if report else None,

@@ -16,6 +16,7 @@ from urllib.request import urlopen
 
 import pandas as pd
 import pytest
+import torch
 from huggingface_hub import DatasetCard, FillMaskOutputElement, ModelCard, SpaceCard, TextClassificationOutputElement
 from packaging.requirements import Requirement
 from safetensors.torch import load
@@ -25,6 +26,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 import dataset_scripts
 from recipenet import RecipeNetRegressor, read_recipes
 from recipenet.publishing.handler import EndpointHandler
+from recipenet.publishing.model_files import model_files
 from tests.environments import environment_with, requirements
 from tests.hub_stand_in import ONLY_LOOPBACK, READ_TOKEN, TOKEN, Hub, Repo
 
@@ -185,6 +187,15 @@ def test_the_handler_answers_in_the_shapes_that_the_hubs_client_reads(home, push
     for inputs, message in (None, "must be a recipe"), ("Mixxing", '"Mixing"'), (["Mixing", "[MASK]"], "two requests"):
         with pytest.raises(ValueError, match=message):
             handler({"inputs": inputs})
+
+
+def test_a_step_model_that_was_fine_tuned_for_labels_is_not_offered_for_steps(step_folder, tokenizer, tmp_path):
+    model = AutoModelForSequenceClassification.from_pretrained(step_folder, num_labels=2).train()
+    model(**tokenizer(TEXT, return_tensors="pt"), labels=torch.tensor([1]))
+    model.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    assert flat(EndpointHandler(str(tmp_path))({"inputs": "Mixing -> [MASK]"})).keys() == {"LABEL_0", "LABEL_1"}
+    assert ModelCard(model_files(tmp_path, "owner/tuned")["README.md"].decode()).data.tags == ["recipenet", "recipes"]
 
 
 def test_pushing_and_the_hubs_copy_of_the_data_change_no_weight(cli, home, pushed, tmp_path):
