@@ -46,11 +46,14 @@ def fit_ours(
     seed: int,
     init_from: str | None = None,
     trainer: Mapping[str, Any] = {},
+    tasks: Sequence[str] = STEP_TASKS,
+    preset: str = "default",
+    patience: int = Settings.patience,
     **model: Any,
 ) -> StepFit:
     with TemporaryDirectory() as folder:
         trainer = {"output_dir": folder, "seed": seed, "disable_tqdm": True, **trainer}
-        return fit_steps(training, validation, Settings(model=model, trainer=trainer, init_from=init_from))
+        return fit_steps(training, validation, Settings(preset, model, trainer, init_from, patience), tasks)
 
 
 def measure_ours(name: str, seed: int) -> dict[str, float]:

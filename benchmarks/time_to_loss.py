@@ -7,27 +7,25 @@ its schedule.
 
 from functools import partial
 from statistics import fmean
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from modeling_recipenet.configuration_recipenet import NEXT_STEP
 from recipenet.console import quiet_libraries
-from recipenet.steps.fitting import fit_steps
 from recipenet.training import Settings
 
 from .results_file import Results, parse_arguments, print_table
-from .steps import corpus, timed
+from .steps import corpus, fit_ours, timed
 from .throughput import PLAIN, cases_a_second, methods
 
 _CORPUS = "solgel"
 _SAMPLE_SECONDS = 30
 
 
-def fit(preset: str, **trainer: Any) -> dict[str, Any]:
-    data = corpus(_CORPUS)
-    with TemporaryDirectory() as folder:
-        settings = Settings(preset, trainer={"output_dir": folder, "disable_tqdm": True, **trainer}, patience=0)
-        fitted, seconds = timed(lambda: fit_steps(data["train"], data["validation"], settings, [NEXT_STEP]))
+def fit(preset: str, seed: int = 0, **trainer: Any) -> dict[str, Any]:
+    parts = corpus(_CORPUS)["train"], corpus(_CORPUS)["validation"]
+    fitted, seconds = timed(
+        lambda: fit_ours(*parts, seed, trainer=trainer, tasks=[NEXT_STEP], preset=preset, patience=0)
+    )
     return {"losses": [point["loss"] for point in fitted.curve], "seconds": seconds}
 
 

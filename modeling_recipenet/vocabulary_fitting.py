@@ -17,6 +17,7 @@ MAX_FIELDS = 4096
 MAX_OPERATIONS = 4096
 MAX_CATEGORIES = 512
 _GROUP_COUNT_CAP = 64  # past this a category is simply common
+_MOST_TRACKED = 50_000  # values of a field whose groups are noted. Only measurements differ more often.
 
 
 @dataclass
@@ -41,7 +42,10 @@ class _Sightings:
                 self.first_place[item] = place
             self.counts[item] += 1
             self.levels.add(place[2] > 0)
-            if type(item) is not float and len(groups := self.groups[item]) < _GROUP_COUNT_CAP:
+            if (groups := self.groups.get(item)) is None:
+                if type(item) is not float and len(self.groups) < _MOST_TRACKED:
+                    self.groups[item] = {group}
+            elif len(groups) < _GROUP_COUNT_CAP and type(item) is not float:
                 groups.add(group)
         self.lists += is_list
         self.singles += not is_list

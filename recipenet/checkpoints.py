@@ -14,10 +14,11 @@ from huggingface_hub.errors import StrictDataclassError
 from safetensors import SafetensorError
 from transformers import logging
 
-from modeling_recipenet import RecipeError, RecipeNetTokenizer
+from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetTokenizer
 from modeling_recipenet.modeling_recipenet import RecipeNetPreTrainedModel
 from modeling_recipenet.stored_format import damaged
 
+from .disk import sync_files, sync_names
 from .publishing.repository import download
 
 CONFIG = "config.json"  # moves in last, so a folder that has it is whole
@@ -63,22 +64,38 @@ def is_hub_name(name: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII)) and not Path(name).parent.exists()
 
 
+def load_config(name: str | Path) -> RecipeNetConfig:
+    """To choose a class for `load_checkpoint` without reading the weights."""
+    source = _on_this_machine(name, [CONFIG])
+    with _load_errors(name):
+        return RecipeNetConfig.from_pretrained(source)
+
+
 def load_checkpoint(model_class: type[Model], name: str | Path) -> tuple[Model, RecipeNetTokenizer]:
     """The model and its tokenizer. Only our installed code runs, never the checkpoint's."""
-    source = find_checkpoint(name)
-    if isinstance(source, str):
-        source = download(source, "model", ["*.json", "*.safetensors"])
-    try:
+    source = _on_this_machine(name, ["*.json", "*.safetensors"])
+    with _load_errors(name):
         tokenizer = RecipeNetTokenizer.from_pretrained(source)
         with quiet_transformers():
             model, loaded = model_class.from_pretrained(source, use_safetensors=True, output_loading_info=True)
-    except RecipeError:
-        raise
-    except (OSError, RuntimeError, ValueError, AttributeError, StrictDataclassError) as error:
-        raise RecipeError(f"{name} cannot be loaded: {error}") from None
     if loaded["missing_keys"]:  # even a whole head, which `from_pretrained` takes for a new one
         raise damaged(name, f"it lacks the weight {min(loaded['missing_keys'])}")
     return model, tokenizer
+
+
+def _on_this_machine(name: str | Path, patterns: list[str]) -> Path:
+    source = find_checkpoint(name)
+    return download(source, "model", patterns) if isinstance(source, str) else source
+
+
+@contextmanager
+def _load_errors(name: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except RecipeError:
+        raise
+    except (OSError, RuntimeError, ValueError, TypeError, AttributeError, StrictDataclassError) as error:
+        raise RecipeError(f"{name} cannot be loaded: {error}") from None
 
 
 def save_checkpoint(
@@ -107,7 +124,11 @@ def save_checkpoint(
                 (new / name).write_text(text, encoding="utf-8")
             shutil.copymode(new / CONFIG, weights)  # which is written owner-only
             # Several files cannot move at once, so a spare copy stands in while they do.
-            shutil.copytree(new, staging / "copy" / folder.resolve().name).parent.rename(staging / _SPARE)
+            spare = shutil.copytree(new, staging / "copy" / folder.resolve().name)
+            sync_files([*new.iterdir(), *spare.iterdir()])
+            sync_names(spare)
+            spare.parent.rename(staging / _SPARE)
+            sync_names(staging)
     except BaseException:
         shutil.rmtree(staging)
         raise
@@ -119,6 +140,7 @@ def save_checkpoint(
             (folder / name).unlink(missing_ok=True)
     for path in sorted(new.iterdir(), key=lambda path: path.name == CONFIG):
         path.replace(folder / path.name)
+    sync_names(folder)
     for path in list(folder.glob(f"{STAGING}*")):
         shutil.rmtree(path)
 

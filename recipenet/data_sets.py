@@ -1,15 +1,19 @@
-"""Data sets by name: a builder's, or `owner/name` on the Hub."""
+"""Data sets: a builder's, `owner/name` on the Hub, or one that `datasets` saved here. All are memory-mapped."""
 
+import glob
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from datasets import Dataset, concatenate_datasets, load_dataset
+import pyarrow as pa
+from datasets import Dataset, Features, concatenate_datasets, config, load_dataset, load_from_disk
 from datasets.exceptions import DatasetsError
 from huggingface_hub.dataclasses import strict
 from huggingface_hub.errors import StrictDataclassError
+from pyarrow import compute, parquet
 from yaml import YAMLError
 
 import dataset_scripts
@@ -18,7 +22,7 @@ from modeling_recipenet.errors import RecipeError, nearest_known
 from .checkpoints import is_hub_name
 from .publishing.repository import ABOUT_DATA, download
 from .reading import ReadingOptions
-from .reading.sources import SUFFIXES
+from .reading.sources import PARQUET, SUFFIXES
 
 
 @strict
@@ -44,6 +48,11 @@ class DataSet(NamedTuple):
     def whole(self) -> Dataset:
         return concatenate_datasets(list(self.parts.values()))
 
+    @property
+    def holds_recipes(self) -> bool:
+        """Whether the rows are recipes as a builder's are, so that they need no reading."""
+        return all(_are_recipes(part.features) for part in self.parts.values())
+
     def reading_options(self, given: ReadingOptions) -> ReadingOptions:
         """With these, the reader finds the fields that it found when the data set was published."""
         decimal = given.decimal or ("." if "steps" in next(iter(self.parts.values())).features else None)
@@ -63,6 +72,48 @@ def find_data_set(name: str) -> DataSet | None:
     raise RecipeError(f"{name} is neither a file nor a data set.{hint}")
 
 
+def open_data_set(name: str) -> DataSet | None:
+    """As `find_data_set`, but a folder of `save_to_disk`, and Parquet with a builder's columns, are data sets too."""
+    if data := find_data_set(name):
+        return data
+    path = Path(name)
+    with _read_errors(name):
+        if any(
+            (path / file).is_file() for file in (config.DATASETDICT_JSON_FILENAME, config.DATASET_STATE_JSON_FILENAME)
+        ):
+            parts = load_from_disk(path)
+        elif any(map(_is_parquet_of_recipes, [path, *path.glob("data/*"), *path.glob("*.parquet")])):
+            parts = load_dataset(str(path.resolve())) if path.is_dir() else Dataset.from_parquet(glob.escape(name))
+        else:
+            return None
+        parts = parts if isinstance(parts, Mapping) else {"train": parts}
+        data = DataSet({split: part.with_format(None) for split, part in parts.items()}, _about(path))
+    data.about.is_split_by_group = data.holds_recipes and _keeps_groups_apart(data.parts)
+    return data
+
+
+def _are_recipes(features: Features) -> bool:
+    return "steps" in features and features.items() <= dataset_scripts.RECIPE_FEATURES.items()
+
+
+def _is_parquet_of_recipes(path: Path) -> bool:
+    try:
+        features = Features.from_arrow_schema(parquet.read_schema(path)) if path.suffix.lower() in PARQUET else {}
+    except (OSError, ValueError):  # the reader says what is wrong with it
+        return False
+    return bool(features.get("steps") == dataset_scripts.RECIPE_FEATURES["steps"])
+
+
+def _keeps_groups_apart(parts: Mapping[str, Dataset]) -> bool:
+    """Whether these are the three usual parts, and no group is in two of them. Any other split might flatter."""
+    if parts.keys() != set(dataset_scripts.SPLITS) or not all("group" in part.features for part in parts.values()):
+        return False
+    groups = pa.chunked_array(
+        [compute.unique(part.select_columns("group").with_format("arrow")[:]["group"]) for part in parts.values()]
+    )
+    return bool(len(compute.unique(groups)) == len(groups))
+
+
 def _built(name: str) -> DataSet:
     builder: Any = dataset_scripts.BUILDERS[name]
     parts = dataset_scripts.load(name)
@@ -74,13 +125,22 @@ def _built(name: str) -> DataSet:
 def _downloaded(name: str) -> DataSet:
     """From a copy in the cache: by name, `load_dataset` would also report to a download counter."""
     folder = download(name, "dataset")
-    try:
-        parts = load_dataset(str(folder))
-        written = folder / ABOUT_DATA
-        said = json.loads(written.read_bytes()) if written.exists() else {}
-        about = About(**{entry.name: said[entry.name] for entry in fields(About) if entry.name in said})
-    except (DatasetsError, ValueError, TypeError, YAMLError, StrictDataclassError) as error:
-        problem = " ".join(str(error.__cause__ or error).split())
-        raise RecipeError(f"The data set {name} cannot be read: {problem}") from None
+    with _read_errors(name):
+        parts, about = load_dataset(str(folder)), _about(folder)
     about.is_split_by_group &= parts.keys() == set(dataset_scripts.SPLITS)
     return DataSet(parts, about, name)
+
+
+def _about(folder: Path) -> About:
+    written = folder / ABOUT_DATA
+    said = json.loads(written.read_bytes()) if written.exists() else {}
+    return About(**{entry.name: said[entry.name] for entry in fields(About) if entry.name in said})
+
+
+@contextmanager
+def _read_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (DatasetsError, ValueError, TypeError, KeyError, YAMLError, StrictDataclassError) as error:
+        problem = " ".join(str(error.__cause__ or error).split())
+        raise RecipeError(f"The data set {name} cannot be read: {problem}") from None

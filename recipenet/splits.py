@@ -14,7 +14,10 @@ from modeling_recipenet import RecipeError, RecipeNetTokenizer
 from modeling_recipenet.errors import quote
 from modeling_recipenet.stored_format import END_ID
 
+from .subsets import chunks
+
 _TEST_PARTS = 5  # one of five is held out
+_MEMBER_FOLDS = 5  # at least, so that no member leaves out more than a fifth
 
 
 class Split(NamedTuple):
@@ -32,19 +35,24 @@ def clusters_of(recipes: Sequence[Any], tokenizer: RecipeNetTokenizer, groups: A
 
     Recipes are compared as the tokenizer reads them, so units, case and the order of fields hide no copy.
     """
-    tokens, lengths = tokenizer.encoders[False](recipes)
-    tokens, rows = (
-        array[tokens["input_ids"] != END_ID] for array in (tokens, np.repeat(np.arange(len(recipes)), lengths))
-    )
-    token_hashes = pd.util.hash_pandas_object(pd.DataFrame(tokens), index=False).to_numpy()
-    contents, _ = pd.factorize(np.add.reduceat(token_hashes, np.searchsorted(rows, np.arange(len(recipes)))))
-    if groups is None:
-        groups = [recipe.get("group") if isinstance(recipe, dict) else None for recipe in recipes]
+    hashes, own_groups = [], []
+    for first, chunk in chunks(recipes):
+        hashes.append(_content_hashes(*tokenizer.encoders[False](chunk, first)))
+        own_groups += [recipe.get("group") for recipe in chunk]
+    contents, _ = pd.factorize(np.concatenate(hashes))
+    groups = own_groups if groups is None else groups
     named, _ = pd.factorize(pd.Series(list(groups), dtype=object))
     # Contents and groups are the nodes of a graph, and each recipe with a group is an edge.
     edges, size = (contents[named >= 0], len(recipes) + named[named >= 0]), 2 * len(recipes)
     _, components = connected_components(coo_array((np.ones(len(edges[0])), edges), shape=(size, size)), directed=False)
     return pd.factorize(components[contents])[0]
+
+
+def _content_hashes(tokens: NDArray, lengths: NDArray) -> NDArray:
+    kept = tokens["input_ids"] != END_ID
+    rows = np.repeat(np.arange(len(lengths)), lengths)[kept]
+    token_hashes = pd.util.hash_pandas_object(pd.DataFrame(tokens[kept]), index=False).to_numpy()
+    return np.add.reduceat(token_hashes, np.searchsorted(rows, np.arange(len(lengths))))
 
 
 def assign_folds(clusters: NDArray, count: int, seed: int) -> NDArray:
@@ -59,6 +67,12 @@ def assign_folds(clusters: NDArray, count: int, seed: int) -> NDArray:
     for fold, (_, held_out) in enumerate(GroupKFold(count).split(clusters, groups=shuffled)):
         folds[held_out] = fold
     return folds
+
+
+def left_out_by_members(clusters: NDArray, members: int, seed: int) -> NDArray:
+    """[recipes, members]: whether a member of an outcome model leaves a recipe out. Each has a fold of its own."""
+    count = min(max(members, _MEMBER_FOLDS), len(np.unique(clusters)))
+    return assign_folds(clusters, count, seed)[:, None] == np.arange(members) % count
 
 
 def hold_out(clusters: NDArray, seed: int, parts: int = _TEST_PARTS) -> Split:
@@ -111,7 +125,8 @@ def _latest(times: pd.Series, clusters: NDArray) -> tuple[list[Split], str]:
 
 
 def _required(recipes: Sequence[dict[str, Any]], key: str) -> pd.Series:
-    for recipe in recipes:
-        if recipe.get(key) is None:
-            raise RecipeError(f"Recipe {quote(recipe.get('id'))} has no {key}, so it cannot be placed. Fill it in.")
-    return pd.Series([recipe[key] for recipe in recipes])
+    values = [recipe.get(key) for recipe in recipes]
+    if None in values:
+        name = quote(recipes[values.index(None)].get("id"))
+        raise RecipeError(f"Recipe {name} has no {key}, so it cannot be placed. Fill it in.")
+    return pd.Series(values)

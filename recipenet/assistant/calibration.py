@@ -14,6 +14,7 @@ from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 from modeling_recipenet.layers import take
 from modeling_recipenet.recipe import as_recipe
 
+from ..subsets import sample
 from .answers import COVERAGE
 from .checking import Checker
 from .context import Context
@@ -35,18 +36,17 @@ def calibrate(
     """Set `config.checking` and `config.range_tails` from clean recipes that the model was not trained on."""
     if not 0 < false_alarms < 1:
         raise RecipeError(f"The share of false alarms is {false_alarms:g}, but must lie between 0 and 1.")
-    chosen = np.random.default_rng(0).permutation(len(recipes))[:_MOST_RECIPES].tolist()
-    sample = [as_recipe(recipes[index]) for index in chosen]
-    rows = TokenRows.of(sample, tokenizer, strict=False)
-    sample = sample[: max(_FEWEST_RECIPES, int(np.searchsorted(rows.lengths.cumsum(), _MOST_TOKENS)))]
+    chosen = [as_recipe(recipe) for recipe in sample(recipes, _MOST_RECIPES)[0]]
+    rows = TokenRows.of(chosen, tokenizer, strict=False)
+    chosen = chosen[: max(_FEWEST_RECIPES, int(np.searchsorted(rows.lengths.cumsum(), _MOST_TOKENS)))]
 
-    surprises = sorted(finding.surprise for finding in Checker(model, tokenizer).most_surprising(sample) if finding)
+    surprises = sorted(finding.surprise for finding in Checker(model, tokenizer).most_surprising(chosen) if finding)
     if not surprises:
         raise RecipeError("There is no step to set the threshold on. Give recipes with steps.")
     threshold = math.ceil(_threshold(surprises, false_alarms) * 1000) / 1000
     model.config.checking = {"threshold": threshold, "false_alarms": false_alarms, "recipes": len(surprises)}
     # A field with too few numbers here keeps the width that it has.
-    earlier, tails = model.config.range_tails, _range_tails(model, tokenizer, rows.take(np.arange(len(sample))))
+    earlier, tails = model.config.range_tails, _range_tails(model, tokenizer, rows.take(np.arange(len(chosen))))
     model.config.range_tails = {task: earlier.get(task, {}) | tails.get(task, {}) for task in earlier | tails}
 
 

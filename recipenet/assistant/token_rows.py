@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,9 @@ from modeling_recipenet.encoded import Packed
 from modeling_recipenet.encoding import pad_tokens
 from modeling_recipenet.packing import spread
 
-BATCH_TOKENS = 8192
+from ..batching import BATCH_TOKENS, cut_by_tokens
+
+__all__ = ["BATCH_TOKENS", "TokenRows", "cut_by_tokens"]
 
 
 @dataclass
@@ -58,8 +59,3 @@ class TokenRows:
         return model.pack(
             **{name: torch.from_numpy(array).to(model.device) for name, array in inputs.items()}, layout=None
         )
-
-
-def cut_by_tokens(lengths: NDArray) -> list[NDArray]:
-    firsts = np.flatnonzero(np.diff((np.cumsum(lengths) - lengths) // BATCH_TOKENS, prepend=-1))
-    return [np.arange(first, end) for first, end in pairwise([*firsts, len(lengths)])]

@@ -1,57 +1,59 @@
 """Score a saved model on a part of a data set, or on a sheet."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from modeling_recipenet import RecipeNetForPreTraining, RecipeNetForSequenceClassification
+from modeling_recipenet import RecipeNetForPreTraining
 from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.spelling import NameIndex
 from modeling_recipenet.values import read_number
 
-from ..checkpoints import load_checkpoint
-from ..data_sets import DataSet, find_data_set
-from ..outcomes.fingerprints import fingerprints
+from ..checkpoints import load_checkpoint, load_config
+from ..data_sets import DataSet, open_data_set
+from ..outcomes.fingerprints import has_seen
 from ..outcomes.model import OutcomeModel
 from ..outcomes.scoring import OURS, HeldOut, is_covered, summarize
-from ..outcomes.targets import Outcome, Targets
+from ..outcomes.targets import Outcome, Targets, measured
 from ..reading import ReadingOptions, read
 from ..splits import find_clusters
-from ..training import Settings, TokenizedRecipes
+from ..training import TokenizedRecipes
 from ..unseen import unseen_names
 from .step_scores import step_scores
 
 
 def evaluate(model_name: str, data_name: str, split: str | None, options: ReadingOptions) -> dict[str, Any]:
     """A report with the keys of training's own. `split` is a data set's part: by default its test part, or its only."""
-    model, tokenizer = load_checkpoint(RecipeNetForSequenceClassification, model_name)
-    if model.config.has_outcome_head or options.outcomes:
+    if options.outcomes or load_config(model_name).has_outcome_head:
         predictor = OutcomeModel.from_pretrained(model_name)
     else:
-        predictor = OutcomeModel(model, tokenizer)
-    data = find_data_set(data_name)
+        step_model: Any = load_checkpoint(RecipeNetForPreTraining, model_name)
+        predictor = OutcomeModel(*step_model)  # for its schema
+    data, tokenizer = open_data_set(data_name), predictor.tokenizer
     split = _choose_split(data, data_name, split)
     source: Any = data.parts[split] if data and split else data_name
     report: dict[str, Any] = {"dataset": Path(data_name).resolve().name, "left_out": {}, "notes": []}
 
     is_corpus = data is not None and data.about.is_split_by_group
-    if is_corpus and not predictor.outcomes and options == ReadingOptions():
+    is_plain = is_corpus or (data is not None and not data.hub_name and data.holds_recipes)
+    if is_plain and not predictor.outcomes and options == ReadingOptions():
         recipes = source
     else:
         reading = read(source, data.reading_options(options) if data else options, predictor.schema)
-        recipes, report["left_out"] = reading.recipes, reading.left_out
+        recipes, report["left_out"] = reading, reading.left_out
         if reading.missing:
             report["notes"].append(f"The data has no column for {', '.join(map(quote, reading.missing))}.")
     report["split"] = f"Scored on {len(recipes):,} recipes" + (f", the {split} part." if split else ".")
     report["notes"].append("Any of these recipes that the model was trained on flatter it.")
 
     if predictor.outcomes:
-        scores = _outcome_scores(predictor, model_name, recipes, report["notes"])
+        scores = _outcome_scores(predictor, recipes, report["notes"])
         return report | {"outcomes": scores, "unseen_in_test": unseen_names(recipes, tokenizer.vocabulary)}
     training = TokenizedRecipes(data.parts["train"], tokenizer) if data and is_corpus else None
-    return report | step_scores(load_checkpoint(RecipeNetForPreTraining, model_name)[0], tokenizer, recipes, training)
+    return report | step_scores(step_model[0], tokenizer, recipes, training)
 
 
 def _choose_split(data: DataSet | None, name: str, split: str | None) -> str | None:
@@ -65,19 +67,13 @@ def _choose_split(data: DataSet | None, name: str, split: str | None) -> str | N
     return split
 
 
-def _outcome_scores(
-    predictor: OutcomeModel, model_name: str, recipes: list[dict[str, Any]], notes: list[str]
-) -> list[dict[str, Any]]:
-    recipes = [recipe for recipe in recipes if recipe["outcomes"] and recipe.get("weight", 1)]
-    values = np.column_stack([_measured(outcome, recipes, notes) for outcome in predictor.outcomes])
+def _outcome_scores(predictor: OutcomeModel, recipes: Sequence[Any], notes: list[str]) -> list[dict[str, Any]]:
+    recipes, columns, _ = measured(recipes, [outcome["name"] for outcome in predictor.outcomes])
+    values = np.column_stack([_as_numbers(outcome, columns[outcome["name"]], notes) for outcome in predictor.outcomes])
     if np.isnan(values).all():
         names = " or ".join(quote(outcome["name"]) for outcome in predictor.outcomes)
         raise RecipeError(f"No recipe has a known value of {names}, so nothing can be scored. Use `recipenet predict`.")
-    try:
-        fingerprints(
-            recipes, Targets(predictor.outcomes, values, np.ones(len(recipes))), Settings(init_from=model_name)
-        )
-    except RecipeError:
+    if has_seen(predictor.outcomes, recipes, Targets(predictor.outcomes, values, np.ones(len(recipes)))):
         notes.append("The model was trained on some of these measurements. Its own report has held-out scores.")
 
     categorical = [field.name for field in predictor.tokenizer.vocabulary.fields if field.scale is None]
@@ -90,9 +86,8 @@ def _outcome_scores(
     return scores
 
 
-def _measured(outcome: Outcome, recipes: list[dict[str, Any]], notes: list[str]) -> NDArray:
+def _as_numbers(outcome: Outcome, column: list[Any], notes: list[str]) -> NDArray:
     """Each recipe's number or the index of its class, and NaN where it has none."""
-    column = [recipe["outcomes"].get(outcome["name"]) for recipe in recipes]
     if "labels" not in outcome:
         return np.array([None if value is None else read_number(value, outcome["unit"]) for value in column], float)
     labels = NameIndex(map(str, outcome["labels"]))

@@ -3,26 +3,28 @@
 from dataclasses import asdict, replace
 from typing import Any
 
-from datasets import DatasetDict
+from datasets import Dataset, DatasetDict
 
 from modeling_recipenet.errors import RecipeError, quote
 
-from ..data_sets import find_data_set
+from ..data_sets import open_data_set
 from ..reading import Reading, ReadingOptions, read
 from .job import Job
 
 _IN_THE_REPORT = ("description", "citation", "license", "limits", "examples", "hub_dataset")
 
 
-def load_data(job: Job) -> tuple[DatasetDict | Reading, dict[str, Any]]:
+def load_data(job: Job) -> tuple[DatasetDict | Dataset | Reading, dict[str, Any]]:
     """The recipes, and what the report says of their source. An option for reading makes a sheet of a data set."""
-    data = find_data_set(job.dataset)
+    data = open_data_set(job.dataset)
     if data is None:
         return _read(job.dataset, job), {}
     said = asdict(data.about) | {"hub_dataset": data.hub_name}
     source = {key: said[key] for key in _IN_THE_REPORT if said[key]}
     if data.about.is_split_by_group and job.reading == ReadingOptions():
         return DatasetDict(data.parts), source
+    if not data.hub_name and data.holds_recipes and not data.about.categorical and job.reading == ReadingOptions():
+        return data.whole(), source
     return _read(data.whole(), replace(job, reading=data.reading_options(job.reading))), source
 
 

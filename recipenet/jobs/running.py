@@ -6,7 +6,7 @@ from time import perf_counter
 
 from accelerate import PartialState
 from accelerate.utils import broadcast_object_list
-from datasets import DatasetDict
+from datasets import Dataset, DatasetDict
 from rich.console import Console
 
 from modeling_recipenet import RecipeError
@@ -22,7 +22,7 @@ from .folder import check_folder, remove_checkpoints, require_shared, save_resul
 from .job import Job
 from .loading import load_data
 from .outcomes import train_outcomes
-from .steps import train_steps_on_corpus, train_steps_on_sheet
+from .steps import train_steps_on_corpus, train_steps_on_recipes, train_steps_on_sheet
 
 
 def run_job(job: Job) -> None:
@@ -50,6 +50,8 @@ def run_job(job: Job) -> None:
     state.wait_for_everyone()
     if isinstance(data, DatasetDict):
         result = train_steps_on_corpus(job, data, console)
+    elif isinstance(data, Dataset):
+        result = train_steps_on_recipes(job, data, (), console)
     else:
         result = (train_outcomes if job.reading.outcomes else train_steps_on_sheet)(job, data, console)
         result.model.config.reading = data.schema

@@ -1,5 +1,6 @@
 """The figures of the step tasks, as training and `recipenet evaluate` report them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any
@@ -8,8 +9,7 @@ from accelerate import PartialState
 
 from modeling_recipenet import RecipeError, RecipeNetForPreTraining, RecipeNetTokenizer
 
-from ..metrics import ClassScores
-from ..steps.scoring import cases_of, previous_step_baseline, score_steps
+from ..steps.scoring import Tally, cases_of, previous_step_table, score_steps
 from ..training import TokenizedRecipes
 from ..unseen import unseen_names
 
@@ -23,21 +23,30 @@ def step_scores(
 ) -> dict[str, Any]:
     """With `training`, a table of how often each operation followed the previous one there is scored too."""
     with PartialState().main_process_first() if shared else nullcontext():  # the others then read its cache
-        test, tasks = TokenizedRecipes(recipes, tokenizer), {}
-    asked = {task: cases_of(test, task) for task in model.config.step_tasks}
-    if not all((cases.operations >= 0).any() for cases in asked.values()):
+        test = TokenizedRecipes(recipes, tokenizer)
+    size, unknown = len(model.config.operations), Counter[str]()
+    ours, frequencies = ({task: Tally(size) for task in model.config.step_tasks} for _ in range(2))
+    tables = {} if training is None else {task: previous_step_table(training, task, size) for task in ours}
+    for part in test.parts():
+        asked = {task: cases_of(part, task) for task in ours}
+        unknown.update({task: int((cases.operations < 0).sum()) for task, cases in asked.items()})
+        if not all(len(cases.operations) for cases in asked.values()):  # recipes of one step
+            continue
+        for task, probabilities in score_steps(model, part, shared).items():
+            ours[task].add(probabilities, asked[task].operations)
+            if tables:
+                frequencies[task].add(tables[task][asked[task].previous], asked[task].operations)
+    if not all(tally.cases.any() for tally in ours.values()):
         raise RecipeError("No held-out recipe has two or more known steps, so nothing can be scored. Add recipes.")
-    for task, probabilities in score_steps(model, test, shared).items():
-        cases, methods = asked[task], {"RecipeNet": probabilities}
-        known = cases.operations >= 0
-        if training is not None:
-            methods["previous step"] = previous_step_baseline(cases_of(training, task), cases, probabilities.shape[1])
-        tasks[task] = {
-            "cases": int(known.sum()),
-            "cases_with_unseen_operation": int((~known).sum()),
+    tasks = {
+        task: {
+            "cases": int(tally.cases.sum()),
+            "cases_with_unseen_operation": unknown[task],
             "methods": {
-                name: ClassScores().compute(predictions=answers[known], references=cases.operations[known])
-                for name, answers in methods.items()
+                "RecipeNet": tally.scores(),
+                **({"previous step": frequencies[task].scores()} if tables else {}),
             },
         }
+        for task, tally in ours.items()
+    }
     return {"tasks": tasks, "unseen_in_test": unseen_names(recipes, tokenizer.vocabulary)}

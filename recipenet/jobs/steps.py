@@ -15,6 +15,7 @@ from ..assistant.calibration import calibrate
 from ..reading import Reading
 from ..splits import find_clusters, hold_out, plan_splits
 from ..steps.fitting import VALIDATION_PARTS, StepFit, fit_steps
+from ..subsets import subset
 from ..training import Settings
 from .job import Job, Result
 from .step_scores import step_scores
@@ -37,18 +38,20 @@ def train_steps_on_sheet(job: Job, reading: Reading, console: Console) -> Result
         raise RecipeError("--folds and --weight apply to outcomes. Name one with --outcome, or leave them out.")
     if not any(field["name"] == "operation" for field in reading.schema["fields"]):
         raise RecipeError("The step tasks predict operations, and no column holds them. Pass --operation or --outcome.")
-    recipes, seed = reading.recipes, job.settings.seed
-    clusters = find_clusters(recipes, reading.categorical)
+    return train_steps_on_recipes(job, reading, reading.categorical, console)
+
+
+def train_steps_on_recipes(job: Job, recipes: Any, categorical: Sequence[str], console: Console) -> Result:
+    """For recipes without a split of their own: score on a held-out part, then fit the model to save."""
+    clusters, seed = find_clusters(recipes, categorical), job.settings.seed
     [split], description = plan_splits(recipes, clusters, None, bool(job.reading.time), seed)
 
-    def fit(indices: NDArray, settings: Settings) -> tuple[StepFit, list[Any]]:
-        parts = [
-            [recipes[index] for index in indices[part]] for part in hold_out(clusters[indices], seed, VALIDATION_PARTS)
-        ]
+    def fit(indices: NDArray, settings: Settings) -> tuple[StepFit, Sequence[Any]]:
+        parts = [subset(recipes, indices[part]) for part in hold_out(clusters[indices], seed, VALIDATION_PARTS)]
         console.print(f"Training on {len(parts[0]):,} recipes, validating on {len(parts[1]):,}.")
-        return fit_steps(parts[0], parts[1], settings, _tasks(job), reading.categorical), parts[1]
+        return fit_steps(parts[0], parts[1], settings, _tasks(job), categorical), parts[1]
 
-    scores = _scores(fit(split.training, job.scoring_settings(0))[0], [recipes[index] for index in split.test])
+    scores = _scores(fit(split.training, job.scoring_settings(0))[0], subset(recipes, split.test))
     final, validation = fit(np.arange(len(recipes)), job.final_settings())
     _calibrate(final, validation)
     fitted_on = (

@@ -15,6 +15,7 @@ from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.stored_format import FIRST_FIELD
 
 from ..reading.names import split_unit
+from ..subsets import sample
 from .flat_table import token_table
 from .targets import Outcome, Targets
 
@@ -30,9 +31,9 @@ def refuse_copies(
 ) -> None:
     """Stop at the first field, not named in `allowed`, one of whose values alone gives an outcome away."""
     allowed_ids = {_field_id(tokenizer, name) for name in allowed}
-    sample = np.random.default_rng(0).permutation(len(recipes))[:_MAX_RECIPES]
-    for field_id, is_number, column in _columns(token_table([recipes[index] for index in sample], tokenizer)):
-        for outcome, values in zip(targets.outcomes, targets.values[sample[column.index]].T, strict=True):
+    chosen, indices = sample(recipes, _MAX_RECIPES)
+    for field_id, is_number, column in _columns(token_table(chosen, tokenizer)):
+        for outcome, values in zip(targets.outcomes, targets.values[indices[column.index]].T, strict=True):
             both = ~np.isnan(values)
             if field_id not in allowed_ids and _is_copy(column.to_numpy()[both], is_number, outcome, values[both]):
                 name = quote(tokenizer.vocabulary.fields[field_id - FIRST_FIELD].name)

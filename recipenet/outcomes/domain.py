@@ -1,10 +1,12 @@
 """What the training recipes covered, and what a new recipe holds beyond that. There, a prediction is a guess."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from modeling_recipenet import RecipeNetTokenizer
 from modeling_recipenet.errors import quote
@@ -13,28 +15,33 @@ from modeling_recipenet.stored_format import FIRST_FIELD, FIRST_OPERATION_ID, OP
 from modeling_recipenet.values import MASK, format_number, is_absent, read_number
 from modeling_recipenet.vocabulary import UNNAMED_OPERATION, Vocabulary
 
+from ..subsets import chunks
 from .flat_table import token_table
 
 _WHOLE_RECIPE = ""  # stands where an operation's name does
 
 
-def describe_domain(recipes: Sequence[Any], tokenizer: RecipeNetTokenizer) -> dict[str, Any]:
+def describe_domain(recipes: Iterable[Any], tokenizer: RecipeNetTokenizer) -> dict[str, Any]:
     """The numbers of steps, and for each operation its fields: whether it always had one, and a number's range."""
-    vocabulary, tokens = tokenizer.vocabulary, token_table(recipes, tokenizer)
+    vocabulary, counts, lengths, spans = tokenizer.vocabulary, Counter[int](), set[int](), []
     names = {0: _WHOLE_RECIPE, **dict(enumerate(vocabulary.operations, FIRST_OPERATION_ID))}
-    steps = tokens[tokens["field"] == OPERATION_FIELD]
-    counts = {0: len(recipes), **steps["operation"].value_counts().to_dict()}
+    for _, chunk in chunks(recipes):
+        tokens = token_table(chunk, tokenizer)
+        steps = tokens[tokens["field"] == OPERATION_FIELD]
+        counts.update({0: len(chunk), **steps["operation"].value_counts().to_dict()})
+        lengths.update(np.bincount(steps["recipe"], minlength=len(chunk)).tolist())
+        values = tokens[(tokens["field"] >= FIRST_FIELD) & tokens["operation"].isin(names)]
+        groups = values.drop_duplicates(["recipe", "step", "field"]).groupby(["operation", "field"])["value"]
+        spans.append(groups.agg(["min", "max", "size"]))
     operations: dict[str, dict[str, Any]] = {names[operation]: {} for operation in counts if operation in names}
-    values = tokens[(tokens["field"] >= FIRST_FIELD) & tokens["operation"].isin(names)]
-    groups = values.drop_duplicates(["recipe", "step", "field"]).groupby(["operation", "field"])["value"]
-    for (operation, field_id), low, high, count in groups.agg(["min", "max", "size"]).itertuples():
+    whole = pd.concat(spans).groupby(["operation", "field"]).agg({"min": "min", "max": "max", "size": "sum"})
+    for (operation, field_id), low, high, count in whole.itertuples():
         field = vocabulary.fields[field_id - FIRST_FIELD]
         seen: dict[str, Any] = {"always": bool(count == counts[operation])}
         if field.scale is not None:
             seen["range"] = [field.scale.unscale(float(field.scale.scale(end))) for end in (low, high)]
         operations[names[operation]][field.name] = seen
-    lengths = np.bincount(steps["recipe"], minlength=len(recipes))
-    return {"steps": [int(lengths.min()), int(lengths.max())], "operations": operations}
+    return {"steps": [min(lengths), max(lengths)], "operations": operations}
 
 
 class Outside:

@@ -9,8 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import confusion_matrix
 
+from modeling_recipenet import RecipeNetTokenizer
+
 from ..metrics import ClassScores
 from ..splits import Split
+from ..subsets import sample, subset
 from .calibration import interval
 from .flat_table import flat_table, token_table
 from .model import OutcomeModel
@@ -22,6 +25,7 @@ COVERAGE_LEVELS = (0.5, 0.6, 0.7, 0.8, 0.9)
 _RESAMPLES = 2000
 _MIN_CLUSTERS = 5  # resampling fewer says nothing
 _MIN_PROBABILITY = 1e-6
+_MOST_TOKENS = 3_000_000  # of the recipes in the flat table, which takes about 250 bytes a token to build
 
 
 @dataclass
@@ -35,14 +39,31 @@ class HeldOut:
     covered: NDArray = field(repr=False)  # [recipes, levels], for a number
 
 
+def compared_recipes(recipes: Sequence[Any], targets: Targets, tokenizer: RecipeNetTokenizer) -> NDArray:
+    """The indices of the recipes that scoring draws on: all, or as many at random as the tree's table can hold."""
+    _, lengths = tokenizer.encoders[False](sample(recipes, 200)[0])
+    order, is_measured = np.random.default_rng(0).permutation(len(recipes)), ~np.isnan(targets.values)
+    most = int(_MOST_TOKENS / lengths.mean())
+    # An outcome that few recipes have keeps them.
+    rare = [order[column[order]][: most // is_measured.shape[1]] for column in is_measured.T]
+    return np.unique(np.concatenate([order[:most], *rare]))
+
+
 def collect_held_out(
-    recipes: Sequence[Any], targets: Targets, clusters: NDArray, fits: Iterable[tuple[Split, OutcomeModel]], seed: int
+    recipes: Sequence[Any],
+    targets: Targets,
+    clusters: NDArray,
+    fits: Iterable[tuple[Split, OutcomeModel]],
+    compared: NDArray,
+    seed: int,
 ) -> list[HeldOut]:
-    """Pool the answers of each split's model, and of peers fitted to the same training recipes."""
+    """Pool the answers of each split's model, and of peers fitted to its training recipes, among the `compared`."""
+    recipes, targets, clusters = subset(recipes, compared), targets.select(compared), clusters[compared]
     pooled: list[defaultdict[str, list[NDArray]]] = [defaultdict(list) for _ in targets.outcomes]
-    for split, model in fits:
+    for whole, model in fits:
+        split = Split(*(np.flatnonzero(np.isin(compared, part)) for part in whole))
         table = flat_table(token_table(recipes, model.tokenizer), len(recipes), split.training)
-        answers = model.answers([recipes[index] for index in split.test])
+        answers = model.answers(subset(recipes, split.test))
         for parts, outcome, ours, values in zip(pooled, model.outcomes, answers, targets.values.T, strict=True):
             found = {OURS: ours, **peer_answers(outcome, table, values, targets.weights, split, seed)}
             truth = values[split.test]

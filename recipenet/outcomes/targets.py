@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.values import infer_unit, is_absent, read_number
 
+from ..subsets import subset
+
 Outcome = dict[str, Any]  # an entry of `RecipeNetConfig.outcomes`
 
 _MAX_CLASSES = 200
@@ -22,6 +24,18 @@ class Targets(NamedTuple):
 
     def select(self, indices: NDArray) -> "Targets":
         return Targets(self.outcomes, self.values[indices], self.weights[indices])
+
+
+def measured(recipes: Any, names: Sequence[str]) -> tuple[Sequence[Any], dict[str, list[Any]], list[float]]:
+    """The recipes that can teach or score, a column for each outcome, and the weights. Others are not measured yet."""
+    indices, weights, columns = [], [], {name: list[Any]() for name in names}
+    for index, recipe in enumerate(recipes):
+        if recipe["outcomes"] and recipe.get("weight", 1):
+            indices.append(index)
+            weights.append(recipe.get("weight", 1.0))
+            for name, column in columns.items():
+                column.append(recipe["outcomes"].get(name))
+    return subset(recipes, np.array(indices, int)), columns, weights
 
 
 def read_targets(

@@ -34,6 +34,9 @@ class WholeRecipes(Examples):
             tokens, rows = tokens[kept], rows[kept]
         return self.inputs(tokens, rows)
 
+    def loss_terms(self, batch: Batch) -> int:
+        return len(batch["layout"].slot_step)
+
 
 class SingleCases(Examples):
     """One prefix or one masked recipe an example, for the tasks in `tasks`. A masked step hides all its fields."""

@@ -35,6 +35,7 @@ def fit_steps(
     tokenizer = fit_tokenizer(training, categorical, settings)
     with state.main_process_first(local=False):  # the others then read its cache
         seen, held_out = TokenizedRecipes(training, tokenizer), TokenizedRecipes(validation, tokenizer)
+    held_out = held_out.at_most_a_part()  # it is scored ten times, and that many cases tell which weights are best
     answers = {task: cases_of(held_out, task).operations for task in tasks}
     if seen.num_steps.max() < 2 or not all((operations >= 0).any() for operations in answers.values()):
         raise RecipeError("The step tasks need recipes of two or more steps, in the training and the validation part.")

@@ -22,7 +22,7 @@ class Cases(NamedTuple):
     """The cases of one task, in the order of recipes and then of steps."""
 
     operations: NDArray  # [cases] the answers; negative for one that the training data lacks
-    previous: NDArray  # [cases] the operation before; negative where there is none or it is unknown
+    previous: NDArray  # [cases] the operation before; -1 where there is none or it is unknown
 
 
 def cases_of(recipes: TokenizedRecipes, task: str) -> Cases:
@@ -32,7 +32,7 @@ def cases_of(recipes: TokenizedRecipes, task: str) -> Cases:
     )
     _, offset = spread(recipes.num_steps)
     chosen = is_case(task, recipes)
-    return Cases(operations[chosen], np.where(offset > 0, np.roll(operations, 1), -1)[chosen])
+    return Cases(operations[chosen], np.where(offset > 0, np.roll(operations, 1), -1)[chosen].clip(min=-1))
 
 
 def score_steps(model: RecipeNetForPreTraining, recipes: TokenizedRecipes, shared: bool = False) -> dict[str, NDArray]:
@@ -72,9 +72,30 @@ def log_loss(probabilities: NDArray, operations: NDArray) -> float:
     return float(-np.log(probabilities[known, operations[known]].clip(1e-15), dtype=float).mean())
 
 
-def previous_step_baseline(training: Cases, asked: Cases, num_operations: int) -> NDArray:
-    """How often each operation followed the previous one in training, with one added to every count."""
+class Tally:
+    """`ClassScores` as running sums: the probabilities of all cases at once need not fit in memory."""
+
+    def __init__(self, num_operations: int) -> None:
+        self.loss, (self.cases, self.right) = 0.0, np.zeros((2, num_operations), int)
+
+    def add(self, probabilities: NDArray, operations: NDArray) -> None:
+        known = operations[operations >= 0]
+        self.loss += log_loss(probabilities, operations) * len(known) if len(known) else 0
+        np.add.at(self.cases, known, 1)
+        np.add.at(self.right, operations[probabilities.argmax(axis=1) == operations], 1)
+
+    def scores(self) -> dict[str, float]:
+        total, occurs = self.cases.sum(), self.cases > 0
+        return {
+            "log_loss": float(self.loss / total),
+            "accuracy": float(self.right.sum() / total),
+            "balanced_accuracy": float((self.right[occurs] / self.cases[occurs]).mean()),
+        }
+
+
+def previous_step_table(training: TokenizedRecipes, task: str, num_operations: int) -> NDArray:
+    """How often each operation followed each previous one, with one added to every count. The last row is for none."""
     counts = np.ones((num_operations + 1, num_operations))
-    known = training.operations >= 0
-    np.add.at(counts, (training.previous[known].clip(min=-1), training.operations[known]), 1)
-    return (counts / counts.sum(axis=1, keepdims=True))[asked.previous.clip(min=-1)]
+    for operations, previous in (cases_of(part, task) for part in training.parts()):
+        np.add.at(counts, (previous[operations >= 0], operations[operations >= 0]), 1)
+    return counts / counts.sum(axis=1, keepdims=True)

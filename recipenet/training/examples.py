@@ -14,13 +14,13 @@ from modeling_recipenet import RecipeNetConfig
 from modeling_recipenet.encoding import pad_tokens
 from modeling_recipenet.packing import Layout
 
+from ..batching import cut_by_tokens, cut_evenly, split_costly
 from .tokenized import TokenizedRecipes
 
 Batch = dict[str, Any]
 Result = TypeVar("Result")
 
-_INFERENCE_TOKENS = 8192
-_MAX_PADDING = 8  # times a batch's own tokens
+PARTS, SHARE = "parts", "share"
 
 
 class Examples:
@@ -43,6 +43,10 @@ class Examples:
         """The model's inputs for these examples. `random` is given in training."""
         return self.inputs(*self.recipes.take(indices))
 
+    def loss_terms(self, batch: Batch) -> int:
+        """How many things the loss of this batch is the mean of."""
+        return len(batch["input_ids"])
+
     def inputs(self, tokens: NDArray, rows: NDArray) -> Batch:
         """The layout is made here, so that a GPU never has to hand the inputs back for it."""
         padded = pad_tokens(tokens, np.bincount(rows))
@@ -63,13 +67,19 @@ class Epoch(torch.utils.data.Dataset[Batch]):
         self.epoch = epoch
         order = self.examples.draw(np.random.default_rng([self.seed, epoch]))
         order = np.resize(order, max(len(order), self.num_batches))  # every process needs a batch
-        self.batches = _cut(order, self.examples.lengths, self.num_batches)
+        self.batches = cut_evenly(order, self.examples.lengths, self.num_batches)
 
     def __len__(self) -> int:
         return self.num_batches
 
     def __getitem__(self, index: int) -> Batch:
-        return self.examples.collate(self.batches[index], np.random.default_rng([self.seed, self.epoch, index + 1]))
+        """The model's inputs. A batch too costly to run at once is `PARTS`, each with its `SHARE` of the loss."""
+        examples, random = self.examples, np.random.default_rng([self.seed, self.epoch, index + 1])
+        parts = [examples.collate(part, random) for part in split_costly(self.batches[index], examples.lengths)]
+        if len(parts) == 1:
+            return parts[0]
+        total = sum(map(examples.loss_terms, parts))
+        return {PARTS: [part | {SHARE: examples.loss_terms(part) / total} for part in parts]}
 
 
 def map_batches(
@@ -80,32 +90,10 @@ def map_batches(
     If `shared`, the processes of a launch divide the batches. They are the same batches that one process would
     make, and none is repeated to even the shares out, so the results do not depend on the number of processes.
     """
-    lengths = examples.lengths
-    count = min(len(lengths), math.ceil(lengths.sum() / _INFERENCE_TOKENS))
-    even = _cut(np.arange(len(lengths)), lengths, count) if count else []
-    batches = [part for batch in even for part in _set_apart(batch, lengths)]
+    batches = cut_by_tokens(examples.lengths)
     share = np.arange(len(batches))
     if shared:
         share = np.array_split(share, PartialState().num_processes)[PartialState().process_index]
     with torch.inference_mode():
         results = [answer(send_to_device(examples.collate(batches[index]), device)) for index in share]
     return gather_object(results) if shared else results
-
-
-def _set_apart(batch: NDArray, lengths: NDArray) -> list[NDArray]:
-    """The batch in order, with an example on its own if it is far longer than its mates.
-
-    Answers are padded to the longest example, and attention runs over rows as wide as it.
-    """
-    own = lengths[batch]
-    if len(batch) * own.max() <= _MAX_PADDING * own.sum():
-        return [batch]
-    parts = np.split(batch, [own.argmax(), own.argmax() + 1])
-    return [piece for part in parts if len(part) for piece in _set_apart(part, lengths)]
-
-
-def _cut(order: NDArray, lengths: NDArray, count: int) -> list[NDArray]:
-    """`count` batches, none empty, of about equally many tokens."""
-    tokens, numbers = np.cumsum(lengths[order]), np.arange(1, count)
-    even = np.searchsorted(tokens, tokens[-1] * numbers / count, side="right")
-    return np.split(order, numbers + np.maximum.accumulate(np.clip(even - numbers, 0, len(order) - count)))

@@ -1,9 +1,13 @@
-"""Tokenized recipes, kept in Arrow. Those of a data set on disk are cached beside it and memory-mapped."""
+"""Tokenized recipes, kept in Arrow. Those of a data set on disk are cached, and memory-mapped."""
 
+import math
 from collections.abc import Sequence
+from copy import copy
 from hashlib import blake2b
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
+import datasets
 import numpy as np
 import pyarrow as pa
 from datasets import Dataset
@@ -16,6 +20,11 @@ from modeling_recipenet.encoding import TOKEN
 from modeling_recipenet.recipe import rows_of
 from modeling_recipenet.stored_format import OPERATION_FIELD
 
+from ..batching import cut_evenly
+from ..subsets import chunks
+
+_MAP_BYTES = 2**21  # of Arrow. As dicts they take some ten times more.
+_PART_TOKENS = 500_000
 _CACHE_VERSION = 1  # raise it when the same vocabulary and recipes would give other rows
 
 
@@ -24,17 +33,12 @@ class TokenizedRecipes:
 
     def __init__(self, recipes: Dataset | Sequence[Any], tokenizer: RecipeNetTokenizer) -> None:
         table: Table
-        if isinstance(recipes, Dataset):
-            table = recipes.map(
-                lambda columns, indices: _tokenize(rows_of(columns), tokenizer, indices[0]),
-                batched=True,
-                with_indices=True,
-                remove_columns=recipes.column_names,
-                new_fingerprint=Hasher.hash([_CACHE_VERSION, recipes._fingerprint, tokenizer.vocabulary.to_json()]),
-                desc="Tokenizing",
-            ).data
+        if isinstance(recipes, Dataset) and len(recipes):
+            table = _map(recipes, tokenizer)
         else:
-            table = InMemoryTable(pa.table(_tokenize(recipes, tokenizer, 0)))
+            parts = (pa.table(_tokenize(chunk, tokenizer, first)) for first, chunk in chunks(recipes))
+            table = InMemoryTable(pa.concat_tables(parts))
+        self._rows = np.arange(len(table))
         self._tokens = table.select(["tokens"])
         self.lengths: NDArray = table["length"].to_numpy()
         self.num_steps: NDArray = table["num_steps"].to_numpy()
@@ -43,10 +47,46 @@ class TokenizedRecipes:
     def __len__(self) -> int:
         return len(self.lengths)
 
+    def select(self, indices: NDArray) -> Self:
+        """A view of these recipes."""
+        view = copy(self)
+        view._rows, view.lengths, view.num_steps, view.procedures = (
+            column[indices] for column in (self._rows, self.lengths, self.num_steps, self.procedures)
+        )
+        return view
+
+    def parts(self) -> list[Self]:
+        """The recipes in order, in views so small that an answer for each of their steps fits in memory."""
+        return [self.select(part) for part in cut_evenly(np.arange(len(self)), self.lengths, self._num_parts)]
+
+    def at_most_a_part(self) -> Self:
+        """All the recipes, or if they make several `parts`, as many as one holds: the same random ones each time."""
+        return self.select(np.sort(np.random.default_rng(0).permutation(len(self))[:: self._num_parts]))
+
+    @property
+    def _num_parts(self) -> int:
+        return max(1, min(len(self), math.ceil(self.lengths.sum() / _PART_TOKENS)))
+
     def take(self, indices: NDArray) -> tuple[NDArray, NDArray]:
         """The `TOKEN`s of these recipes end to end, and the recipe, counted within `indices`, of each token."""
-        rows = self._tokens.fast_gather(indices)["tokens"].to_pylist()
+        rows = self._tokens.fast_gather(self._rows[indices])["tokens"].to_pylist()
         return np.frombuffer(bytearray().join(rows), TOKEN), np.repeat(np.arange(len(indices)), self.lengths[indices])
+
+
+def _map(recipes: Dataset, tokenizer: RecipeNetTokenizer) -> Table:
+    """The cache is not put beside the data set, as `datasets` would: a user's folder may be read-only."""
+    key = Hasher.hash([_CACHE_VERSION, recipes._fingerprint, tokenizer.vocabulary.to_json()])
+    cache = Path(datasets.config.HF_DATASETS_CACHE, "recipenet", f"cache-{key}.arrow")
+    return recipes.map(
+        lambda columns, indices: _tokenize(rows_of(columns), tokenizer, indices[0]),
+        batched=True,
+        batch_size=math.ceil(_MAP_BYTES * len(recipes.data) / recipes.data.nbytes),
+        with_indices=True,
+        remove_columns=recipes.column_names,
+        new_fingerprint=key,
+        cache_file_name=str(cache) if recipes.cache_files else None,
+        desc="Tokenizing",
+    ).data
 
 
 def _tokenize(recipes: Sequence[Any], tokenizer: RecipeNetTokenizer, first_index: int) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import math
 import shutil
 from collections.abc import Callable
-from hashlib import sha256
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -27,10 +26,11 @@ from transformers.trainer_utils import EvalLoopOutput
 from modeling_recipenet import RecipeError, RecipeNetTokenizer
 
 from ..checkpoints import write_errors
+from ..disk import sync_files, sync_names
 from .arguments import Settings
-from .examples import Epoch, Examples
+from .examples import PARTS, SHARE, Epoch, Examples
 from .optimizer import MuonWithAdamW
-from .resuming import SIGNATURE, best_before, checkpoint_to_resume, is_written
+from .resuming import SIGNATURE, best_before, checkpoint_to_resume, is_written, sign, sync_checkpoint
 
 Validate = Callable[[], dict[str, float]]
 
@@ -88,9 +88,8 @@ class _RecipeTrainer(Trainer):
         super().__init__(model, args, train_dataset=epoch, eval_dataset=epoch, callbacks=[_BeginEpoch(epoch)])
         self.recipe_tokenizer, self.validate = tokenizer, validate
         described = [model.config.to_json_string(), tokenizer.vocabulary.to_json(), args.seed]
-        self.signature = sha256(
-            str(described).encode() + b"".join(map(np.ndarray.tobytes, epoch.examples.contents()))
-        ).hexdigest()
+        contents = str(described).encode() + b"".join(map(np.ndarray.tobytes, epoch.examples.contents()))
+        self.signature = sign(contents, args)
         self.remove_callback(PrinterCallback)
         if self.pop_callback(ProgressCallback):
             self.add_callback(_ProgressBar())
@@ -127,6 +126,16 @@ class _RecipeTrainer(Trainer):
         )
         return self.accelerator.prepare(loader)
 
+    def training_step(self, model: torch.nn.Module, inputs: Any, num_items_in_batch: Any = None) -> torch.Tensor:
+        """The gradients of a batch's parts add up. Processes differ in their parts, so they meet at the last only."""
+        step, (*earlier, last) = super().training_step, inputs.get(PARTS, [inputs])
+        with self.accelerator.no_sync(model):
+            losses = [step(model, part) for part in earlier]
+        return sum(losses, step(model, last))
+
+    def compute_loss(self, model: torch.nn.Module, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        return inputs.pop(SHARE, 1) * super().compute_loss(model, inputs, *args, **kwargs)
+
     def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> EvalLoopOutput:
         self.model.eval()
         metrics = {f"{metric_key_prefix}_{name}": value for name, value in self.validate().items()}
@@ -150,6 +159,9 @@ class _RecipeTrainer(Trainer):
         try:
             with write_errors(folder):
                 super()._save_checkpoint(model, trial)
+                if self.args.should_save:
+                    sync_files([folder / TRAINER_STATE_NAME])
+                    sync_names(folder)
         finally:
             if self.args.should_save and not is_written(folder):
                 shutil.rmtree(folder, ignore_errors=True)
@@ -157,6 +169,8 @@ class _RecipeTrainer(Trainer):
     def _save_rng_state(self, output_dir: str) -> None:
         super()._save_rng_state(output_dir)
         self.accelerator.wait_for_everyone()  # the state comes next, and must come after every process's file
+        if self.args.should_save:
+            sync_checkpoint(Path(output_dir))
 
     def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
         """As Trainer's, without its pickle of the arguments."""

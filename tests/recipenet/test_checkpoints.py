@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from transformers import PreTrainedModel
 
 from modeling_recipenet import RecipeError, RecipeNetForPreTraining
 from recipenet.checkpoints import find_checkpoint, load_checkpoint, save_checkpoint
@@ -54,6 +55,15 @@ def test_a_hand_edited_outcome_gets_a_message(step_folder, tmp_path, outcome):
     config.write_text(json.dumps(json.loads(config.read_text()) | {"outcomes": [outcome]}))
     with pytest.raises(RecipeError, match='Entry 1 of "outcomes"'):
         load_checkpoint(RecipeNetForPreTraining, config.parent)
+
+
+@pytest.mark.parametrize("name", ["step", "outcome"])
+def test_evaluate_loads_its_checkpoint_once(cli, root, monkeypatch, name):
+    loads, load = [], PreTrainedModel.from_pretrained.__func__
+    counted = classmethod(lambda cls, *args, **kwargs: (loads.append(cls), load(cls, *args, **kwargs))[1])
+    monkeypatch.setattr(PreTrainedModel, "from_pretrained", counted)
+    cli("evaluate", root / "tests/format_version_1" / name, root / "examples/simulated-runs.csv")
+    assert len(loads) == 1
 
 
 def test_a_terminal_code_in_a_name_is_shown_as_text(cli):

@@ -6,12 +6,8 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 
-from modeling_recipenet import RecipeNetConfig, RecipeNetTokenizer
 from recipenet import RecipeError, RecipeNetClassifier, RecipeNetEmbedder, RecipeNetRegressor
-from recipenet.training import Examples, TokenizedRecipes, map_batches
-from recipenet.training.examples import Epoch
 
 TINY = {"hidden_size": 8, "epochs": 1, "random_state": 0}
 
@@ -111,22 +107,3 @@ def test_an_infinity_or_a_word_among_numbers_is_named_with_its_place(train, valu
 def test_a_diverging_outcome_stops_with_its_cause():
     with pytest.raises(RecipeError, match=r"diverged.*learning_rate below"):
         regress(runs(), learning_rate=1e30)
-
-
-@pytest.mark.parametrize(
-    "steps",
-    [[{"operation": "Mixing"}] * 900, [{"operation": "Mixing", "parts": [f"part {i}" for i in range(900)]}]],
-    ids=["long", "wide"],
-)
-def test_one_huge_recipe_does_not_inflate_its_batch(steps):
-    recipes = runs(2000)
-    recipes.insert(700, {"steps": steps})
-    tokenizer = RecipeNetTokenizer.fit(recipes)
-    examples = Examples(TokenizedRecipes(recipes, tokenizer), RecipeNetConfig.from_tokenizer(tokenizer))
-
-    answered = map_batches(lambda batch: batch["input_ids"], examples, torch.device("cpu"))
-    assert torch.cat([ids.count_nonzero(dim=1) for ids in answered]).tolist() == examples.lengths.tolist()
-    assert sum(ids.numel() for ids in answered) == examples.lengths.sum()
-
-    epoch = Epoch(examples, batch_size=32, seed=0, processes=1)
-    assert [len(batch) for batch in epoch.batches if 700 in batch] == [1]

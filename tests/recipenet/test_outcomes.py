@@ -185,7 +185,8 @@ def test_data_that_cannot_be_learned_gets_a_message(train, sheet, change, messag
         train(change(sheet))
 
 
-def test_too_few_left_out_recipes_for_an_interval_get_a_message(train, sheet):
+def test_too_few_left_out_recipes_for_an_interval_get_a_message_before_any_training(train, sheet, monkeypatch):
+    monkeypatch.delattr("transformers.Trainer.train")
     few = sheet[sheet["run"].isin(sheet["run"].unique()[:24])].drop(columns="lot")
     with pytest.raises(SystemExit, match="too few measurements"):
         train(few, "--config", "num_members=1")

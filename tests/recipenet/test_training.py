@@ -7,6 +7,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pandas as pd
 import pytest
 import torch
 from huggingface_hub import ModelCard
@@ -20,7 +21,8 @@ from tests.hub_stand_in import Hub
 SMALL = ("--config", "num_members=1", "--config", "hidden_size=16")
 QUICK = (*SMALL, "--max_steps", 6, "--eval_steps", 6)
 
-# `train.py`, after a try with a folder that the nodes do not share. It prints which parts this node tokenized itself.
+# `train.py`, after a try with a folder that the nodes do not share. It prints which parts this node tokenized itself,
+# and which recipes it trained on.
 NODE = """
 import logging, os, sys
 from recipenet.cli import main
@@ -31,6 +33,12 @@ except SystemExit as stop:
 import datasets
 datasets.logging.set_verbosity_info()
 datasets.logging.get_logger().addHandler(logging.StreamHandler(sys.stdout))
+from recipenet.steps.examples import WholeRecipes
+def collate(self, indices, random=None, collate=WholeRecipes.collate):
+    if random:
+        print("Shard:", *indices)
+    return collate(self, indices, random)
+WholeRecipes.collate = collate
 main(["train", *sys.argv[1:]])
 """
 
@@ -146,6 +154,12 @@ def test_two_nodes_share_a_cache_and_evaluate_and_push_as_one_process_does(cli, 
     assert len(list((tmp_path / "cache").rglob("cache-*.arrow"))) == 3  # one for each part of the data set
     assert "Loading cached processed dataset" in printed[1]
     assert "Caching processed dataset" not in printed[1]
+    first, second = (
+        [index for line in text.splitlines() if line.startswith("Shard:") for index in line.split()[1:]]
+        for text in printed
+    )
+    assert len(first) == pytest.approx(len(second), rel=0.05)
+    assert len({*first, *second}) == len(first) + len(second) == 1365
     assert hub.requests.count("POST /api/repos/create") == 1
     in_progress = [f"Training in progress: checkpoint-{step}" for step in (1, 2)]
     assert hub.repos["model", "owner/two"].messages == [*in_progress, "Finish training"]
@@ -159,21 +173,18 @@ def test_two_nodes_share_a_cache_and_evaluate_and_push_as_one_process_does(cli, 
         assert two["tasks"][task]["methods"]["RecipeNet"] == pytest.approx(scores["methods"]["RecipeNet"], abs=1e-6)
 
 
-def test_two_processes_learn_an_outcome(launch, tmp_path):
-    launch(
-        "multi_gpu",
-        "train.py",
-        "--dataset",
-        "examples/simulated-runs.csv",
-        "--outcome",
-        "yield",
-        "--max_steps",
-        60,
-        "--output_dir",
-        tmp_path,
-    )
+def test_two_processes_learn_an_outcome_and_one_may_not_resume_them(cli, launch, root, tmp_path_factory, tmp_path):
+    """One recipe is so long that its batch runs in parts, so the processes differ in their numbers of passes."""
+    table, sheet = pd.read_csv(root / "examples/simulated-runs.csv"), tmp_path_factory.mktemp("sheet") / "runs.csv"
+    pd.concat([table, table.iloc[[0] * 280].assign(run="long", step=range(1, 281))]).to_csv(sheet, index=False)
+    words = (sheet, "--outcome", "yield", "--max_steps", 60, "--save_total_limit", 2, "--output_dir", tmp_path)
+    launch("multi_gpu", "train.py", *words)
     methods = report_of(tmp_path)["outcomes"][0]["methods"]
     assert methods["RecipeNet"]["mae"] < 0.8 * methods["median"]["mae"]
+
+    (tmp_path / "report.json").unlink()
+    with pytest.raises(SystemExit, match="with --num_processes 2, and this run has --num_processes 1"):
+        cli("train", *words, "--resume")
 
 
 def test_fine_tuning_grows_the_vocabulary_and_keeps_what_was_learned(cli, step_folder, tokenizer, recipes, tmp_path):

@@ -1,10 +1,12 @@
 """Kills, Ctrl-C and full disks: none costs the last good checkpoint, and `--resume` ends as an unbroken run does."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
+from transformers import TrainerState
 
 SMALL = ("--config", "num_members=1", "--config", "hidden_size=16", "--config", "intermediate_size=512")
 # It ends within an epoch, and at this rate the best checkpoint is not the last.
@@ -114,6 +116,45 @@ def test_a_stop_among_the_last_moves_is_resumed_from(cli, command, folder, asser
     with pytest.raises(SystemExit, match="Add --resume"):
         cli(*command, folder)
     assert_resumes()
+
+
+@pytest.mark.parametrize(
+    ("flag", "value", "before"), [("--learning_rate", 0.25, 0.5), ("--per_device_train_batch_size", 8, 16)]
+)
+def test_a_run_is_not_resumed_with_another_setting(cli, command, folder, flag, value, before):
+    with pytest.raises(SystemExit, match=f"with {flag} {before}, and this run has {flag} {value}"):
+        cli(*command, folder, "--resume", flag, value)
+
+
+def test_a_checkpoint_that_lists_no_settings_is_resumed_from(folder, assert_resumes):
+    for signature in folder.rglob("run_signature.txt"):  # as version 0.2.0 wrote it
+        signature.write_text(signature.read_text().partition("\n")[0])
+    assert_resumes()
+
+
+def test_files_are_on_disk_before_they_count(cli, command, folder, monkeypatch):
+    """A checkpoint counts once it has its state, and a model's file once it has moved into the folder."""
+    synced, vouched = set(), []
+
+    def watch(owner, name, files_of):
+        act = getattr(owner, name)
+
+        def watched(self, path):
+            vouched.extend((file.name, identify(file.stat()) in synced) for file in files_of(self, Path(path)))
+            return act(self, path)
+
+        monkeypatch.setattr(owner, name, watched)
+
+    def identify(status):
+        return status.st_ino, status.st_mtime_ns
+
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.add(identify(os.fstat(descriptor))))
+    watch(Path, "replace", lambda source, _: [source])
+    watch(TrainerState, "save_to_json", lambda _, path: [path.with_name("optimizer.pt")])
+    shutil.rmtree(folder / "checkpoint-9")
+    cli(*command, folder, "--resume")
+    assert {"optimizer.pt", "model.safetensors", "config.json", "report.json"} <= {name for name, _ in vouched}
+    assert all(is_synced for _, is_synced in vouched)
 
 
 def test_a_full_disk_gets_a_message_and_damages_nothing(run, command, unbroken, folder, assert_resumes, tmp_path):

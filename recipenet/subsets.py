@@ -1,0 +1,44 @@
+"""Parts of a collection of recipes, without a copy. As dicts, a million recipes would take gigabytes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .streaming import map_chunks
+
+
+class _Subset(Sequence[Any]):
+    def __init__(self, recipes: Sequence[Any], indices: NDArray) -> None:
+        self._recipes, self._indices = recipes, indices
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._recipes[int(self._indices[index])]
+
+    def __iter__(self) -> Iterator[Any]:
+        """A sheet makes a run of recipes far sooner than one at a time."""
+        return compress(self._recipes, np.bincount(self._indices).tolist())
+
+
+def subset(recipes: Sequence[Any], indices: NDArray) -> Sequence[Any]:
+    """The recipes at ascending `indices`, without a copy of any. Those of a data set stay memory-mapped."""
+    return recipes.select(indices) if hasattr(recipes, "select") else _Subset(recipes, indices)
+
+
+def sample(recipes: Sequence[Any], most: int) -> tuple[list[Any], NDArray]:
+    """Some recipes at random, the same each time, and their indices."""
+    chosen = np.random.default_rng(0).permutation(len(recipes))[:most]
+    return [recipes[index] for index in chosen.tolist()], chosen
+
+
+def chunks(recipes: Iterable[Any]) -> Iterator[tuple[int, list[Any]]]:
+    """The recipes in order as lists, each with the index of its first. There is always one, though it may be empty."""
+    first = 0
+    for chunk in map_chunks(list, recipes):
+        yield first, chunk
+        first += len(chunk)
