@@ -191,9 +191,7 @@ def sol_gel_assistant(name: str | None) -> RecipeAssistant:
         return RecipeAssistant.from_pretrained(name)
     data = corpus("solgel")
     fit = fit_ours(data["train"], data["validation"], seed=0)
-    model = RecipeNetForSequenceClassification(fit.model.config)
-    model.load_state_dict(fit.model.state_dict())
-    assistant = RecipeAssistant(model, fit.tokenizer)
+    assistant = RecipeAssistant(RecipeNetForSequenceClassification.copy_of(fit.model), fit.tokenizer)
     assistant.calibrate(data["validation"])
     return assistant
 

@@ -27,8 +27,7 @@ def log_losses(fit: StepFit, recipes: Sequence[Any]) -> dict[str, float]:
 @torch.inference_mode()
 def temperature_error(fit: StepFit, recipes: Sequence[Any], shown: Sequence[str]) -> float:
     """The MAE of the predicted median, for each Heating step that states a temperature and shows only `shown`."""
-    model = RecipeNetForMaskedLM(fit.model.config).eval()
-    model.load_state_dict(fit.model.state_dict())
+    model = RecipeNetForMaskedLM.copy_of(fit.model)
     vocabulary, questions, truth, medians = fit.tokenizer.vocabulary, [], [], []
     _, field = vocabulary.find_field("temperature")
     assert field.scale is not None

@@ -135,11 +135,14 @@ class RecipeNetConfig(PreTrainedConfig):
 
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
-        """As the base class, but `num_labels` asks for a new head even when it equals the number of operations."""
+        """As the base class, but `num_labels` or `id2label` asks for a new head even if as many operations exist."""
         check_format_version(config_dict.get("format_version", FORMAT_VERSION))  # its fields may have other types
         saved = list((config_dict.get("id2label") or {}).values())
         operations = config_dict.get("operations", [])
-        if "num_labels" in kwargs and (len(saved) != kwargs["num_labels"] or saved[: len(operations)] == operations):
+        asked = kwargs.get("num_labels") or len(kwargs.get("id2label") or ())
+        if kwargs.get("id2label"):
+            kwargs.setdefault("label2id", {label: index for index, label in kwargs["id2label"].items()})
+        if asked and (len(saved) != asked or saved[: len(operations)] == operations):
             dropped = ("id2label", "label2id", "outcomes", "problem_type")
             config_dict = {key: value for key, value in config_dict.items() if key not in dropped}
         return super().from_dict(config_dict, **kwargs)
@@ -157,6 +160,8 @@ class RecipeNetConfig(PreTrainedConfig):
         for name in ("hidden_size", "intermediate_size", "num_attention_heads", "num_members", "num_step_layers"):
             if getattr(self, name) < 1:
                 raise RecipeError(f"{name} is {getattr(self, name)}, but must be at least 1.")
+        if self.num_recipe_layers < 0:
+            raise RecipeError(f"num_recipe_layers is {self.num_recipe_layers}, but must be at least 0.")
         for name in ("dropout", "field_dropout", "recipe_field_dropout", "step_dropout"):
             if not 0 <= getattr(self, name) < 1:
                 raise RecipeError(f"{name} is {getattr(self, name)}, but must be at least 0 and below 1.")
@@ -188,6 +193,16 @@ class RecipeNetConfig(PreTrainedConfig):
     def num_outputs(self) -> int:
         """`num_labels`, which is never None once a config is built."""
         return len(self.id2label or ())
+
+    @property
+    def head_outcomes(self) -> list[dict]:
+        """`outcomes`, or for a head that only `num_labels` describes, those that its `problem_type` implies."""
+        if self.outcomes:
+            return self.outcomes
+        names = list((self.id2label or {}).values())
+        if self.problem_type in (None, "single_label_classification") and len(names) > 1:
+            return [{"name": "label", "labels": names}]
+        return [{"name": name, "center": 0, "spread": 1} for name in names]
 
     @property
     def next_step_labels(self) -> list[str]:

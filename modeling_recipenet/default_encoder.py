@@ -80,12 +80,12 @@ class DefaultEncoder(nn.Module):
         self.directions = MemberTable(members, 3, width, std=0.1)
         self.recipe_layers = nn.ModuleList(RecipeLayer(config) for _ in range(config.num_recipe_layers))
 
-    def forward(self, batch: Packed, trace: Trace | None = None, hide_steps: bool = False) -> Encoded:
+    def forward(self, batch: Packed, trace: Trace | None = None, trains_steps: bool = False) -> Encoded:
         layout = batch.layout
         heads, values = self.embeddings(batch)
         slots, seen = heads, values.new_ones(values.shape[:2])
         if self.training:
-            slots, seen = self._drop(heads, layout, hide_steps)
+            slots, seen = self._drop(heads, layout, hide_steps=trains_steps)
         for layer in self.step_layers:
             slots = layer(slots, values, seen, layout.value_slot, trace)
 

@@ -83,11 +83,24 @@ def _flat(index: Tensor, members: int, size: int) -> Tensor:
 def attend(
     query: Tensor, key: Tensor, value: Tensor, bias: Tensor, dropout: float, weights: list[Tensor] | None
 ) -> Tensor:
-    """Attention over [rows, heads, width, head size]. Fused, unless the `weights` are to be collected."""
-    if weights is None:
+    """Attention over [rows, heads, width, head size]. `weights` collects the shares. A CPU has no fused dropout."""
+    if weights is None and not (dropout and query.is_cpu):
         return F.scaled_dot_product_attention(query, key, value, bias.to(query.dtype), dropout)
-    weights.append((query @ key.mT * query.shape[-1] ** -0.5 + bias).softmax(dim=-1).to(value.dtype))
-    return F.dropout(weights[-1], dropout) @ value
+    shares = torch.add(bias, query @ key.mT, alpha=query.shape[-1] ** -0.5).softmax(dim=-1).to(value.dtype)
+    if weights is not None:
+        weights.append(shares)
+    return drop(shares, dropout) @ value
+
+
+def drop(states: Tensor, rate: float) -> Tensor:
+    """Dropout. On a CPU, drawing a mask costs as much as a linear layer, so each random word serves four elements."""
+    if not rate or not states.is_cpu:
+        return F.dropout(states, rate)
+    words = torch.empty(-(-states.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+    draws = words.view(torch.int16)[: states.numel()].view(states.shape)
+    # 0 below the threshold and 1 from it on. These are the quick kernels: a comparison is not vectorized.
+    kept = draws.to(torch.float32).sub_(round(rate * 2**16) - 2**15 - 1).clamp_(0, 1)
+    return states * kept.mul_(1 / (1 - rate)).to(states.dtype)
 
 
 def log_mean_probability(logits: Tensor) -> Tensor:

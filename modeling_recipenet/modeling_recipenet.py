@@ -4,7 +4,7 @@ The base model holds every head, and the task classes are views of it. So one fo
 weight is lost by loading and saving through any of them.
 """
 
-from typing import Any
+from typing import Any, Self
 
 import torch
 import torch.nn.functional as F
@@ -155,7 +155,7 @@ class RecipeNetModel(RecipeNetPreTrainedModel):
     def encode(
         self,
         batch: Packed,
-        hide_steps: bool = False,
+        trains_steps: bool = False,
         output_hidden_states: bool | None = None,
         output_attentions: bool | None = None,
     ) -> tuple[Encoded, dict[str, Any]]:
@@ -164,7 +164,7 @@ class RecipeNetModel(RecipeNetPreTrainedModel):
         with_states = config.output_hidden_states if output_hidden_states is None else output_hidden_states
         with_attention = config.output_attentions if output_attentions is None else output_attentions
         trace = Trace() if with_states or with_attention else None
-        encoded, details = self.encoder(batch, trace, hide_steps), {}
+        encoded, details = self.encoder(batch, trace, trains_steps), {}
         if trace and with_states:
             for name, layers in ("hidden_states", trace.recipe_states), ("step_hidden_states", trace.step_states):
                 details[name] = tuple(layout.by_recipe(_side_by_side(states)) for states in layers)
@@ -185,6 +185,13 @@ class _TaskModel(RecipeNetPreTrainedModel):
         super().__init__(config)
         self.recipenet = RecipeNetModel(config)
         self.post_init()
+
+    @classmethod
+    def copy_of(cls, model: RecipeNetPreTrainedModel) -> Self:
+        """Another class's model as this one, on the CPU and ready to answer."""
+        copy = cls(model.config)
+        copy.recipenet.load_state_dict(model.base_model.state_dict())
+        return copy.eval()
 
 
 class RecipeNetForSequenceClassification(_TaskModel):
@@ -269,7 +276,7 @@ class RecipeNetForMaskedLM(_TaskModel):
             answers = log_mean_probability(predict(slots[asked], None if is_operation else field_id - FIRST_FIELD))
             first = FIRST_OPERATION_ID if is_operation else config.first_value_ids[field_id - FIRST_FIELD]
             logits[..., first : first + answers.shape[-1]][asked] = answers
-        loss = None if labels is None else F.cross_entropy(logits.flatten(0, 1), labels.flatten())
+        loss = None if labels is None else F.cross_entropy(logits[is_mask], labels[is_mask])
         presence = None if presence is None else batch.layout.by_recipe(presence)[:, 1:]
         return RecipeNetTaskOutput(loss, logits, presence, **details)
 
@@ -298,12 +305,13 @@ class RecipeNetForPreTraining(_TaskModel):
         model = self.recipenet
         model.require((self.config.step_tasks or [NEXT_STEP])[0], self.training)
         batch = model.pack(input_ids, field_ids, numbers, ranks, attention_mask, layout)
-        encoded, _ = model.encode(batch, hide_steps=self.training)
+        encoded, _ = model.encode(batch, trains_steps=self.training)
+        loss = model.step_head.loss(batch, encoded, labels) if self.training or labels is not None else None
         if self.training:
-            return RecipeNetStepsOutput(loss=model.step_head.loss(batch, encoded, labels))
+            return RecipeNetStepsOutput(loss)
         logits = model.step_head.score_steps(batch, encoded)
         return RecipeNetStepsOutput(
-            None, *(logits[task] if task in self.config.step_tasks else None for task in (NEXT_STEP, MASKED_STEP))
+            loss, *(logits[task] if task in self.config.step_tasks else None for task in (NEXT_STEP, MASKED_STEP))
         )
 
 

@@ -43,10 +43,6 @@ class NumberScale:
         samples = distinct[np.searchsorted(np.cumsum(weights), ranks)].tolist()
         return cls(distinct[starts].tolist(), distinct[ends].tolist(), center, spread or abs(center) or 1.0, samples)
 
-    @property
-    def num_bins(self) -> int:
-        return len(self.lows) + 2
-
     def bins(self, numbers: NDArray) -> NDArray:
         return np.searchsorted(self._edges, numbers, side="right")
 

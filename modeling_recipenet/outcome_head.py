@@ -91,14 +91,6 @@ class OutcomeHead(nn.Module):
                 config.problem_type = "single_label_classification" if is_index else "multi_label_classification"
 
     def _split(self, outputs: Tensor) -> list[tuple[dict[str, Any], Tensor]]:
-        config = self.config
-        outcomes = config.outcomes
-        if not outcomes:
-            is_one_class = config.problem_type in (None, "single_label_classification") and config.num_outputs > 1
-            outcomes = (
-                [{"labels": range(config.num_outputs)}]
-                if is_one_class
-                else [{"center": 0, "spread": 1}] * config.num_outputs
-            )
+        outcomes = self.config.head_outcomes
         sizes = [len(outcome["labels"]) if "labels" in outcome else 1 for outcome in outcomes]
         return list(zip(outcomes, outputs.split(sizes, dim=-1), strict=True))

@@ -55,7 +55,7 @@ class RecipeNetStepsOutput(ModelOutput):
     """Every step case of each recipe. Logits are log-probabilities over `config.next_step_labels` or `operations`.
 
     Args:
-        loss: In training mode, the loss of the step tasks.
+        loss: In training mode or with `labels`, the loss of the step tasks.
         next_step_logits: [batch, steps + 1, labels]. Position i is what follows the first i steps.
         masked_step_logits: [batch, steps, operations]. Position i is step i + 1, given the others.
     """

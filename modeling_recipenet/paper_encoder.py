@@ -1,13 +1,12 @@
 """The paper preset's encoder: sections 3.3 to 3.5 as published, computed without padding."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .configuration_recipenet import RecipeNetConfig
 from .embeddings import Rarity
 from .encoded import Encoded, Packed, Trace
-from .layers import add_to, attend
+from .layers import add_to, attend, drop
 from .packing import Layout, Packing
 
 
@@ -24,18 +23,18 @@ class PaperLayer(nn.Module):
         self.linear2 = nn.Linear(config.intermediate_size, width)
         self.norm1 = nn.LayerNorm(width)
         self.norm2 = nn.LayerNorm(width)
-        self.dropout = nn.Dropout(config.dropout)
+        self.dropout = config.dropout
 
     def forward(self, states: Tensor, bias: Tensor, weights: list[Tensor] | None, keep: Tensor | None = None) -> Tensor:
         """`states` is [cells, hidden]. Where only the cells in `keep` will be read, the others stop at attention."""
         projected = self.query_key_value(states).view(len(bias), bias.shape[-1], 3, self.heads, -1)
         query, key, value = (part.transpose(1, 2) for part in projected.unbind(2))
-        attended = attend(query, key, value, bias, self.dropout.p * self.training, weights)
-        attended = attended.transpose(1, 2).reshape(states.shape)
+        rate = self.dropout * self.training
+        attended = attend(query, key, value, bias, rate, weights).transpose(1, 2).reshape(states.shape)
         if keep is not None:
             states, attended = states.index_select(0, keep), attended.index_select(0, keep)
-        states = self.norm1(states + self.dropout(self.output(attended)))
-        return self.norm2(states + self.dropout(self.linear2(self.dropout(F.relu(self.linear1(states))))))
+        states = self.norm1(states + drop(self.output(attended), rate))
+        return self.norm2(states + drop(self.linear2(drop(self.linear1(states).relu_(), rate)), rate))
 
 
 class PaperEncoder(nn.Module):
@@ -61,15 +60,15 @@ class PaperEncoder(nn.Module):
             PaperLayer(config) for _ in range(config.num_recipe_layers * config.use_recipe_encoder)
         )
 
-    def forward(self, batch: Packed, trace: Trace | None = None, hide_steps: bool = False) -> Encoded:
-        """`hide_steps` is passed over: the paper hides only the step that a case asks for."""
+    def forward(self, batch: Packed, trace: Trace | None = None, trains_steps: bool = False) -> Encoded:
+        """The step heads read [RECIPE-CLS] alone, so with `trains_steps` the last layer finishes nothing else."""
         layout, tokens = batch.layout, self._embed(batch)
         if layout.steps is None:
             steps, pooled = self._read_flat(tokens, layout, trace)
         else:
             slots = self._read_steps(tokens, layout, layout.steps, trace)
             has_fields = layout.steps.lengths > 1  # false for slot 0 of a recipe without fields of its own
-            steps, pooled = self._read_recipes(slots, has_fields, layout, trace)
+            steps, pooled = self._read_recipes(slots, has_fields, layout, trace, trains_steps)
         heads, values = tokens[None].split([len(batch.head_ids), len(batch.value_ids)], dim=1)
         return Encoded(heads, values, steps[None], pooled[None])
 
@@ -104,7 +103,7 @@ class PaperEncoder(nn.Module):
         return states
 
     def _read_recipes(
-        self, slots: Tensor, has_fields: Tensor, layout: Layout, trace: Trace | None
+        self, slots: Tensor, has_fields: Tensor, layout: Layout, trace: Trace | None, summary_only: bool
     ) -> tuple[Tensor, Tensor]:
         if not self.recipe_layers:
             return slots, _mean(slots, has_fields, layout.slot_recipe, len(layout.num_steps))
@@ -114,6 +113,8 @@ class PaperEncoder(nn.Module):
         is_read = torch.ones_like(packing.source, dtype=torch.bool).index_copy(0, cell, has_fields)
         bias = _bias(packing.same_sequence & is_read.view(len(packing.sequence), 1, 1, -1))
         for layer in self.recipe_layers:
+            if summary_only and layer is self.recipe_layers[-1]:
+                return slots, layer(states, bias, None, packing.starts)
             weights: list[Tensor] | None = None if trace is None else []
             states = layer(states, bias, weights)
             if trace is not None and weights:

@@ -63,6 +63,7 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
     def __call__(
         self,
         text: Any = None,
+        *,
         padding: bool | str = False,
         return_tensors: str | None = None,
         max_length: int | None = None,
@@ -84,6 +85,9 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
         if is_columns(text):  # as `Dataset.map` gives a batch
             text = rows_of(text)
         single = is_one_recipe(text)
+        if return_tensors and not padding and not single and not isinstance(text, list):
+            # A pipeline passes any other collection on as one input, and keeps only the first answer.
+            raise RecipeError(f"Give these recipes as a list, not as a {type(text).__name__}, or pass padding=True.")
         tokens, lengths = self.encoders[strict]([text] if single else text)
         if not add_special_tokens:  # the fill-mask pipeline looks its `targets` up this way
             tokens, lengths = tokens[tokens["input_ids"] != CLS_ID], lengths - 1
@@ -113,10 +117,15 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
         if not isinstance(encoded_inputs, Mapping):
             encoded_inputs = {key: [row[key] for row in encoded_inputs] for key in encoded_inputs[0]}
         batch: dict[str, Any] = {key: to_py_obj(column) for key, column in encoded_inputs.items()}
-        width = _width(max(map(len, batch["input_ids"])), padding, max_length, pad_to_multiple_of)
-        for key in batch.keys() & {*self.model_input_names, "special_tokens_mask"}:
+        lengths = [len(row) for row in batch["input_ids"]]
+        width = _width(max(lengths), padding, max_length, pad_to_multiple_of)
+        fills = dict.fromkeys(self.model_input_names, 0)
+        labels = batch.get("labels", ())
+        if [np.shape(row) for row in labels] == [(length,) for length in lengths] and isinstance(labels[0][0], int):
+            fills["labels"] = -100  # they label tokens, not outcomes
+        for key in batch.keys() & fills.keys():
             kind = np.float32 if key in ("numbers", "ranks") else np.int64
-            batch[key] = np.array([[*row, *[0] * (width - len(row))] for row in batch[key]], dtype=kind)
+            batch[key] = np.array([[*row, *[fills[key]] * (width - len(row))] for row in batch[key]], dtype=kind)
         return BatchEncoding(batch, tensor_type=return_tensors)
 
     def encode(self, text: Any, **kwargs: Any) -> Any:

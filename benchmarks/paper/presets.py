@@ -36,7 +36,8 @@ class PaperPreset(Network):
     def forward(self, part: int, indices: NDArray) -> Output:
         inputs = self.cases[part].collate(indices)
         tokens = (inputs[name] for name in ("input_ids", "field_ids", "numbers", "ranks"))
-        encoded, _ = self.model.encode(self.model.pack(*tokens, None, inputs["layout"]))  # type: ignore[call-arg]
+        batch = self.model.pack(*tokens, None, inputs["layout"])  # type: ignore[call-arg]
+        encoded, _ = self.model.encode(batch, trains_steps=self.training)
         return Output(self.head(encoded.pooled[0]), encoded.pooled[0])
 
 
@@ -92,8 +93,7 @@ def _score(model: RecipeNetForPreTraining, split: Split, task: str, part: int) -
 
 
 def _fill(trained: RecipeNetForPreTraining, split: Split, task: str, part: int) -> NDArray:
-    model: Any = RecipeNetForMaskedLM(trained.config).eval()
-    model.to(trained.device).load_state_dict(trained.state_dict())
+    model: Any = RecipeNetForMaskedLM.copy_of(trained)
     operations = slice(FIRST_OPERATION_ID, FIRST_OPERATION_ID + len(split.operations))
 
     def fill(batch: Batch) -> NDArray:

@@ -37,14 +37,11 @@ class Question(NamedTuple):
 
 
 def outcome_questions(model: RecipeNetModel) -> list[Question]:
-    """One for each outcome. A head that only `num_labels` describes has them by the rule of its loss."""
+    """One for each outcome."""
     model.outcomes_trained("outcome", False)
     config, questions, start = model.config, [], 0
-    names = list((config.id2label or {}).values())
     is_multi_label = config.problem_type == "multi_label_classification"
-    is_one_class = config.problem_type in (None, "single_label_classification") and len(names) > 1
-    plain = [{"name": "label", "labels": names}] if is_one_class else [{"name": name} for name in names]
-    for outcome in config.outcomes or plain:
+    for outcome in config.head_outcomes:
         labels = ["true"] if is_multi_label else [str(label) for label in outcome.get("labels", ())]
         columns = slice(start, start := start + max(1, len(labels)))
 

@@ -41,8 +41,7 @@ def widget(model: RecipeNetPreTrainedModel, tokenizer: RecipeNetTokenizer, texts
     from transformers import FillMaskPipeline, TextClassificationPipeline  # slow to import, and only a card needs them
 
     fills = pipeline_tag(model.config) == FILL
-    view = (RecipeNetForMaskedLM if fills else RecipeNetForSequenceClassification)(model.config)
-    view.base_model.load_state_dict(model.base_model.state_dict())
+    view = (RecipeNetForMaskedLM if fills else RecipeNetForSequenceClassification).copy_of(model)
     with quiet_transformers():
         pipeline = FillMaskPipeline if fills else TextClassificationPipeline
         answer = pipeline(model=view.eval(), tokenizer=tokenizer, device=torch.device("cpu"))

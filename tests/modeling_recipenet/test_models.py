@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import pandas as pd
 import pytest
 import torch
 from datasets import Dataset
@@ -17,6 +18,7 @@ from transformers import (
 
 from dataset_scripts import simulate
 from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetForPreTraining, RecipeNetModel
+from modeling_recipenet.layers import drop
 from modeling_recipenet.packing import Layout
 
 AUTO_CLASSES = [AutoModel, AutoModelForSequenceClassification, AutoModelForMaskedLM]
@@ -176,6 +178,47 @@ def test_a_stock_trainer_fine_tunes_three_labels(step_folder, tokenizer, tmp_pat
     reloaded = AutoModelForSequenceClassification.from_pretrained(tmp_path / "again")
     inputs = tokenizer(TEXT, return_tensors="pt")
     assert torch.equal(reloaded(**inputs).logits, model.eval()(**inputs).logits)
+
+
+def test_labels_by_name_ask_for_a_new_head(any_folder):
+    model = AutoModelForSequenceClassification.from_pretrained(any_folder, id2label=dict(enumerate("abc")))
+    assert model.config.label2id == {"a": 0, "b": 1, "c": 2}
+    assert model.config.has_outcome_head
+
+
+def test_a_stock_trainer_evaluates_the_step_tasks(step_folder, tokenizer, recipes, tmp_path):
+    rows = [{**(row := tokenizer(recipe)), "labels": row["input_ids"]} for recipe in recipes[:16]]
+    model, arguments = RecipeNetForPreTraining.from_pretrained(step_folder), TrainingArguments(tmp_path, use_cpu=True)
+    assert 0 < Trainer(model, arguments, processing_class=tokenizer).evaluate(rows)["eval_loss"] < 20
+
+
+def test_the_masked_loss_counts_masks_only(step_folder, tokenizer):
+    model, inputs = (
+        AutoModelForMaskedLM.from_pretrained(step_folder),
+        tokenizer("Mixing -> [MASK]", return_tensors="pt"),
+    )
+    labels = tokenizer("Heating -> Milling", return_tensors="pt")["input_ids"]
+    output = model(**inputs, labels=labels)
+    assert_close(output.loss, -output.logits[0, -1, labels[0, -1]])
+
+
+@pytest.mark.parametrize("collection", [pd.Series, tuple])
+def test_a_pipeline_never_answers_only_the_first_of_many(step_folder, collection):
+    with pytest.raises(RecipeError, match="as a list"):
+        pipeline("text-classification", step_folder)(collection(["Mixing", "Mixing -> Milling"]))
+
+
+def test_pandas_gaps_are_absent_values(tokenizer):
+    assert tokenizer({"steps": [{"operation": "Heating", "temperature": pd.NA, "duration": pd.NaT}]}) == tokenizer(
+        "Heating"
+    )
+
+
+def test_dropout_keeps_the_mean_and_drops_its_share():
+    torch.manual_seed(0)
+    dropped = drop(torch.ones(301, 333), 0.1)
+    assert_close(dropped.unique(), torch.tensor([0, 1 / 0.9]))
+    assert abs((dropped == 0).float().mean() - 0.1) < 0.003
 
 
 def test_a_newer_format_is_refused(step_folder, tmp_path):
