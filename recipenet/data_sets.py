@@ -82,14 +82,26 @@ def open_data_set(name: str) -> DataSet | None:
             (path / file).is_file() for file in (config.DATASETDICT_JSON_FILENAME, config.DATASET_STATE_JSON_FILENAME)
         ):
             parts = load_from_disk(path)
-        elif any(map(_is_parquet_of_recipes, [path, *path.glob("data/*"), *path.glob("*.parquet")])):
-            parts = load_dataset(str(path.resolve())) if path.is_dir() else Dataset.from_parquet(glob.escape(name))
+        elif _is_parquet_of_recipes(path):
+            parts = Dataset.from_parquet(glob.escape(name))
+        elif (files := _data_files(path)) and all(map(_is_parquet_of_recipes, files)):
+            parts = load_dataset(str(path.resolve()))
+            if sum(map(len, parts.values())) != sum(parquet.read_metadata(file).num_rows for file in files):
+                raise RecipeError(
+                    "only some of its files name their part. Put train, validation or test in every name."
+                )
         else:
             return None
         parts = parts if isinstance(parts, Mapping) else {"train": parts}
         data = DataSet({split: part.with_format(None) for split, part in parts.items()}, _about(path))
     data.about.is_split_by_group = data.holds_recipes and _keeps_groups_apart(data.parts)
     return data
+
+
+def _data_files(folder: Path) -> list[Path]:
+    """Those that hold rows, in the folder or where the Hub keeps them."""
+    paths = [*folder.glob("[!.]*"), *folder.glob("data/[!.]*")]
+    return [path for path in paths if path.suffix.lower() in SUFFIXES and path.name != ABOUT_DATA]
 
 
 def _are_recipes(features: Features) -> bool:

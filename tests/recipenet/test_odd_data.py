@@ -2,11 +2,15 @@
 
 import json
 import math
+from html import escape
 
 import numpy as np
 import pandas as pd
 import pytest
+from huggingface_hub import ModelCard
+from markdown_it import MarkdownIt
 
+from modeling_recipenet import RecipeNetTokenizer
 from recipenet import RecipeError, RecipeNetClassifier, RecipeNetEmbedder, RecipeNetRegressor
 
 TINY = {"hidden_size": 8, "epochs": 1, "random_state": 0}
@@ -107,3 +111,29 @@ def test_an_infinity_or_a_word_among_numbers_is_named_with_its_place(train, valu
 def test_a_diverging_outcome_stops_with_its_cause():
     with pytest.raises(RecipeError, match=r"diverged.*learning_rate below"):
         regress(runs(), learning_rate=1e30)
+
+
+def test_names_that_are_markup_or_formulas_stay_text(train, cli, tmp_path):
+    recipes, script, formula = runs(), "<script>x</script>", "=SUM(A1)+1"
+    for recipe in recipes:
+        recipe["steps"][0][script], recipe["outcomes"][formula] = (
+            recipe["steps"][0].pop("speed"),
+            recipe["outcomes"].pop("y"),
+        )
+    assert script in train(recipes, "--outcome", formula)["inputs"]
+    page, card = ((tmp_path / "model" / name).read_text("utf-8") for name in ("report.html", "README.md"))
+    for html in page, MarkdownIt().enable("table").render(ModelCard(card).text):
+        assert escape(script) in html
+        assert "<script>" not in html
+
+    for name in "out.csv", "out.xlsx":
+        cli("predict", tmp_path / "model", tmp_path / "runs.csv", "--output", tmp_path / name)
+    assert pd.read_csv(tmp_path / "out.csv").columns[1] == f"'{formula}"
+    assert pd.read_excel(tmp_path / "out.xlsx", engine="openpyxl").columns[1] == formula
+
+
+@pytest.mark.parametrize("what", ["fields", "operations"])
+def test_too_many_different_names_are_refused(what):
+    steps = ({f"f{i}": 1} if what == "fields" else f"Step {i}" for i in range(5000))
+    with pytest.raises(RecipeError, match=f"5,000 different {what}, and the limit is 4,096"):
+        RecipeNetTokenizer.fit([{"steps": [step]} for step in steps])

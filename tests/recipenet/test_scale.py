@@ -124,11 +124,16 @@ def test_a_saved_data_set_without_a_sound_split_is_split_anew(cli, parts, tmp_pa
         assert "held out at random, keeping groups" in report_of(tmp_path / "model")["split"]
 
 
-def test_a_damaged_saved_data_set_gets_a_message(cli, parts, tmp_path):
+def test_a_damaged_or_partly_named_data_set_gets_a_message(cli, parts, tmp_path):
     parts.save_to_disk(tmp_path / "data")
     next(tmp_path.glob("data/test/*.arrow")).write_bytes(b"no Arrow")
     with pytest.raises(SystemExit, match="data cannot be read"):
         cli("train", tmp_path / "data", "--output-dir", tmp_path / "model")
+
+    for name, part in zip(("train", "more", "test"), parts.values(), strict=True):
+        part.to_parquet(tmp_path / f"parquet/{name}.parquet")
+    with pytest.raises(SystemExit, match="only some of its files name their part"):
+        cli("train", tmp_path / "parquet", "--output-dir", tmp_path / "model")
 
 
 class Counted(Sequence):
