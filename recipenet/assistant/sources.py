@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 from modeling_recipenet import RecipeError, RecipeNetForSequenceClassification, RecipeNetTokenizer
 from modeling_recipenet.errors import quote
 
-from ..data_sets import find_data_set
-from ..outcomes.model import OutcomeModel
 from ..reading import Reading, ReadingOptions, read
+from ..reading.schema import model_schema
 
 
 class Source(NamedTuple):
@@ -28,6 +27,8 @@ def read_source(
 ) -> Source:
     """A sheet is read as the model's training sheet was. A data set is `NAME`, or `NAME:PART` for one of its parts."""
     if isinstance(source, str) and not (path := Path(source).expanduser()).exists() and not path.is_absolute():
+        from ..data_sets import find_data_set  # slow to import, and a file does without
+
         name, _, part = source.partition(":")
         if data := find_data_set(name):
             if part and part not in data.parts:
@@ -36,6 +37,6 @@ def read_source(
             if data.hub_name is None:
                 return Source(source, [])
             options = data.reading_options(options)
-    reading = read(source, options, OutcomeModel(model, tokenizer).schema)
+    reading = read(source, options, model_schema(model.config, tokenizer.vocabulary))
     notes = [f"Left out {quote(name)}: {why}" for name, why in reading.left_out.items()]
     return Source(reading, notes, reading)

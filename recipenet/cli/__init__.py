@@ -1,9 +1,12 @@
 """The `recipenet` command. Each subcommand is a module with a `run`, imported only when it is called."""
 
 import argparse
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
+from importlib.util import find_spec, module_from_spec
 
 from .. import __version__
 
@@ -29,6 +32,8 @@ def main(argv: list[str] | None = None) -> None:
     for name, summary in _COMMANDS.items():
         commands.add_parser(name, help=summary, add_help=False)
     arguments, rest = parser.parse_known_args(argv)
+    if argv is None:
+        _start_quickly(arguments.command)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -38,7 +43,7 @@ def main(argv: list[str] | None = None) -> None:
     except BrokenPipeError:
         sys.stdout = None  # the reader has left, as `head` does
     except Exception as error:
-        from modeling_recipenet import RecipeError
+        from modeling_recipenet.errors import RecipeError
 
         if isinstance(error, RecipeError | OSError):
             message = str(error)
@@ -49,3 +54,14 @@ def main(argv: list[str] | None = None) -> None:
         from ..console import plain
 
         sys.exit("\n".join(plain(line).plain for line in f"recipenet: {message}".split("\n")))
+
+
+def _start_quickly(command: str) -> None:
+    """For a process that runs this command and nothing else."""
+    # Importing torch and transformers makes a million lasting objects. Walking them again and again, and once more
+    # at exit, would be a third of a short command.
+    gc.set_threshold(*gc.get_threshold()[:2], 500)
+    atexit.register(gc.freeze)
+    if command == "inspect" and (package := find_spec("modeling_recipenet")):
+        # It needs only the package's parsers. Its `__init__` would import torch, to register the Auto classes.
+        sys.modules.setdefault(package.name, module_from_spec(package))

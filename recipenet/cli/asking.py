@@ -56,8 +56,10 @@ class Asking:
 
     def __init__(self, arguments: argparse.Namespace, call: str | None = None) -> None:
         from ..assistant import RecipeAssistant
+        from ..assistant.new_categories import NewCategoryWarning
 
         show_warnings_as_notes()
+        warnings.simplefilter("always", NewCategoryWarning)
         self.arguments, self.assistant = arguments, RecipeAssistant.from_pretrained(arguments.model)
         if call:
             self.assistant.require(call)
@@ -69,7 +71,8 @@ class Asking:
         from ..assistant.sources import read_source
         from ..console import quiet_libraries
 
-        quiet_libraries()
+        if not os.path.exists(source):  # noqa: PTH110
+            quiet_libraries()  # a data set is built or downloaded
         found = read_source(source, self.assistant.model, self.assistant.tokenizer, reading_options(self.arguments))
         for text in found.notes:
             note(text)

@@ -14,7 +14,8 @@ from modeling_recipenet import RecipeError, RecipeNetForSequenceClassification, 
 from modeling_recipenet.encoding import EncodingError
 
 from ..checkpoints import load_checkpoint
-from ..reading import Reading, schema_of
+from ..reading import Reading
+from ..reading.schema import model_schema
 from ..streaming import map_chunks
 from ..training.examples import Examples, map_batches
 from ..training.tokenized import TokenizedRecipes
@@ -45,29 +46,7 @@ class OutcomeModel:
 
     @property
     def schema(self) -> dict[str, Any]:
-        """How to read a file for this model: as its training sheet was read, or else by its fields."""
-        fields = [
-            (field.name, level, field.unit if field.scale else None)
-            for field in self.tokenizer.vocabulary.fields
-            for level, is_there in (("recipe", field.in_recipe), ("step", field.in_steps))
-            if is_there
-        ]
-        own = schema_of(
-            [("operation", "step", None), *fields], {outcome["name"]: outcome.get("unit") for outcome in self.outcomes}
-        )
-        return (self.model.config.reading or own) | {"percentages": self._percentages()}
-
-    def _percentages(self) -> dict[str, tuple[float, float]]:
-        """The range in training of each field in %, and the usual range of each outcome."""
-        return {
-            field.name: (field.scale.lows[0], field.scale.highs[-1])
-            for field in self.tokenizer.vocabulary.fields
-            if field.scale and field.unit.endswith("%")
-        } | {
-            outcome["name"]: (outcome["center"] - outcome["spread"], outcome["center"] + outcome["spread"])
-            for outcome in self.outcomes
-            if str(outcome.get("unit")).endswith("%") and "center" in outcome
-        }
+        return model_schema(self.model.config, self.tokenizer.vocabulary)
 
     def outputs(self, recipes: TokenizedRecipes, by_member: bool = False, shared: bool = False) -> NDArray:
         """The model's logits: [recipes, labels], or [recipes, members, labels]."""

@@ -9,7 +9,11 @@ A schema is a JSON object with names but no data:
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
+
+if TYPE_CHECKING:
+    from modeling_recipenet import RecipeNetConfig
+    from modeling_recipenet.vocabulary import Vocabulary
 
 
 class Field(TypedDict):
@@ -44,3 +48,25 @@ def schema_of(
     described = [describe(*field) for field in fields]
     results = [describe(name, "recipe", unit) for name, unit in (outcomes or {}).items()]
     return dict(Schema(layout="", decimal="", roles={}, fields=described, outcomes=results, left_out={}))
+
+
+def model_schema(config: "RecipeNetConfig", vocabulary: "Vocabulary") -> dict[str, Any]:
+    """How to read a file for a model: as its training sheet was read, or else by its fields."""
+    fields = [
+        (field.name, level, field.unit if field.scale else None)
+        for field in vocabulary.fields
+        for level, is_there in (("recipe", field.in_recipe), ("step", field.in_steps))
+        if is_there
+    ]
+    units = {outcome["name"]: outcome.get("unit") for outcome in config.outcomes}
+    # The range in training of each field in %, and the usual range of each outcome.
+    percentages = {
+        field.name: (field.scale.lows[0], field.scale.highs[-1])
+        for field in vocabulary.fields
+        if field.scale and field.unit.endswith("%")
+    } | {
+        outcome["name"]: (outcome["center"] - outcome["spread"], outcome["center"] + outcome["spread"])
+        for outcome in config.outcomes
+        if str(outcome.get("unit")).endswith("%") and "center" in outcome
+    }
+    return (config.reading or schema_of([("operation", "step", None), *fields], units)) | {"percentages": percentages}

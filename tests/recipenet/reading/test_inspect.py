@@ -46,3 +46,8 @@ def test_flags_do_not_clash_with_those_of_trainer():
 def test_listing_the_flags_imports_nothing_slow():
     code = "import sys, recipenet.cli.inspect; print({'torch', 'pandas', 'modeling_recipenet'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_inspect_does_not_import_torch(run, root):
+    code = "import sys\nfrom recipenet.cli import main\nmain()\nassert 'torch' not in sys.modules"
+    assert "400 recipes" in run("-c", code, "inspect", root / "examples/simulated-runs.csv")
