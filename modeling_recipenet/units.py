@@ -104,6 +104,7 @@ def is_known_unit(unit: str) -> bool:
     return _parse(unit) is not None
 
 
+@lru_cache(maxsize=4096)
 def display_unit(unit: str) -> str:
     """The spelling to save and show: the user's own, but one way of writing each temperature scale."""
     return _SHOWN.get(_expression(unit), unit)

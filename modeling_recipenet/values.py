@@ -19,8 +19,8 @@ MASK = "[MASK]"
 END = "[END]"
 UNKNOWN = "[UNK]"
 
-_MAX_NUMBER_LENGTH = 80
-_MAX_MAGNITUDE = 1e30  # sums and squares of larger numbers overflow
+MAX_NUMBER_LENGTH = 80
+MAX_MAGNITUDE = 1e30  # sums and squares of larger numbers overflow
 # The exponent is never given back, or "1e-6 mbar" would be a range from 1 e to 6 mbar.
 _NUMBER = r"[-+]?(?:\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+| [eE][-+]\d+)?+"
 _UNIT = r"(?!to |[eE][-+]\d)(?:1/|[^\W\d_]|[°∘˚%℃℉$€£])(?:(?! to )[^,;=()\[\]])*?"
@@ -66,11 +66,14 @@ class Quantity(NamedTuple):
         return _finite(convert(middle, self.unit, unit))
 
 
+_PANDAS_GAPS = "NAType", "NaTType"  # by name, since the model runs without pandas
+
+
 def is_absent(value: Any) -> bool:
-    """None, NaN and blank text all mean that a field has no value."""
+    """None, NaN, pandas' NA and NaT, and blank text all mean that a field has no value."""
     if isinstance(value, str):
         return not value.strip()
-    return value is None or (isinstance(value, Real) and value != value)
+    return value is None or (value != value if isinstance(value, Real) else type(value).__name__ in _PANDAS_GAPS)
 
 
 def parse_quantity(value: Any, decimal: str | None = None) -> Quantity | None:
@@ -83,7 +86,7 @@ def parse_quantity(value: Any, decimal: str | None = None) -> Quantity | None:
     (Quantity(low=2.5, high=2.5, unit='bar'), 1123.15, None)
     """
     if isinstance(value, str):
-        return _parse_text(value, decimal) if len(value) <= _MAX_NUMBER_LENGTH else None
+        return _parse_text(value, decimal) if len(value) <= MAX_NUMBER_LENGTH else None
     if isinstance(value, timedelta | np.timedelta64):
         seconds = value.total_seconds() if isinstance(value, timedelta) else _finite(value / np.timedelta64(1, "s"))
         return Quantity(seconds, seconds, "s")
@@ -134,7 +137,7 @@ def parse_plain_numbers(values: Sequence[Any], decimal: str | None = None) -> li
     texts = [value for value in values if type(value) is str]
     # Only the file's own decimal mark passes, so nothing here groups thousands.
     others = "".join(texts).encode(errors="replace").translate(None, f"0123456789+-eE{decimal or '.'}".encode())
-    if others or max(map(len, texts), default=0) > _MAX_NUMBER_LENGTH:
+    if others or max(map(len, texts), default=0) > MAX_NUMBER_LENGTH:
         return None
     if decimal == ",":
         values = [value.replace(",", ".") if type(value) is str else value for value in values]
@@ -142,7 +145,7 @@ def parse_plain_numbers(values: Sequence[Any], decimal: str | None = None) -> li
         numbers = list(map(float, values))
     except (ValueError, TypeError, OverflowError):
         return None
-    return numbers if sum(map(abs, numbers)) <= _MAX_MAGNITUDE else None
+    return numbers if sum(map(abs, numbers)) <= MAX_MAGNITUDE else None
 
 
 def decimal_marks(values: Iterable[Any]) -> set[str]:
@@ -250,6 +253,6 @@ def _parse_digits(text: str, decimal: str | None) -> float | None:
 
 
 def _finite(number: Any) -> float:
-    if not abs(number) <= _MAX_MAGNITUDE:
-        raise RecipeError(f"is not a finite number within ±{_MAX_MAGNITUDE:g}")
+    if not abs(number) <= MAX_MAGNITUDE:
+        raise RecipeError(f"is not a finite number within ±{MAX_MAGNITUDE:g}")
     return float(number)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from modeling_recipenet.values import (
 
 from .limits import check_limit
 from .names import CLOCK_FORMAT, one_spelling
+from .packed import Numbers, Packed, Texts, hardly_repeat
 from .row_keys import number_rows
 from .table import Cells, Column
 
@@ -45,13 +46,13 @@ class DecimalMarks:
 
     @classmethod
     def of(cls, columns: Iterable[Column], given: str | None, remembered: str) -> "DecimalMarks":
-        return cls(given, set().union(*(decimal_marks(column.cells.values) for column in columns)), remembered)
+        return cls(given, set().union(*(_marks_in(column.cells) for column in columns)), remembered)
 
     def choose(self, column: Column) -> str | None:
         """The mark to parse the column with. With None, the parser refuses what could be read in two ways."""
         if not self.given and self.in_table == {"."}:
             return "."
-        marks = decimal_marks(column.cells.values) or ({self.given} if self.given else self.in_table)
+        marks = _marks_in(column.cells) or ({self.given} if self.given else self.in_table)
         if len(marks) == 1:
             return next(iter(marks))
         if self.given:
@@ -60,6 +61,12 @@ class DecimalMarks:
             return None
         _refuse_thousands(column, ".")
         return None if marks else ","
+
+
+def _marks_in(cells: Cells) -> set[str]:
+    if isinstance(cells.values, Numbers):
+        return set()
+    return decimal_marks([cells.values.joined("\n")] if isinstance(cells.values, Texts) else cells.values)
 
 
 def refuse_unsettled_marks(tables: Sequence[tuple[Sequence[Column], str]]) -> None:
@@ -102,20 +109,28 @@ def read_numbers(column: Column, known_unit: str | None, marks: DecimalMarks) ->
     decimal = marks.choose(column)
     if column.units is not None and column.units.filled[column.cells.filled].all() and len(column.units.values) == 1:
         column = replace(column, unit=column.units.values[0], units=None)
-    plain = parse_plain_numbers(column.cells.values, decimal)
-    if plain is not None and column.units is None and not CLOCK_FORMAT.fullmatch(column.unit):
+    if column.units is None and not CLOCK_FORMAT.fullmatch(column.unit) and (plain := _plain(column.cells, decimal)):
+        cells, numbers = plain
         unit = _usable(column, 0, column.unit) or known_unit or ""
         field_unit = unit if known_unit is None else known_unit
-        if plain:
-            _check_kind(column, int(np.argmax(column.cells.filled)), unit, field_unit)
-        cells = column.cells.recode([format_number(number, unit) for number in plain] if unit else plain)
+        if len(numbers):
+            _check_kind(column, int(np.argmax(cells.filled)), unit, field_unit)
+        if hardly_repeat(len(numbers), len(cells)):
+            cells = Cells.of_numbers(cells.codes, numbers, unit)
+        else:
+            cells = cells.recode([format_number(number, unit) if unit else number for number in numbers.tolist()])
         return replace(column, cells=cells), field_unit
 
     units, filled = column.row_units(), np.flatnonzero(column.cells.filled)
-    pairs = np.full(len(column.cells), -1)
-    pairs[filled], firsts = number_rows([column.cells.codes[filled], units.codes[filled]])
-    rows = filled[firsts].tolist()
-    quantities = [_quantity(column, row, units[row] or "", decimal) for row in rows]
+    pairs = np.full(len(column.cells), -1, column.cells.codes.dtype)
+    pairs[filled], firsts = number_rows(
+        [cells.codes[filled] for cells in (column.cells, column.units) if cells is not None]
+    )
+    rows, written_cells = filled[firsts].tolist(), column.cells.tolist(filled[firsts])
+    quantities = [
+        _quantity(column, row, value, unit or "", decimal)
+        for row, value, unit in zip(rows, written_cells, units.tolist(filled[firsts]), strict=True)
+    ]
     written: Counter[str] = Counter()
     for quantity, count in zip(quantities, np.bincount(pairs[filled]).tolist(), strict=True):
         if quantity and quantity.unit:
@@ -134,12 +149,24 @@ def read_numbers(column: Column, known_unit: str | None, marks: DecimalMarks) ->
                 if quantity and not quantity.unit and 0 < abs(quantity.high) <= 1:
                     raise _cell_error(column, row, "could be a fraction or a percentage, as other cells have a % sign")
     values = [
-        format_quantity(quantity._replace(unit=quantity.unit or field_unit))
+        format_quantity(quantity if quantity.unit else quantity._replace(unit=field_unit))
         if quantity
-        else (MASK if column.cells[row] == MASK else None)
-        for quantity, row in zip(quantities, rows, strict=True)
+        else (MASK if value == MASK else None)
+        for quantity, value in zip(quantities, written_cells, strict=True)
     ]
     return replace(column, cells=Cells(pairs, values).recode(values), units=None), field_unit
+
+
+def _plain(cells: Cells, decimal: str | None) -> tuple[Cells, np.ndarray] | None:
+    """If all are plain numbers or say that there is none: the cells that have one, and each value's number."""
+    if isinstance(cells.values, Packed) and (packed := cells.values.numbers(decimal)) is not None:
+        return cells, packed
+    if isinstance(cells.values, Texts):
+        cells = cells.without({*_NO_NUMBER, "NA", "None"})
+        if (packed := cast(Texts, cells.values).numbers(decimal)) is not None:
+            return cells, packed
+    numbers = parse_plain_numbers(list(cells.values), decimal)
+    return None if numbers is None else (cells, np.array(numbers))
 
 
 def refuse_fractions(column: Column, low: float, high: float, marks: DecimalMarks) -> None:
@@ -160,9 +187,8 @@ def _is_no_number(value: Any) -> bool:
     return isinstance(value, str) and value.lower() in _NO_NUMBER
 
 
-def _quantity(column: Column, row: int, unit: str, decimal: str | None) -> Quantity | None:
+def _quantity(column: Column, row: int, value: Any, unit: str, decimal: str | None) -> Quantity | None:
     """One cell, in its own unit or else in `unit`."""
-    value = column.cells[row]
     if value == MASK or _is_no_number(value):
         return None
     if isinstance(value, str) and _SHORT_CLOCK.fullmatch(value):
@@ -179,7 +205,7 @@ def _quantity(column: Column, row: int, unit: str, decimal: str | None) -> Quant
     if quantity is None or (not quantity.unit and CLOCK_FORMAT.fullmatch(unit)):
         what = f"a duration in {unit}" if quantity else "a number"
         raise _cell_error(column, row, f"is not {what}, but this field holds numbers", "--categorical or --ignore")
-    return quantity._replace(unit=_usable(column, row, quantity.unit or unit))
+    return Quantity(quantity.low, quantity.high, _usable(column, row, quantity.unit or unit))
 
 
 def _usable(column: Column, row: int, unit: str) -> str:

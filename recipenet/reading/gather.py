@@ -12,6 +12,7 @@ from . import layouts, nested
 from .fields import refuse_unsettled_marks
 from .headers import find_table, top_rows
 from .names import CONVENTIONS, find, key, split_step
+from .packed import release_memory
 from .roles import Roles
 from .row_keys import find_id_columns, read_ids
 from .sources import WORKBOOKS, is_path, list_folder, load
@@ -38,12 +39,15 @@ def gather(source: Any, roles: Roles) -> Steps:
             parts.append(nested.arrange(loaded, roles, file.stem if is_folder else ""))
             separators.append("")
             continue
+        release_memory()
         sheets = [grid for grid in loaded if outcome_sheet is None or grid.title.casefold() != outcome_sheet.casefold()]
         grids = _recipe_sheets(sheets, roles, left_out)
         for grid in grids:
             stem = Path(file).stem if is_path(file) else grid.title
             title = stem if len(grids) == 1 else f"{stem}/{grid.title}" if is_folder else grid.title
             table = replace(find_table(grid, roles.options), title=title, among_others=is_folder or len(grids) > 1)
+            grid.columns.clear()  # the table has its own copy
+            release_memory()
             parts.append(layouts.arrange(table, roles))
             separators.append(grid.separator)
     if not parts:

@@ -29,9 +29,7 @@ _SUMMARY = re.compile(
 
 def top_rows(grid: Grid, count: int = _TOP_ROWS) -> list[Row]:
     """The first rows, with None in empty cells."""
-    heads = [
-        [cells.values[code] if code >= 0 else None for code in cells.codes[:count].tolist()] for cells in grid.columns
-    ]
+    heads = [cells.tolist(slice(count)) for cells in grid.columns]
     return [[name or None for name in row] for row in grid.names] + [list(row) for row in zip(*heads, strict=True)]
 
 
@@ -231,7 +229,9 @@ def _written_unit(cell: Any) -> str:
 
 def _data_rows(grid: Grid, start: int, names: Row, left_out: dict[str, str]) -> np.ndarray:
     """The rows that hold data: not blank, nor the header again, nor the totals and footnotes at the end."""
-    widths = np.sum([cells.filled for cells in grid.columns], axis=0)
+    widths = np.zeros(len(grid.columns[0]), np.int16)
+    for cells in grid.columns:
+        widths += cells.filled
     keep = widths > 0
     keep[:start] = False
     named = [(cells, name) for cells, name in zip(grid.columns, names, strict=True) if name][:3]

@@ -147,6 +147,8 @@ def read_ids(table: Table, columns: list[Column], fill_down: bool) -> tuple[np.n
 
 def _refuse_change_of_case(column: Column, ids: Cells) -> None:
     """A slip of the shift key would cut a recipe in two."""
+    if len(set(map(str.casefold, ids.values))) == len(ids.values):
+        return
     slips = (np.diff(ids.codes) != 0) & (np.diff(ids.map(str.casefold).codes) == 0)
     if slips.any():
         row = int(np.argmax(slips)) + 1

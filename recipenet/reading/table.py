@@ -1,21 +1,26 @@
 """Cells, columns and tables. A column keeps each distinct cell once, so that each is cleaned and parsed once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import filterfalse
+from itertools import compress, filterfalse
+from operator import eq
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from modeling_recipenet.errors import quote
 from modeling_recipenet.spelling import tidy
+
+from .packed import Numbers, Packed, Texts, as_list, hardly_repeat
 
 Where = Callable[[int], str]
 """Says where an entry came from, such as `runs.csv, row 14`."""
 
 _CODE = np.int32  # codes are most of a large table's memory
+_NO_CODE = pa.scalar(-1, pa.int32())
 _BLANKS = frozenset(["", "-", "--", "–", "—", "−", "n/a", "N/A", "#N/A", "NaN", "nan", "null", "NULL"])
 # Invisible characters go, and the full-width ones of East Asian keyboards become plain.
 _PLAIN = dict.fromkeys([0, 0x200B, 0xFEFF]) | {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
@@ -26,7 +31,7 @@ class Cells:
     """Row `i` holds `values[codes[i]]`: text, a number or a tuple of texts. The code -1 is an empty cell."""
 
     codes: np.ndarray
-    values: list[Any]
+    values: Sequence[Any]  # a list, or `Packed`
 
     @classmethod
     def of(cls, raw: Any) -> Self:
@@ -36,19 +41,48 @@ class Cells:
     def as_written(cls, raw: Any) -> Self:
         """Cells from an array, a Series or a list."""
         codes, distinct = factorize(objects(raw) if isinstance(raw, list) else raw)
+        if distinct.dtype == float and hardly_repeat(len(distinct), len(codes)):
+            return cls(codes, Numbers(np.asarray(distinct)))
         return cls(codes, distinct.tolist())
+
+    @classmethod
+    def of_arrow(cls, column: pa.ChunkedArray) -> Self:
+        """As written, from dictionary-encoded text."""
+        whole = column.chunk(0) if column.num_chunks == 1 else column.unify_dictionaries().combine_chunks()
+        codes = (whole.indices.fill_null(_NO_CODE) if whole.null_count else whole.indices).to_numpy()
+        texts = whole.dictionary
+        return cls(codes, Texts(texts) if hardly_repeat(len(texts), len(codes)) else as_list(texts))
+
+    @classmethod
+    def of_numbers(cls, codes: np.ndarray, numbers: np.ndarray, unit: str) -> Self:
+        """Equal numbers are merged."""
+        merged, distinct = pd.factorize(numbers)
+        return cls(np.append(merged, -1).astype(_CODE)[codes], Numbers(distinct, unit))
 
     def cleaned(self) -> Self:
         """Without stray spaces, and with dashes and the like as empty cells."""
-        cells, texts = self, [value for value in self.values if type(value) is str]
+        if isinstance(self.values, Numbers):
+            return self
+        if isinstance(self.values, Texts):
+            texts = self.values.pick(self.values.unusual(max(map(len, _BLANKS))))
+        else:
+            texts = [value for value in self.values if type(value) is str]
         if not texts:
             return self
         blanks = _BLANKS - {"-", "−"} if "+" in texts else _BLANKS  # the two levels of a designed experiment
-        if not _is_tidy(texts):
-            cells = cells.map(lambda value: _clean(value) if type(value) is str else value)
-        if blanks.isdisjoint(cells.values):
-            return cells
-        return cells.recode([None if value in blanks else value for value in cells.values])
+        if _is_tidy(texts):
+            return self.without(blanks.intersection(texts))
+        return self.map(lambda value: _clean(value) if type(value) is str else value).without(blanks)
+
+    def without(self, texts: Set[str]) -> Self:
+        """With empty cells in place of these texts."""
+        if not texts:
+            return self
+        if isinstance(self.values, Texts):
+            gone = self.values.among(texts)
+        else:
+            gone = np.fromiter(map(texts.__contains__, self.values), bool, len(self.values))
+        return self._keeping(self.codes, ~gone)
 
     @classmethod
     def repeat(cls, value: Any, count: int) -> Self:
@@ -75,7 +109,7 @@ class Cells:
 
     @cached_property
     def has_lists(self) -> bool:
-        return tuple in set(map(type, self.values))
+        return not isinstance(self.values, Packed) and tuple in set(map(type, self.values))
 
     @cached_property
     def _by_code(self) -> np.ndarray:
@@ -89,28 +123,49 @@ class Cells:
         return int(np.argmax(self.codes == code))
 
     def tolist(self, rows: np.ndarray | slice = slice(None)) -> list[Any]:
-        return self._by_code[self.codes[rows]].tolist()
+        codes = self.codes[rows]
+        if not isinstance(self.values, Packed):
+            return self._by_code[codes].tolist()
+        found = self.values.pick(codes[codes >= 0])
+        if len(found) == len(codes):
+            return found
+        with_gaps = np.full(len(codes), None)
+        with_gaps[codes >= 0] = objects(found)
+        return with_gaps.tolist()
 
     def take(self, rows: np.ndarray) -> Self:
         """These rows, where -1 gives an empty cell. Values that no row holds any more are forgotten."""
-        codes = np.where(rows < 0, -1, self.codes[rows] if len(self) else -1)
+        codes = self.codes.take(rows) if len(self) else np.full(len(rows), -1, _CODE)
+        codes[rows < 0] = -1
         used = np.zeros(len(self.values) + 1, bool)
         used[codes] = True
-        if used[:-1].all():
+        return self._keeping(codes, used[:-1])
+
+    def _keeping(self, codes: np.ndarray, kept: np.ndarray) -> Self:
+        """Cells with only the `kept` values. Those that held another are empty."""
+        if kept.all():
             return type(self)(codes, self.values)
-        renumbered = np.append(np.cumsum(used[:-1]) - 1, -1).astype(_CODE)
-        return type(self)(renumbered[codes], self._by_code[:-1][used[:-1]].tolist())
+        renumbered = np.full(len(kept) + 1, -1, _CODE)
+        renumbered[:-1][kept] = np.arange(np.count_nonzero(kept))
+        values = self.values
+        return type(self)(
+            renumbered.take(codes),
+            values.keep(kept) if isinstance(values, Packed) else list(compress(values, kept.tolist())),
+        )
 
     def recode(self, values: list[Any]) -> Self:
         """The same rows with each value replaced. Values that become equal are merged, and None empties a cell."""
-        codes, distinct = pd.factorize(objects(values))
-        return type(self)(np.append(codes, -1).astype(_CODE)[self.codes], distinct.tolist())
+        distinct = dict.fromkeys(values)
+        if len(distinct) == len(values) and None not in distinct and all(map(eq, values, values)):  # no NaN
+            return type(self)(self.codes, values)
+        codes, merged = pd.factorize(objects(values))
+        return type(self)(np.append(codes, -1).astype(_CODE).take(self.codes), merged.tolist())
 
     def map(self, function: Callable[[Any], Any]) -> Self:
         return self.recode([function(value) for value in self.values])
 
     def as_text(self) -> Self:
-        return self if set(map(type, self.values)) <= {str} else self.map(tidy)
+        return self if isinstance(self.values, Texts) or set(map(type, self.values)) <= {str} else self.map(tidy)
 
     def first_rows(self, keys: np.ndarray, count: int) -> tuple[np.ndarray, int | None]:
         """For each of `count` keys its first filled row (or -1), and a row that contradicts one of those, if any."""

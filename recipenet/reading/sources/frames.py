@@ -81,7 +81,9 @@ def _holds_text(values: pd.Series | pd.Index) -> bool:
 def _from_series(series: pd.Series, where: Where) -> Cells:
     if series.dtype == np.float32:
         cells = Cells.as_written(series)
-        return cells.recode(np.array(cells.values, np.float32).astype(str).astype(float).tolist())  # not 0.10000000149
+        return cells.recode(
+            np.array(cells.values[:], np.float32).astype(str).astype(float).tolist()
+        )  # not 0.10000000149
     if pd.api.types.is_any_real_numeric_dtype(series):
         return Cells.of(series)
     if _holds_text(series):

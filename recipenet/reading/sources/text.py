@@ -60,7 +60,9 @@ def _encoding(path: Path) -> str:
         start = file.read(_BLOCK_CHARACTERS)
         file.seek(0)
         # Rows of numbers would drown the few cells that tell.
-        lines = b"\n".join(islice(filterfalse(bytes.isascii, file), 1000))
+        lines = b"\n".join(islice((line for line in file if not line.isascii()), 1000))
+    if b"\0" not in start[:100] and lines.decode(errors="ignore").encode() == lines:
+        return "utf-8"
     cells = list(dict.fromkeys(filterfalse(bytes.isascii, re.split(rb'[,;"\t\r\n]', lines))))
     sample = start if b"\0" in start[:100] else b" ".join(cells)
     guess = chardet.detect(sample, include_encodings=_UNICODE + _CODE_PAGES, compat_names=False)["encoding"] or "utf-8"

@@ -111,7 +111,7 @@ def test_a_route_of_a_thousand_steps_is_read_and_tokenized(layout, tmp_path):
 
 def test_a_file_read_in_pieces_gives_the_same_recipes(root, monkeypatch):
     whole = read_recipes(root / "examples/simulated-runs.csv")
-    monkeypatch.setattr("recipenet.reading.sources.delimited._CHUNK_CELLS", 1000)
+    monkeypatch.setattr("recipenet.reading.sources.text._BLOCK_CHARACTERS", 5000)
     monkeypatch.setattr("recipenet.reading.reader._BATCH_STEPS", 100)
     batches = list(read(root / "examples/simulated-runs.csv").batches())
     assert len(batches) > 20
