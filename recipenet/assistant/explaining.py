@@ -6,9 +6,9 @@ would react to the gap itself: there a step is deleted, a number is replaced by 
 category by the unknown one.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -24,16 +24,16 @@ from modeling_recipenet.spelling import NameIndex
 from modeling_recipenet.stored_format import FIRST_FIELD, MASK_ID, OPERATION_FIELD
 from modeling_recipenet.units import convert
 from modeling_recipenet.values import MASK
-from modeling_recipenet.vocabulary import Field
 
 from .answers import Effect, Explanation, Importance
 from .conditions import written_units
 from .naming import named_recipe, slots_of
 from .questions import Question, hidden_question, next_question, outcome_questions
 from .suggesting import hidden_places
-from .token_rows import BATCH_TOKENS, TokenRows
+from .token_rows import TokenRows
 
 MAX_VALUES = 1000  # each is a pass over the whole recipe, or several
+_BATCH_TOKENS = 2048  # the copies of a long recipe run fastest in batches that stay in the processor's cache
 _USUAL_LEVELS = (np.arange(8) + 0.5) / 8
 
 _Answers = dict[tuple[int, str | None] | None, list[NDArray]]  # by a variant's part
@@ -42,13 +42,15 @@ _Answers = dict[tuple[int, str | None] | None, list[NDArray]]  # by a variant's 
 class _Variant(NamedTuple):
     owner: int
     part: tuple[int, str | None] | None  # the step and the field that it lacks; None for the recipe as it is
-    tokens: NDArray
+    tokens: NDArray | None  # None where they would be the recipe's own
     asked: int  # the step whose [MASK] is explained; 0 for none
+    times: int = 1  # how many of the part's stand-ins are this one
 
 
 class Explainer:
     def __init__(self, model: RecipeNetModel, tokenizer: RecipeNetTokenizer) -> None:
         self.model, self.tokenizer, self.vocabulary = model, tokenizer, tokenizer.vocabulary
+        self._stand_ins = cache(self._find_stand_ins)
 
     def explain(
         self, recipes: Sequence[Recipe], target: str | None, strict: bool = True, effects: bool = True
@@ -66,9 +68,10 @@ class Explainer:
             answers: dict[int, _Answers] = {i: defaultdict(list) for i in owners}
             variants = (islice(self._variants(i, recipes[i], tokens[i]), None if effects else 1) for i in owners)
             for batch in _in_batches(chain.from_iterable(variants)):
-                asked = TokenRows(np.concatenate([v.tokens for v in batch]), np.array([len(v.tokens) for v in batch]))
-                for variant, answer in zip(batch, question.answer(asked, [v.asked for v in batch]), strict=True):
-                    answers[variant.owner][variant.part].append(answer)
+                given = iter(_ask(question, batch))
+                for variant in batch:
+                    own = answers[variant.owner]
+                    own[variant.part] += [own[None][0] if variant.tokens is None else next(given)] * variant.times
             found |= {i: self._explanation(recipes[i], question, label, answers[i]) for i in owners}
         return [found[index] for index in range(len(recipes))]
 
@@ -189,29 +192,38 @@ class Explainer:
                 continue
             operation = recipe["steps"][step - 1][OPERATION] if step else ""
             first_id = self.model.config.first_value_ids[field_id - FIRST_FIELD]
-            for offset, number, rank in self._stand_ins(field, operation):
+            for (offset, number, rank), count in self._stand_ins(field_id, operation).items():
                 changed = tokens.copy()
                 changed[own] = (first_id + offset, field_id, step, number, rank)
-                yield _Variant(owner, (step, field.name), changed, asked)
+                is_same = changed[own].tobytes() == tokens[own].tobytes()
+                yield _Variant(owner, (step, field.name), None if is_same else changed, asked, count)
 
-    def _stand_ins(self, field: Field, operation: str) -> Iterable[tuple[int, float, float]]:
-        """The token within the field, the scaled number and the rank of each."""
+    def _find_stand_ins(self, field_id: int, operation: str) -> Counter[tuple[int, float, float]]:
+        """The token within the field, the scaled number and the rank of each. Round values are usual several times."""
+        field = self.vocabulary.fields[field_id - FIRST_FIELD]
         if field.scale is None:
-            return [(0, 0.0, 0.0)]
+            return Counter([(0, 0.0, 0.0)])
         numbers = field.scale.bin_values[1:-1].ravel()
         if seen := self.model.config.domain.get("operations", {}).get(operation, {}).get(field.name):
             low, high = seen["range"]
             within = numbers[(low <= numbers) & (numbers <= high)]
             numbers = within if len(within) else np.array([low, high])
         usual = numbers[(_USUAL_LEVELS * len(numbers)).astype(int)]
-        return zip(field.scale.bins(usual), field.scale.scale(usual), field.scale.ranks(usual), strict=True)
+        return Counter(zip(field.scale.bins(usual), field.scale.scale(usual), field.scale.ranks(usual), strict=True))
+
+
+def _ask(question: Question, variants: list[_Variant]) -> Iterable[NDArray]:
+    """An answer for each variant that has tokens."""
+    tokens = [variant.tokens for variant in variants if variant.tokens is not None]
+    steps = [variant.asked for variant in variants if variant.tokens is not None]
+    return question.answer(TokenRows(np.concatenate(tokens), np.array(list(map(len, tokens)))), steps) if tokens else ()
 
 
 def _in_batches(variants: Iterable[_Variant]) -> Iterator[list[_Variant]]:
     batch, size = [], 0
     for variant in variants:
         batch.append(variant)
-        if (size := size + len(variant.tokens)) >= BATCH_TOKENS:
+        if (size := size + (0 if variant.tokens is None else len(variant.tokens))) >= _BATCH_TOKENS:
             yield batch
             batch, size = [], 0
     if batch:
