@@ -41,15 +41,20 @@ def made_up_examples(assistant: RecipeAssistant) -> dict[str, Recipe]:
 
 
 def _one_of_each(assistant: RecipeAssistant) -> Recipe:
-    """With the fields that an outcome model always saw there, at middling values."""
-    vocabulary, seen = assistant.tokenizer.vocabulary, assistant.model.config.domain.get("operations", {})
+    """The commonest operations in their usual order, with the fields that an outcome model always saw there."""
+    vocabulary, domain = assistant.tokenizer.vocabulary, assistant.model.config.domain
+    seen, places = domain.get("operations", {}), {name: place for place, name in enumerate(domain.get("order", ()))}
+    commonest = vocabulary.operations[: min(_MOST_STEPS, vocabulary.longest_recipe)]
 
     def values(operation: str) -> dict[str, Any]:
         known = seen.get(operation, {})
         always = [field for field in vocabulary.fields if known.get(field.name, {}).get("always")]
         return {field.name: _middling(field, known[field.name].get("range")) for field in always}
 
-    steps = [{OPERATION: operation, **values(operation)} for operation in vocabulary.operations[:_MOST_STEPS]]
+    steps = [
+        {OPERATION: operation, **values(operation)}
+        for operation in sorted(commonest, key=lambda name: places.get(name, 0))
+    ]
     return {"fields": values(""), "steps": steps}
 
 

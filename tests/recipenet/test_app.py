@@ -14,6 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 from modeling_recipenet import parse_recipe
 from recipenet import RecipeAssistant
 from recipenet.app import launch
+from recipenet.app.examples import made_up_examples
 from recipenet.outcomes.model import OutcomeModel
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
@@ -231,3 +232,10 @@ def test_a_model_that_cannot_check_says_why_and_still_suggests(stored_page):
     with stored_page("paper") as page:
         expect(card(page, "Findings")).to_contain_text("The paper preset")
         expect(card(page, "Next step").get_by_role("button")).to_have_count(4)
+
+
+def test_an_outcome_models_example_has_its_steps_in_their_usual_order(root):
+    assistant = RecipeAssistant.from_pretrained(root / "tests/format_version_1/outcome")
+    assistant.model.config.domain["order"] = order = ["Mixing", "Drying", "Milling", "Heating", "Quenching", "Shaping"]
+    [example] = made_up_examples(assistant).values()
+    assert [step["operation"] for step in example["steps"]] == order

@@ -105,7 +105,7 @@ def test_written_files_keep_text_as_text_and_are_not_overwritten(cli, folder, sh
     sheet[sheet["run"].isin(ids)].replace({"run": ids}).to_csv(tmp_path / "new.csv", index=False)
     for suffix in "xlsx", "csv", "json":
         cli("predict", folder, tmp_path / "new.csv", "--output", tmp_path / f"out.{suffix}")
-    assert pd.read_excel(tmp_path / "out.xlsx", engine="calamine", dtype=str)["id"].tolist() == list(ids.values())
+    assert pd.read_excel(tmp_path / "out.xlsx", engine="openpyxl", dtype=str)["id"].tolist() == list(ids.values())
     assert pd.read_csv(tmp_path / "out.csv", dtype=str)["id"].tolist() == ["'=1+1", "{=A1}", "007"]
     assert [row["id"] for row in json.loads((tmp_path / "out.json").read_bytes())] == list(ids.values())
     with pytest.raises(SystemExit, match="exists"):
