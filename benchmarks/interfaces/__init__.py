@@ -1,0 +1,1 @@
+"""Every interface, timed beside a floor from the same run."""

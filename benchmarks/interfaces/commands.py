@@ -1,0 +1,62 @@
+"""Each command from a cold start, beside a process that only imports the libraries that it cannot do without."""
+
+import json
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any
+
+from modeling_recipenet import format_recipe
+from recipenet.cli.check import FOUND_SOMETHING
+
+from ..sheets import NESTED_JSON, STEPS_CSV
+from .inputs import Inputs
+from .library import with_a_mask
+from .timing import Case, cold
+
+_SMALL, _LARGE = 200, 2000
+_WRONG_FLAG = 2
+_FLOORS = {
+    "Python": "pass",
+    "pandas": "import pandas",
+    "transformers": "from transformers import PreTrainedModel, PreTrainedTokenizer",
+    "Trainer": "from transformers import Trainer",
+    "transformers, Gradio": "import gradio; from transformers import PreTrainedModel, PreTrainedTokenizer",
+}
+
+
+def commands(inputs: Inputs) -> Iterator[Case]:
+    floor_time = cache(lambda name: cold("-c", _FLOORS[name]))
+
+    def case(name: str, size: str, floor: str, words: Callable[[], list[Any]], **ending: Any) -> Case:
+        return Case(f"`{name}`", size, floor, lambda: [cold("-m", "recipenet", *words(), **ending), floor_time(floor)])
+
+    def asking(name: str, count: int) -> list[Any]:
+        recipes = with_a_mask(inputs.recipes(count)) if name == "fill" else inputs.recipes(count)
+        (path := inputs.folder / "asked.jsonl").write_text("\n".join(map(json.dumps, recipes)))
+        flags: dict[str, list[Any]] = {
+            "similar": ["--among", inputs.file(NESTED_JSON, _SMALL)],
+            "explain": ["--overall"] if count > 1 else [],
+        }
+        return [name, inputs.step_model(), path if count > 1 else format_recipe(recipes[0]), *flags.get(name, [])]
+
+    def on_a_sheet(name: str, count: int) -> list[Any]:
+        sheet, folder = inputs.file(STEPS_CSV, count), inputs.folder / "trained"
+        if name == "train":
+            return [name, sheet, "--outcome", "yield", "--max_steps", 5, "--output-dir", folder, "--overwrite"]
+        return [name, sheet] if name == "inspect" else [name, inputs.outcome_model(), sheet]
+
+    yield case("--help", "", "Python", lambda: ["--help"])
+    yield case("predict --help", "", "Python", lambda: ["predict", "--help"])
+    yield case("predict --wrong-flag", "", "Python", lambda: ["predict", "--wrong-flag"], statuses=(_WRONG_FLAG,))
+    floors = {"inspect": "pandas", "predict": "transformers", "evaluate": "transformers", "train": "Trainer"}
+    for name, floor in floors.items():
+        for count in _SMALL, _LARGE:
+            label = "train --max_steps 5" if name == "train" else name
+            yield case(label, f"{count:,} recipes", floor, partial(on_a_sheet, name, count))
+    for name in "next", "fill", "check", "similar", "explain":
+        for count, size in (1, "1 typed"), (_LARGE, f"{_LARGE:,} recipes"):
+            label = "explain --overall" if name == "explain" and count > 1 else name
+            yield case(label, size, "transformers", partial(asking, name, count), statuses=(0, FOUND_SOMETHING))
+    publish = ["publish", "--repo", "owner/name", "--dry-run"]
+    yield case("publish --dry-run", "", "transformers", lambda: [*publish, inputs.step_model()])
+    yield case("app", "", "transformers, Gradio", lambda: ["app", inputs.step_model()], until="http://127.0.0.1")
