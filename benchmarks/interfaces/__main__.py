@@ -40,7 +40,7 @@ def main() -> None:
     results = Results("interfaces", arguments.fresh)
     with TemporaryDirectory() as temporary:
         (folder := arguments.folder or Path(temporary)).mkdir(exist_ok=True)
-        inputs, tables = Inputs(folder, arguments.seed), {title: list[list[str]]() for title in _TABLES}
+        inputs, tables = Inputs(folder, arguments.seed), {title: dict[str, list[str]]() for title in _TABLES}
         for title, cases in _TABLES.items():
             for case in cases(inputs):
                 key = f"{title}: {case.interface}, {case.size}".removesuffix(", ")
@@ -49,14 +49,17 @@ def main() -> None:
                 if arguments.only:
                     results.record(key, case.measure())
                 ours, floor = results.cell(key, case.measure)
-                tables[title].append([*case[:2], _figure(ours), case.floor, _figure(floor), _figure(ours / floor, 2)])
+                time = f"{_figure(1000 * ours)} ms" if ours < 1 else f"{_figure(ours)} s"
+                row = tables[title].setdefault(case.interface, [case.interface, case.floor])
+                row.append(f"{case.size}: {time}, **{_figure(ours / floor)}×**".removeprefix(": "))
     for title, rows in tables.items():
-        if rows:
-            print_table([title, "Input", "Seconds", "Beside", "Its seconds", "Ratio"], rows)
+        if width := max(map(len, rows.values()), default=0):
+            headers = [title, "Beside", "Input: time, and ratio", *[""] * (width - 3)]
+            print_table(headers, [row + [""] * (width - len(row)) for row in rows.values()])
 
 
-def _figure(number: float, digits: int = 3) -> str:
-    return f"{number:,.0f}" if number >= 10 ** (digits - 1) else f"{number:#.{digits}g}"
+def _figure(number: float) -> str:
+    return f"{number:,.0f}" if number >= 9.95 else f"{number:#.2g}"
 
 
 if __name__ == "__main__":
