@@ -18,7 +18,7 @@ _DATASET_ROWS = 100  # a row may be a route of a thousand steps
 def each_row(recipes: Any) -> Iterator[Any]:
     """The entries of any iterable. A Dataset gives them far more quickly in batches than one by one."""
     if hasattr(recipes, "features"):
-        return chain.from_iterable(map(rows_of, recipes.with_format(None).iter(_DATASET_ROWS)))
+        return chain.from_iterable(map(rows_of, recipes.iter(_DATASET_ROWS)))
     return iter(recipes)
 
 

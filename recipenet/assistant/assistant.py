@@ -115,7 +115,7 @@ class RecipeAssistant:
         _check_count("sample", sample)
         _check_count("seed", seed, least=0)
         recipes, random = self._open(recipes), np.random.default_rng(seed)
-        recipes = recipes if hasattr(recipes, "__getitem__") else list(recipes)
+        recipes = recipes if hasattr(recipes, "__len__") else list(recipes)
         chosen = self._tolerate(
             [recipes[index] for index in sorted(random.permutation(len(recipes))[:sample].tolist())]
         )
@@ -212,7 +212,7 @@ def names_a_file(text: str) -> bool:
 
 def _needs_reading(source: Any) -> bool:
     if hasattr(source, "features"):  # a Dataset, whose package is slow to import
-        return "steps" not in source.features
+        return source.features is not None and "steps" not in source.features
     is_splits = isinstance(source, dict) and any(hasattr(part, "features") for part in source.values())
     return isinstance(source, str | os.PathLike) or hasattr(source, "iloc") or is_splits
 

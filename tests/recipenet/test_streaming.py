@@ -45,7 +45,8 @@ def test_an_estimator_takes_a_dataset_or_a_generator(outcome_folder, recipes, cu
     regressor = RecipeNetRegressor.from_pretrained(outcome_folder)
     whole = regressor.predict(recipes[:50])
     cut_small()
-    for source in datasets.Dataset.from_list(recipes[:50], features=RECIPE_FEATURES), iter(recipes[:50]):
+    stored = datasets.Dataset.from_list(recipes[:50], features=RECIPE_FEATURES)
+    for source in stored, stored.to_iterable_dataset(), iter(recipes[:50]):
         np.testing.assert_allclose(regressor.predict(source), whole, atol=1e-3)
 
 
