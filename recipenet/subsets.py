@@ -7,7 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from modeling_recipenet.recipe import as_recipe
+from modeling_recipenet.recipe_text import Recipe
+
 from .streaming import map_chunks
+
+_SAMPLE_STEPS = 200_000
 
 
 class _Subset(Sequence[Any]):
@@ -30,10 +35,14 @@ def subset(recipes: Sequence[Any], indices: NDArray) -> Sequence[Any]:
     return recipes.select(indices) if hasattr(recipes, "select") else _Subset(recipes, indices)
 
 
-def sample(recipes: Sequence[Any], most: int) -> tuple[list[Any], NDArray]:
-    """Some recipes at random, the same each time, and their indices."""
-    chosen = np.random.default_rng(0).permutation(len(recipes))[:most]
-    return [recipes[index] for index in chosen.tolist()], chosen
+def sample(recipes: Sequence[Any], most: int) -> tuple[list[Recipe], NDArray]:
+    """Some recipes at random, the same each time, and their indices. Of very long ones there are fewer than `most`."""
+    order, found, steps = np.random.default_rng(0).permutation(len(recipes))[:most], [], 0
+    for index in order.tolist():
+        found.append(as_recipe(recipes[index]))
+        if (steps := steps + len(found[-1]["steps"])) > _SAMPLE_STEPS:
+            break
+    return found, order[: len(found)]
 
 
 def chunks(recipes: Iterable[Any]) -> Iterator[tuple[int, list[Any]]]:

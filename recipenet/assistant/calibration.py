@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from modeling_recipenet import RecipeError, RecipeNetModel, RecipeNetTokenizer
 from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 from modeling_recipenet.layers import take
-from modeling_recipenet.recipe import as_recipe
 
 from ..subsets import sample
 from .answers import COVERAGE
@@ -36,7 +35,7 @@ def calibrate(
     """Set `config.checking` and `config.range_tails` from clean recipes that the model was not trained on."""
     if not 0 < false_alarms < 1:
         raise RecipeError(f"The share of false alarms is {false_alarms:g}, but must lie between 0 and 1.")
-    chosen = [as_recipe(recipe) for recipe in sample(recipes, _MOST_RECIPES)[0]]
+    chosen, _ = sample(recipes, _MOST_RECIPES)
     rows = TokenRows.of(chosen, tokenizer, strict=False)
     chosen = chosen[: max(_FEWEST_RECIPES, int(np.searchsorted(rows.lengths.cumsum(), _MOST_TOKENS)))]
 

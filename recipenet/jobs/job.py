@@ -35,13 +35,14 @@ class Job:
 
     def final_settings(self) -> Settings:
         """For the model that is saved."""
-        return replace(self.settings, trainer={**self.settings.trainer, "output_dir": str(self.folder)})
+        trainer = {**self.settings.trainer, "output_dir": str(self.folder)}
+        return replace(self.settings, trainer=trainer, syncs_checkpoints=True)
 
     def scoring_settings(self, index: int) -> Settings:
         """For a model that is only scored. It keeps checkpoints of its own to resume from, and pushes none."""
         resume = bool(self.settings.trainer.get("resume_from_checkpoint")) or None
         own = {"output_dir": str(self.folder / f"scoring-{index + 1}"), "resume_from_checkpoint": resume}
-        return replace(self.settings, trainer=self.settings.trainer | own, on_checkpoint=None)
+        return replace(self.settings, trainer=self.settings.trainer | own, on_checkpoint=None, syncs_checkpoints=True)
 
 
 class Result(NamedTuple):

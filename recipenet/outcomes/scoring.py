@@ -25,7 +25,7 @@ COVERAGE_LEVELS = (0.5, 0.6, 0.7, 0.8, 0.9)
 _RESAMPLES = 2000
 _MIN_CLUSTERS = 5  # resampling fewer says nothing
 _MIN_PROBABILITY = 1e-6
-_MOST_TOKENS = 3_000_000  # of the recipes in the flat table, which takes about 250 bytes a token to build
+_MOST_TOKENS = 2_000_000  # of the recipes in the flat table, which takes about 400 bytes a token to build
 
 
 @dataclass

@@ -12,7 +12,7 @@ from modeling_recipenet.configuration_recipenet import ABLATIONS
 from ..checkpoints import Model
 from .arguments import Settings
 
-_FROM_THE_DATA = {"num_labels", "id2label", "outcomes", "step_tasks", "operations", "field_sizes", "format_version"}
+_FROM_THE_DATA = {"num_labels", "id2label", "outcomes", "totals", "step_tasks", "operations", "field_sizes", "format_version"}
 _ARCHITECTURE = (
     "preset",
     "hidden_size",

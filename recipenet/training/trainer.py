@@ -54,7 +54,7 @@ def train(
         args.seed if args.data_seed is None else args.data_seed,
         args.world_size,
     )
-    trainer = _RecipeTrainer(model, args, tokenizer, epoch, validate)
+    trainer = _RecipeTrainer(model, args, tokenizer, epoch, validate, settings.syncs_checkpoints)
     if settings.patience and args.load_best_model_at_end:
         trainer.add_callback(EarlyStoppingCallback(settings.patience))
     if settings.on_checkpoint:
@@ -84,9 +84,10 @@ class _RecipeTrainer(Trainer):
         tokenizer: RecipeNetTokenizer,
         epoch: Epoch,
         validate: Validate,
+        syncs: bool,
     ) -> None:
         super().__init__(model, args, train_dataset=epoch, eval_dataset=epoch, callbacks=[_BeginEpoch(epoch)])
-        self.recipe_tokenizer, self.validate = tokenizer, validate
+        self.recipe_tokenizer, self.validate, self.syncs = tokenizer, validate, syncs and args.should_save
         described = [model.config.to_json_string(), tokenizer.vocabulary.to_json(), args.seed]
         contents = str(described).encode() + b"".join(map(np.ndarray.tobytes, epoch.examples.contents()))
         self.signature = sign(contents, args)
@@ -159,7 +160,7 @@ class _RecipeTrainer(Trainer):
         try:
             with write_errors(folder):
                 super()._save_checkpoint(model, trial)
-                if self.args.should_save:
+                if self.syncs:
                     sync_files([folder / TRAINER_STATE_NAME])
                     sync_names(folder)
         finally:
@@ -169,7 +170,7 @@ class _RecipeTrainer(Trainer):
     def _save_rng_state(self, output_dir: str) -> None:
         super()._save_rng_state(output_dir)
         self.accelerator.wait_for_everyone()  # the state comes next, and must come after every process's file
-        if self.args.should_save:
+        if self.syncs:
             sync_checkpoint(Path(output_dir))
 
     def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
