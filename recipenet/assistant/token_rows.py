@@ -14,9 +14,9 @@ from modeling_recipenet.encoded import Packed
 from modeling_recipenet.encoding import pad_tokens
 from modeling_recipenet.packing import spread
 
-from ..batching import BATCH_TOKENS, cut_by_tokens
+from ..batching import cut_by_tokens
 
-__all__ = ["BATCH_TOKENS", "TokenRows", "cut_by_tokens"]
+__all__ = ["TokenRows", "cut_by_tokens"]
 
 
 @dataclass
