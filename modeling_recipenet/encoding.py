@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import RecipeError, nearest_known, quote
-from .recipe import LIST_TYPES, MAX_VALUES_PER_STEP, as_recipes, is_operation_key, locate
+from .recipe import LIST_TYPES, MAX_VALUES_PER_STEP, as_recipes, is_operation_key, locate, slots_of
 from .recipe_text import OPERATION
 from .stored_format import (
     CLS_ID,
@@ -55,7 +55,7 @@ class RecipeEncoder:
         lengths = []
         for index, recipe in enumerate(as_recipes(recipes, first_index), first_index):
             start = len(step_ids)
-            for step, fields in enumerate([recipe["fields"], *recipe["steps"]]):
+            for step, fields in enumerate(slots_of(recipe)):
                 try:
                     tokens = self._step(fields, step > 0)
                 except _FieldError as error:

@@ -11,6 +11,8 @@ from .encoded import Encoded, Packed
 from .errors import RecipeError
 from .stored_format import MASK_ID
 
+FILLS_ONE_STEP = "The paper preset fills one hidden step a recipe and no values. Use the default preset."
+
 
 class PaperHeads(nn.ModuleDict):
     """Answers the same calls as `StepDecoder`, for one case a recipe."""
@@ -24,9 +26,7 @@ class PaperHeads(nn.ModuleDict):
     def fill(self, batch: Packed, encoded: Encoded) -> tuple[Callable[[Tensor, int | None], Tensor], None]:
         def predict(slots: Tensor, field: int | None) -> Tensor:
             if field is not None or _count_masks(batch).max() > 1:
-                raise RecipeError(
-                    "The paper preset fills one hidden step a recipe and no values. Use the default preset."
-                )
+                raise RecipeError(FILLS_ONE_STEP)
             return self[MASKED_STEP](encoded.pooled[:, batch.layout.slot_recipe[slots]])
 
         return predict, None

@@ -52,6 +52,15 @@ def as_recipes(recipes: Iterable[Any], first_index: int = 0) -> Iterable[Recipe]
             raise RecipeError(f"{locate(recipe, index)}: {error}") from None
 
 
+def slots_of(recipe: Recipe) -> list[dict[str, Any]]:
+    """The recipe's own fields and then its steps, so that a step's number is its index."""
+    return [recipe["fields"], *recipe["steps"]]
+
+
+def items_of(value: Any) -> Iterable[Any]:
+    return value if isinstance(value, LIST_TYPES) else (value,)
+
+
 def is_columns(value: Any) -> bool:
     """Whether this is a batch of recipes by column: its "steps" are lists of steps."""
     steps = value.get("steps") if isinstance(value, Mapping) else None

@@ -113,10 +113,12 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
         pad_to_multiple_of: int | None = None,
         return_tensors: str | None = None,
     ) -> BatchEncoding:
-        """Pad tokenized recipes. This is what makes stock collators and `Trainer` work."""
+        """Pad one tokenized recipe or a batch. This is what makes stock collators and `Trainer` work."""
         if not isinstance(encoded_inputs, Mapping):
             encoded_inputs = {key: [row[key] for row in encoded_inputs] for key in encoded_inputs[0]}
         batch: dict[str, Any] = {key: to_py_obj(column) for key, column in encoded_inputs.items()}
+        if single := not isinstance(batch["input_ids"][0], list):
+            batch = {key: [value] for key, value in batch.items()}
         lengths = [len(row) for row in batch["input_ids"]]
         width = _width(max(lengths), padding, max_length, pad_to_multiple_of)
         fills = dict.fromkeys(self.model_input_names, 0)
@@ -126,7 +128,8 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
         for key in batch.keys() & fills.keys():
             kind = np.float32 if key in ("numbers", "ranks") else np.int64
             batch[key] = np.array([[*row, *[fills[key]] * (width - len(row))] for row in batch[key]], dtype=kind)
-        return BatchEncoding(batch, tensor_type=return_tensors)
+        padded = BatchEncoding(batch, tensor_type=return_tensors)
+        return BatchEncoding({key: rows[0] for key, rows in padded.items()}) if single else padded
 
     def encode(self, text: Any, **kwargs: Any) -> Any:
         """The `input_ids` of one recipe."""

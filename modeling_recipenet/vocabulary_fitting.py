@@ -7,7 +7,7 @@ from typing import Any
 
 from .errors import RecipeError, quote
 from .number_scale import NumberScale
-from .recipe import LIST_TYPES, as_recipes, is_operation_key, locate
+from .recipe import LIST_TYPES, as_recipes, is_operation_key, locate, slots_of
 from .recipe_text import OPERATION
 from .spelling import NameIndex, merge_spellings, tidy
 from .values import END, MASK, UNKNOWN, infer_unit, is_absent, read_number
@@ -94,7 +94,7 @@ def _survey(recipes: Iterable[Any]) -> tuple[_Sightings, dict[str, _Sightings], 
     for index, recipe in enumerate(as_recipes(recipes)):
         group = index if is_absent(recipe.get("group")) else str(recipe["group"])
         lengths.add(len(recipe["steps"]))
-        for step, fields in enumerate([recipe["fields"], *recipe["steps"]]):
+        for step, fields in enumerate(slots_of(recipe)):
             place, operation = (recipe.get("id"), index, step), None
             try:
                 for name, value in fields.items():

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -119,3 +120,12 @@ def test_stock_map_and_collator_work_on_a_builders_rows(tokenizer):
     assert {name: column.tolist() for name, column in batch.items()} == {
         name: c.tolist() for name, c in expected.items()
     }
+
+
+@pytest.mark.parametrize("return_tensors", [None, "pt"])
+def test_one_recipe_is_padded_as_it_is_in_a_batch(small, return_tensors):
+    one = {**small(TRAINING[0]), "labels": 1}
+    options = {"padding": "max_length", "max_length": 20, "return_tensors": return_tensors}
+    padded, batch = small.pad(one, **options), small.pad([one], **options)
+    assert len(padded["input_ids"]) == 20
+    assert all(np.array_equal(padded[key], batch[key][0]) for key in one)
