@@ -1,6 +1,6 @@
 """Sources whose columns have names and types: DataFrames, Datasets and Parquet files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -44,13 +44,25 @@ def _parquet_recipes(path: Path) -> Iterator[dict[Any, Any]]:
 def from_dataset(dataset: Any) -> list[Grid] | Documents:
     check_table(len(dataset), len(dataset.features), "the Dataset")
     dataset = dataset.with_format(None)
-    labels = {name: feature for name, feature in dataset.features.items() if hasattr(feature, "int2str")}
     if len(dataset) and is_recipe(dataset[0]):
-        return Documents("the Dataset", each_row(dataset), numbered("the Dataset, recipe"))
+        rows, naming = each_row(dataset), _class_naming(dataset.features)
+        return Documents("the Dataset", map(naming, rows) if naming else rows, numbered("the Dataset, recipe"))
     frame = dataset.to_pandas()
-    for name, feature in labels.items():
-        frame[name] = frame[name].map(dict(enumerate(feature.names)))
+    for name, feature in dataset.features.items():
+        if naming := _class_naming(feature):
+            frame[name] = frame[name].map(naming, na_action="ignore")
     return from_frame(frame, "the Dataset", "1")
+
+
+def _class_naming(feature: Any) -> Callable[[Any], Any] | None:
+    """What puts names in place of the numbers of each `ClassLabel` in a feature, or None if it has none."""
+    if hasattr(feature, "int2str"):
+        return dict(enumerate(feature.names)).get  # -1 is no label
+    if isinstance(feature, dict):
+        parts = {key: naming for key, part in feature.items() if (naming := _class_naming(part))}
+        return (lambda row: row and row | {key: name(row[key]) for key, name in parts.items()}) if parts else None
+    each = _class_naming(feature.feature) if hasattr(feature, "feature") else None
+    return (lambda items: None if items is None else list(map(each, items))) if each else None
 
 
 def from_frame(frame: pd.DataFrame, place: str, title: str) -> list[Grid] | Documents:

@@ -258,3 +258,20 @@ def test_any_frame_or_json_gives_recipes_or_our_own_error(write):
                 json.dumps(read_recipes(source), allow_nan=False)
                 read_some += 1
     assert read_some > 50
+
+
+def test_class_labels_of_a_dataset_keep_their_names():
+    grade, operation = datasets.ClassLabel(names=["low", "high"]), datasets.ClassLabel(names=["Mixing", "Heating"])
+    labels = [1, 0, -1, None]
+    nested = datasets.Dataset.from_dict(
+        {"steps": [[{"operation": 0}, {"operation": 1}]] * 4, "label": labels},
+        datasets.Features(steps=datasets.List({"operation": operation}), label=grade),
+    )
+    flat = datasets.Dataset.from_dict(
+        {"run": list("AABBCCDD"), "operation": [0, 1] * 4, "label": [label for label in labels for _ in range(2)]},
+        datasets.Features(run=datasets.Value("string"), operation=operation, label=grade),
+    )
+    for source in nested, flat:
+        recipes = read_recipes(source, outcomes=["label"])
+        assert [recipe["outcomes"] for recipe in recipes] == [{"label": "high"}, {"label": "low"}, {}, {}]
+        assert recipes[0]["steps"] == [{"operation": "Mixing"}, {"operation": "Heating"}]
