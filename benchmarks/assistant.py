@@ -18,11 +18,11 @@ from numpy.typing import NDArray
 
 import dataset_scripts
 from modeling_recipenet import RecipeNetForSequenceClassification
+from modeling_recipenet.recipe import slots_of
 from modeling_recipenet.values import MASK
 from recipenet import RecipeAssistant, RecipeNetRegressor
 from recipenet.assistant import Effect
 from recipenet.assistant.calibration import FALSE_ALARMS
-from recipenet.assistant.naming import slots_of
 from recipenet.console import quiet_libraries
 
 from .peers.anomalies import Forest, ZScore, numbers_by_operation, numbers_of
@@ -204,17 +204,18 @@ def main() -> None:
     quiet_libraries()
     results, assistant = Results("assistant", arguments.fresh), cache(partial(sol_gel_assistant, arguments.model))
 
-    def ours(measure: Callable[[RecipeAssistant], dict[str, Any]]) -> Callable[[], dict[str, Any]]:
-        return lambda: measure(assistant()) | {"members": assistant().model.config.num_members}
+    def ours(name: str, measure: Callable[[RecipeAssistant], dict[str, Any]]) -> dict[str, Any]:
+        key = f"{name}, --model {arguments.model}" if arguments.model else name
+        return results.cell(key, lambda: measure(assistant()) | {"members": assistant().model.config.num_members})
 
-    detectors: dict[str, Callable[[], Any]] = {
-        "RecipeNet": ours(measure_check),
+    peers: dict[str, Callable[[], Any]] = {
         "z-score": partial(measure_peer, ZScore, logarithms=[(), ("duration",), tuple(UNITS)], robust=[False, True]),
         "isolation forest": partial(
             measure_peer, Forest, context=[False, True], samples=[256, 8192], by_operation=[False, True]
         ),
     }
-    rates = {name: results.cell(f"check, {name}", measure) for name, measure in detectors.items()}
+    rates = {"RecipeNet": ours("check, RecipeNet", measure_check)}
+    rates |= {name: results.cell(f"check, {name}", measure) for name, measure in peers.items()}
     kinds = [kind for kind, rate in rates["RecipeNet"].items() if isinstance(rate, dict) and "flagged" in rate]
     kinds.insert(_MAIN_KINDS, kinds.pop())
     rows = [
@@ -224,7 +225,7 @@ def main() -> None:
     print_table(["Flagged (and at the right step first)", *rates], rows)
     print(rates["RecipeNet"]["with the saved threshold"])
 
-    ranges = results.cell("ranges", ours(measure_ranges))
+    ranges = ours("ranges", measure_ranges)
     rows = [
         [
             name,
@@ -244,7 +245,7 @@ def main() -> None:
     print_table(["Field", "Role", "Importance"], [[name, roles.get(name, ""), f"{size:.2f}"] for name, size in ranking])
     print(explained["moved by removing"])
 
-    speed = results.cell("speed", ours(measure_speed))
+    speed = ours("speed", measure_speed)
     print_table(["Call", "ms a recipe"], [[name, f"{time:.2f}"] for name, time in speed.items() if name != "members"])
 
 
