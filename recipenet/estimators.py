@@ -25,15 +25,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetModel, RecipeNetTokenizer
 from modeling_recipenet.errors import nearest_known, quote
-from modeling_recipenet.recipe import as_recipes
+from modeling_recipenet.recipe import as_recipes, slots_of
 from modeling_recipenet.spelling import NameIndex, tidy
-from modeling_recipenet.values import read_number
+from modeling_recipenet.values import is_absent, read_number
 
 from .checkpoints import load_checkpoint, quiet_transformers, save_checkpoint
 from .outcomes.calibration import interval
 from .outcomes.fitting import fit_outcomes
 from .outcomes.model import OutcomeModel
-from .outcomes.targets import read_targets
+from .outcomes.targets import Outcome, read_targets
 from .splits import find_clusters, hold_out
 from .steps.fitting import VALIDATION_PARTS, fit_steps
 from .streaming import Answer, each_row, map_chunks
@@ -89,7 +89,7 @@ class _RecipeNetEstimator(BaseEstimator):
 
     def _categorical(self, recipes: list[Any]) -> list[str]:
         names = [self.categorical] if isinstance(self.categorical, str) else list(self.categorical)
-        known = {tidy(name) for recipe in recipes for fields in (recipe["fields"], *recipe["steps"]) for name in fields}
+        known = {tidy(name) for recipe in recipes for fields in slots_of(recipe) for name in fields}
         for name in names:
             if NameIndex(known).find(name) is None:
                 raise RecipeError(f"categorical names {quote(name)}, which no recipe has. {nearest_known(name, known)}")
@@ -128,6 +128,7 @@ class _RecipeNetEstimator(BaseEstimator):
 
 class _OutcomeEstimator(_RecipeNetEstimator):
     _predicts_classes: bool
+    _score_one: Callable[[Outcome, list[Any], NDArray, NDArray | None], float]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """`y` is one outcome, or a table of several, with NaN or None where one is missing.
@@ -135,15 +136,37 @@ class _OutcomeEstimator(_RecipeNetEstimator):
         Error bars and probabilities are set on folds that keep `groups` (by default each recipe's "group") together.
         """
         recipes, columns = _recipes(X), _columns(y)
-        for name, sized in {"y": next(iter(columns.values())), "groups": groups}.items():
-            if sized is not None and len(sized) != len(recipes):
-                raise RecipeError(f"X has {len(recipes):,} recipes, but {name} has {len(sized):,} rows.")
+        _check_lengths(len(recipes), y=next(iter(columns.values())), groups=groups)
+        if self._predicts_classes:
+            _refuse_measurements(columns)
         targets = read_targets(columns, sample_weight, **{"classes" if self._predicts_classes else "numbers": columns})
         categorical = self._categorical(recipes)
         with self._training() as settings:
             clusters = find_clusters(recipes, categorical, groups)
             fitted, _ = fit_outcomes(recipes, targets, clusters, settings, categorical)
         return self._adopt(fitted, is_table=np.ndim(y) == 2 or len(columns) > 1)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² of numbers or accuracy of classes, averaged over the outcomes. `y` is as in `fit`, and may have gaps."""
+        answers, columns, scores = self._answers(X), self._in_order(_columns(y)), []
+        _check_lengths(len(answers[0]), y=columns[0], sample_weight=sample_weight)
+        for outcome, column, answer in zip(self._outcomes, columns, answers, strict=True):
+            if known := [index for index, value in enumerate(column) if not is_absent(value)]:
+                weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+                scores.append(self._score_one(outcome, [column[index] for index in known], answer[known], weights))
+        if not scores:
+            raise RecipeError("y has only gaps, so nothing can be scored. Give some measured outcomes.")
+        return float(np.mean(scores))
+
+    def _in_order(self, columns: dict[str, list[Any]]) -> list[list[Any]]:
+        """A column for each outcome: by name, or else by position, unless a name contradicts that."""
+        names = self.outcome_names_
+        if columns.keys() >= set(names):
+            return [columns[name] for name in names]
+        if len(columns) != len(names) or any(a != b and a in names for a, b in zip(columns, names, strict=True)):
+            given, wanted = (", ".join(map(quote, each)) for each in (columns, names))
+            raise RecipeError(f"y has {given}, but the model predicts {wanted}. Give a column for each of those.")
+        return list(columns.values())
 
     @classmethod
     def from_pretrained(cls, name: str | Path) -> Self:
@@ -187,20 +210,15 @@ class RecipeNetRegressor(RegressorMixin, _OutcomeEstimator):
     """Predicts numbers, with intervals."""
 
     _predicts_classes = False
+    score = _OutcomeEstimator.score  # the mixin's would come first
 
     def predict(self, X: Any) -> NDArray:
         """[recipes], or [recipes, outcomes]."""
         return self._shape(self._answers(X))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², averaged over the outcomes. As in `fit`, `y` may hold quantities and gaps."""
-        scores = []
-        for answer, outcome, column in zip(self._answers(X), self._outcomes, _columns(y).values(), strict=True):
-            truth = np.array([np.nan if value is None else read_number(value, outcome["unit"]) for value in column])
-            known = ~np.isnan(truth)
-            weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-            scores.append(r2_score(truth[known], answer[known], sample_weight=weights))
-        return float(np.mean(scores))
+    @staticmethod
+    def _score_one(outcome: Outcome, truth: list[Any], answer: NDArray, weights: NDArray | None) -> float:
+        return r2_score([read_number(value, outcome["unit"]) for value in truth], answer, sample_weight=weights)
 
     def predict_interval(self, X: Any, level: float = 0.9) -> NDArray:
         """[recipes, 2], or [recipes, outcomes, 2]: bounds that hold the measured value with probability `level`."""
@@ -212,6 +230,7 @@ class RecipeNetClassifier(ClassifierMixin, _OutcomeEstimator):
     """Predicts classes, with calibrated probabilities. With several outcomes, `classes_` is a list."""
 
     _predicts_classes = True
+    score = _OutcomeEstimator.score  # the mixin's would come first
 
     @property
     def classes_(self) -> Any:
@@ -226,6 +245,12 @@ class RecipeNetClassifier(ClassifierMixin, _OutcomeEstimator):
         """[recipes, classes] in the order of `classes_`, or a list of those."""
         answers = self._answers(X)
         return answers if len(answers) > 1 else answers[0]
+
+    @staticmethod
+    def _score_one(outcome: Outcome, truth: list[Any], answer: NDArray, weights: NDArray | None) -> float:
+        # Labels may be of mixed types, which scikit-learn's accuracy refuses, and a sheet's are text.
+        pairs = zip(truth, (outcome["labels"][index] for index in answer.argmax(axis=1)), strict=True)
+        return float(np.average([a == b or tidy(a) == tidy(b) for a, b in pairs], weights=weights))
 
 
 class RecipeNetEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _RecipeNetEstimator):
@@ -281,13 +306,30 @@ def _answer_chunks(answer: Callable[[list[Any]], Answer], X: Any, tokenizer: Rec
     unseen: dict[str, None] = {}
 
     def noting(recipes: list[Any]) -> Answer:
+        found = answer(recipes)  # first, since its errors say where
         unseen.update(dict.fromkeys(unseen_names(recipes, tokenizer.vocabulary)))
-        return answer(recipes)
+        return found
 
     answers = list(map_chunks(noting, _checked(X)))
     if unseen:
         warnings.warn(" ".join(unseen), stacklevel=2)
     return answers
+
+
+def _check_lengths(count: int, **rows: Any) -> None:
+    for name, sized in rows.items():
+        if sized is not None and len(sized) != count:
+            raise RecipeError(f"X has {count:,} recipes, but {name} has {len(sized):,} rows.")
+
+
+def _refuse_measurements(columns: dict[str, list[Any]]) -> None:
+    for name, column in columns.items():
+        for number, value in enumerate(column, 1):
+            if isinstance(value, float | np.floating) and not value.is_integer():
+                raise RecipeError(
+                    f"Recipe {number}, outcome {quote(name)}: {value:g} is not a class. "
+                    "Use RecipeNetRegressor, or give the classes as text."
+                )
 
 
 def _columns(y: Any) -> dict[str, list[Any]]:

@@ -1,28 +1,92 @@
-"""Report the operations and fields that a tokenizer passes over when it is not strict."""
+"""What a model does not know: the parts of a recipe that a tokenizer passes over or reads as unknown."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal, NamedTuple
 
 from modeling_recipenet.errors import nearest_known, quote
-from modeling_recipenet.recipe import as_recipe, is_operation_key
-from modeling_recipenet.values import MASK, is_absent
-from modeling_recipenet.vocabulary import Vocabulary
+from modeling_recipenet.recipe import as_recipe, is_operation_key, items_of, slots_of
+from modeling_recipenet.recipe_text import OPERATION
+from modeling_recipenet.spelling import NameIndex, tidy
+from modeling_recipenet.values import MASK, UNKNOWN, is_absent
+from modeling_recipenet.vocabulary import UNNAMED_OPERATION, Vocabulary
+
+Kind = Literal["operation", "field", "level", "category"]  # "level": a step's field on the recipe, or the reverse
+
+
+class UnknownPart(NamedTuple):
+    kind: Kind
+    recipe: int
+    step: int  # 0 for the whole recipe
+    name: str
+    value: Any  # of a list of categories, the one item
+
+    def message(self, vocabulary: Vocabulary) -> str:
+        if self.kind == "operation" and self.value == UNNAMED_OPERATION:
+            return "A step has no operation. Name one; for a sheet, pass --operation COLUMN."
+        if self.kind == "operation":
+            nearest = nearest_known(str(self.value), vocabulary.operations)
+            return f"The model does not know the operation {quote(self.value)}, and reads it as unknown. {nearest}"
+        if self.kind == "field":
+            nearest = nearest_known(str(self.name), (field.name for field in vocabulary.fields))
+            return f"The model does not know the field {quote(self.name)}, and does not use it. {nearest}"
+        if self.kind == "level":
+            place = "the whole recipe" if self.step else "a step"
+            return f"The model knows {quote(self.name)} as a field of {place}, and uses it only there."
+        _, field = vocabulary.find_field(self.name)
+        nearest = nearest_known(tidy(self.value), field.categories)
+        return f"Read as unknown: {field.name} {quote(tidy(self.value))}. {nearest}"
+
+
+def unknown_parts(recipes: Iterable[Any], vocabulary: Vocabulary) -> Iterator[UnknownPart]:
+    """A strict tokenizer refuses exactly these, categories aside."""
+    # Most of a recipe is numbers under their own names, which need no look.
+    of_recipes = {field.name for field in vocabulary.fields if field.scale and field.in_recipe}
+    of_steps = {field.name for field in vocabulary.fields if field.scale and field.in_steps} | {OPERATION}
+    for index, recipe in enumerate(recipes):
+        for step, slot in enumerate(slots_of(as_recipe(recipe))):
+            if step and not _is_among(operation := operation_of(slot), vocabulary.operation_index):
+                yield UnknownPart("operation", index, step, OPERATION, operation)
+            for name, value in slot.items():
+                if name in (of_steps if step else of_recipes) or (step and is_operation_key(name)):
+                    continue
+                for item in items_of(value):
+                    if kind := why_unknown(vocabulary, step > 0, name, item):
+                        yield UnknownPart(kind, index, step, name, item if kind == "category" else value)
+                        if kind != "category":
+                            break
 
 
 def unseen_names(recipes: Iterable[Any], vocabulary: Vocabulary) -> list[str]:
-    """A sentence for each operation and field that the vocabulary lacks."""
-    names: dict[tuple[bool, Any], None] = {}
-    for recipe in map(as_recipe, recipes):
-        for fields in recipe["fields"], *recipe["steps"]:
-            for name, value in fields.items():
-                if not is_absent(value):
-                    names[(True, value) if is_operation_key(name) else (False, name)] = None
-    sentences = []
-    for is_operation, name in names:
-        if is_operation and name != MASK and vocabulary.operation_index.find(name) is None:
-            known = nearest_known(str(name), vocabulary.operations)
-            sentences.append(f"The operation {quote(name)} is new, and was read as unknown. {known}")
-        elif not is_operation and vocabulary.field_index.find(name) is None:
-            known = nearest_known(str(name), (field.name for field in vocabulary.fields))
-            sentences.append(f"The field {quote(name)} is new, and was not used. {known}")
-    return sentences
+    """A sentence for each operation and field that the model cannot use."""
+    distinct = {
+        (part.kind, part.step > 0, part.value if part.kind == "operation" else part.name): part
+        for part in unknown_parts(recipes, vocabulary)
+        if part.kind != "category"
+    }
+    return list(dict.fromkeys(part.message(vocabulary) for part in distinct.values()))
+
+
+def why_unknown(vocabulary: Vocabulary, is_step: bool, name: str, item: Any) -> Kind | None:
+    """What the model lacks to read one value of a field, if anything."""
+    if is_absent(item):
+        return None
+    if (index := vocabulary.field_index.find(name)) is None:
+        return "field"
+    field = vocabulary.fields[index]
+    if not (field.in_steps if is_step else field.in_recipe):
+        return "level"
+    return None if field.scale or _is_among(item, field.category_index) else "category"
+
+
+def operation_of(step: Mapping[str, Any]) -> Any:
+    """As the tokenizer takes it: under any spelling of its key, or as a list of one."""
+    for name, value in step.items():
+        if is_operation_key(name):
+            for item in items_of(value):
+                if not is_absent(item):
+                    return item
+    return UNNAMED_OPERATION
+
+
+def _is_among(name: Any, known: NameIndex) -> bool:
+    return name in (MASK, UNKNOWN) or known.find(name) is not None

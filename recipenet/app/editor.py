@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 from modeling_recipenet import RecipeError, RecipeNetTokenizer, parse_recipe
 from modeling_recipenet.errors import quote
-from modeling_recipenet.recipe import LIST_TYPES, locate
+from modeling_recipenet.recipe import LIST_TYPES, locate, slots_of
 from modeling_recipenet.recipe_text import OPERATION, Recipe, format_value
 from modeling_recipenet.values import MASK, parse_plain_numbers
 from modeling_recipenet.vocabulary import Field, Vocabulary
 
 from ..assistant.answers import as_value
 from ..assistant.conditions import reading_order
-from ..assistant.naming import as_text, slots_of
+from ..assistant.naming import as_text
 
 HIDDEN = "?"  # quicker to type than [MASK]
 _ALWAYS_SHOWN = 7  # a model with more fields shows those in use

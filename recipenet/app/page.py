@@ -13,12 +13,12 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from modeling_recipenet import RecipeError, format_recipe
-from modeling_recipenet.recipe import as_recipe
+from modeling_recipenet.recipe import as_recipe, slots_of
 from modeling_recipenet.recipe_text import Recipe
 from modeling_recipenet.values import END
 
 from ..assistant import Finding, RecipeAssistant, tables
-from ..assistant.naming import count_values, named_recipe, slots_of
+from ..assistant.naming import count_values, named_recipe
 from ..assistant.similar import Library
 from ..assistant.sources import read_source
 from ..outcomes.export import check_destination, write_tables

@@ -90,9 +90,11 @@ class RecipeAssistant:
 
     def library(self, recipes: Any) -> Library:
         """Recipes for `similar`, embedded once to be searched often."""
-        if not (known := self._tolerate(self.read(recipes))):
+        if not (known := list(as_recipes(each_row(self.read(recipes))))):
             raise RecipeError("There is no recipe to compare with. Give a file, a data set or a list of recipes.")
-        return Library(self._base, self.tokenizer, known)
+        library = Library(self._base, self.tokenizer, known)
+        self._warn_of_unseen(known)
+        return library
 
     def similar(self, recipe: Any, among: Any, top: int = 5) -> Any:
         """The nearest `Neighbour`s among those of a `library`, or of anything that `read` takes."""
@@ -116,11 +118,11 @@ class RecipeAssistant:
         _check_count("seed", seed, least=0)
         recipes, random = self._open(recipes), np.random.default_rng(seed)
         recipes = recipes if hasattr(recipes, "__len__") else list(recipes)
-        chosen = self._tolerate(
-            [recipes[index] for index in sorted(random.permutation(len(recipes))[:sample].tolist())]
-        )
+        chosen = list(as_recipes(recipes[i] for i in sorted(random.permutation(len(recipes))[:sample].tolist())))
+        found = Explainer(self._base, self.tokenizer).importance(chosen, target, random)
+        self._warn_of_unseen(chosen)
         NewCategories(self.tokenizer.vocabulary).add(chosen).warn()
-        return Explainer(self._base, self.tokenizer).importance(chosen, target, random)
+        return found
 
     def read(self, source: Any, **options: Any) -> Sequence[Any]:
         """The recipes of a file, a DataFrame or a data set's name, read for this model. It warns of unused columns.
@@ -193,12 +195,10 @@ class RecipeAssistant:
             yield from answers
         new.warn()
 
-    def _tolerate(self, recipes: Iterable[Any]) -> list[Recipe]:
+    def _warn_of_unseen(self, recipes: list[Recipe]) -> None:
         """A collection need not be the user's own to mend, so names that the model lacks only warn."""
-        found = list(as_recipes(each_row(recipes)))
-        if unseen := unseen_names(found, self.tokenizer.vocabulary):
+        if unseen := unseen_names(recipes, self.tokenizer.vocabulary):
             warnings.warn(" ".join(unseen), stacklevel=3)
-        return found
 
 
 def names_a_file(text: str) -> bool:

@@ -1,21 +1,21 @@
 """Findings: the parts of a recipe that are more surprising than a threshold."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from modeling_recipenet import RecipeNetModel, RecipeNetTokenizer
 from modeling_recipenet.configuration_recipenet import MASKED_STEP
-from modeling_recipenet.errors import nearest_known, quote
+from modeling_recipenet.recipe import slots_of
 from modeling_recipenet.recipe_text import OPERATION, Recipe
-from modeling_recipenet.values import MASK, UNKNOWN, parse_quantity, read_number
-from modeling_recipenet.vocabulary import UNNAMED_OPERATION
+from modeling_recipenet.values import MASK, parse_quantity, read_number
 
+from ..unseen import unknown_parts
 from .answers import Condition, Finding, as_value
 from .conditions import choice, conditions, in_unit, written_unit
-from .naming import as_text, named_recipe, slots_of
+from .naming import as_text, named_recipe
 from .surprise import Judge, Suspects
 from .token_rows import TokenRows
 
@@ -57,8 +57,12 @@ class Checker:
             waiting = [draft for draft, findings in zip(waiting, found, strict=True) if findings]
             if not waiting:
                 break
-        for recipe, draft in zip(recipes, drafts, strict=True):
-            draft.findings += self._unknown_names(named_recipe(recipe, self.vocabulary))
+        for part in unknown_parts((named_recipe(recipe, self.vocabulary) for recipe in recipes), self.vocabulary):
+            if part.kind != "category":
+                message = part.message(self.vocabulary)
+                drafts[part.recipe].findings.append(
+                    Finding(part.step, part.name, "unknown", part.value, math.inf, None, message)
+                )
         return [sorted(draft.findings, key=lambda finding: -finding.surprise) for draft in drafts]
 
     def most_surprising(self, recipes: Sequence[Recipe]) -> list[Finding | None]:
@@ -135,24 +139,3 @@ class Checker:
             return expected, message, None
         correction = as_value(in_unit([slip[1]], field, unit)[0], unit)
         return expected, f"{message} It may be {slip[0]}: {correction} would fit.", correction
-
-    def _unknown_names(self, recipe: Recipe) -> Iterator[Finding]:
-        operations, fields = self.vocabulary.operation_index, self.vocabulary.field_index
-        for step, stated in enumerate(slots_of(recipe)):
-            for name, value in stated.items():
-                if step and name == OPERATION:
-                    if value not in (MASK, UNKNOWN) and operations.find(value) is None:
-                        nearest = nearest_known(str(value), self.vocabulary.operations)
-                        message = f"The model does not know the operation {quote(value)}. {nearest}"
-                        if value == UNNAMED_OPERATION:
-                            message = "This step has no operation. Name one; for a sheet, pass --operation COLUMN."
-                        yield Finding(step, name, "unknown", value, math.inf, None, message)
-                    continue
-                if (index := fields.find(name)) is None:
-                    nearest = nearest_known(str(name), (field.name for field in self.vocabulary.fields))
-                    message = f"The model does not know the field {quote(name)}. {nearest}"
-                elif not (self.vocabulary.fields[index].in_steps if step else self.vocabulary.fields[index].in_recipe):
-                    message = f"The model knows {quote(name)} as a field of {'the whole recipe' if step else 'a step'}."
-                else:
-                    continue
-                yield Finding(step, name, "unknown", value, math.inf, None, message)

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from modeling_recipenet import RecipeError, RecipeNetModel, RecipeNetTokenizer
 from modeling_recipenet.configuration_recipenet import NEXT_STEP
 from modeling_recipenet.errors import nearest_known, quote
-from modeling_recipenet.recipe import locate
+from modeling_recipenet.recipe import locate, slots_of
 from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.spelling import NameIndex
 from modeling_recipenet.stored_format import FIRST_FIELD, MASK_ID, OPERATION_FIELD
@@ -27,7 +27,7 @@ from modeling_recipenet.values import MASK
 
 from .answers import Effect, Explanation, Importance
 from .conditions import written_units
-from .naming import named_recipe, slots_of
+from .naming import named_recipe
 from .questions import Question, hidden_question, next_question, outcome_questions
 from .suggesting import hidden_places
 from .token_rows import TokenRows

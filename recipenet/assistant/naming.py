@@ -1,10 +1,10 @@
 """Recipes under the model's own spellings, so that an answer can be matched with what the user wrote."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from modeling_recipenet.errors import RecipeError, quote
-from modeling_recipenet.recipe import LIST_TYPES, is_operation_key
+from modeling_recipenet.recipe import LIST_TYPES, is_operation_key, items_of, slots_of
 from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.values import is_absent
 from modeling_recipenet.vocabulary import UNNAMED_OPERATION, Vocabulary
@@ -16,20 +16,11 @@ def named_recipe(recipe: Recipe, vocabulary: Vocabulary) -> Recipe:
     return {**recipe, "fields": _named(recipe["fields"], vocabulary, False), "steps": steps}
 
 
-def slots_of(recipe: Recipe) -> list[dict[str, Any]]:
-    """The recipe's own fields and then its steps, so that a step's number is its index."""
-    return [recipe["fields"], *recipe["steps"]]
-
-
 def as_text(value: Any) -> str:
     """A value for a person to read."""
     if isinstance(value, LIST_TYPES):
         return ", ".join(map(as_text, value))
     return f"{value:.12g}" if isinstance(value, float) else str(value)
-
-
-def items_of(value: Any) -> Iterable[Any]:
-    return value if isinstance(value, LIST_TYPES) else (value,)
 
 
 def count_values(recipe: Recipe) -> int:

@@ -9,14 +9,14 @@ import torch
 from numpy.typing import NDArray
 
 from modeling_recipenet import RecipeNetModel, RecipeNetTokenizer
-from modeling_recipenet.recipe import LIST_TYPES
+from modeling_recipenet.recipe import LIST_TYPES, slots_of
 from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.spelling import tidy
 from modeling_recipenet.values import MASK, read_number
 from modeling_recipenet.vocabulary import Vocabulary
 
 from .answers import Difference, Neighbour
-from .naming import named_recipe, slots_of
+from .naming import named_recipe
 from .token_rows import TokenRows
 
 _COMPARISONS = 2**22  # held in memory at once

@@ -7,6 +7,7 @@ from modeling_recipenet import RecipeError, RecipeNetForSequenceClassification, 
 from modeling_recipenet.errors import quote
 
 from ..reading import Reading, ReadingOptions, read
+from ..reading.inputs import NOT_KNOWN
 from ..reading.schema import model_schema
 
 
@@ -19,7 +20,7 @@ class Source(NamedTuple):
     def unknown_columns(self) -> list[str]:
         """Those that may be fields under other names, unlike notes, ids and what the user asked to ignore."""
         left_out = self.reading.left_out if self.reading else {}
-        return [name for name, why in left_out.items() if why.startswith("not known to the model")]
+        return [name for name, why in left_out.items() if why.startswith(NOT_KNOWN)]
 
 
 def read_source(

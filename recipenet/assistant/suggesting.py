@@ -12,7 +12,8 @@ from torch import Tensor
 from modeling_recipenet import RecipeError, RecipeNetModel, RecipeNetTokenizer
 from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 from modeling_recipenet.layers import take
-from modeling_recipenet.recipe import locate
+from modeling_recipenet.paper_heads import FILLS_ONE_STEP
+from modeling_recipenet.recipe import items_of, locate, slots_of
 from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.stored_format import FIRST_FIELD, FIRST_OPERATION_ID, MASK_ID, OPERATION_FIELD, UNKNOWN_ID
 from modeling_recipenet.values import END, MASK, UNKNOWN
@@ -21,7 +22,7 @@ from modeling_recipenet.vocabulary import Vocabulary
 from .answers import COVERAGE, Condition, Suggestion
 from .conditions import conditions, reading_order, written_units
 from .context import Context, probabilities
-from .naming import items_of, named_recipe, slots_of
+from .naming import named_recipe
 from .token_rows import TokenRows
 
 MAX_HIDDEN_STEPS = 64  # each costs a pass of the encoder
@@ -67,7 +68,7 @@ def fill_masks(
     masks = [hidden_places(recipe, index) for index, recipe in enumerate(recipes)]
     found: list[dict[tuple[int, str], list[Suggestion]]] = [{} for _ in recipes]
     if model.config.preset == "paper" and any(len(p) > 1 or (p and p[0][1] != OPERATION) for p in masks):
-        raise RecipeError("The paper preset fills one hidden step a recipe and no values. Use the default preset.")
+        raise RecipeError(FILLS_ONE_STEP)
     for indices, rows in TokenRows.of(recipes, tokenizer).batches():
         operations = _settle_operations(model, rows)
         filler = _Filler(model, vocabulary, rows, [recipes[index] for index in indices], top)

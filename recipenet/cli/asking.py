@@ -134,7 +134,11 @@ def print_line(text: str) -> None:
 
 
 def print_json(answers: Iterable[Any]) -> None:
-    print_whole(json_list(map(_jsonable, answers), ensure_ascii="utf" not in (sys.stdout.encoding or "").lower()))
+    print_whole(json_list(map(_jsonable, answers), ensure_ascii=stdout_needs_ascii()))
+
+
+def stdout_needs_ascii() -> bool:
+    return "utf" not in (sys.stdout.encoding or "").lower()
 
 
 def _jsonable(value: Any) -> Any:

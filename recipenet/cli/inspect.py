@@ -2,12 +2,12 @@
 
 import argparse
 import json
-import sys
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 
 from ..console import plain, table
+from .asking import stdout_needs_ascii
 from .reading_flags import add_reading_flags, reading_options
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def run(argv: list[str]) -> None:
     reading = read(arguments.file, reading_options(arguments))
     console = Console(stderr=arguments.json)
     if arguments.json:
-        ascii_only = "utf" not in (sys.stdout.encoding or "").lower()
+        ascii_only = stdout_needs_ascii()
         print("[", ",\n".join(json.dumps(recipe, ensure_ascii=ascii_only) for recipe in reading), "]", sep="\n")
     else:
         console.print(plain(_summary(reading)))
@@ -40,7 +40,7 @@ def run(argv: list[str]) -> None:
         if reading.schema["outcomes"]:
             console.print(outcomes_table(reading))
     if reading.left_out:
-        console.print(left_out_table(reading))
+        console.print(left_out_table(reading.left_out))
 
 
 def _summary(reading: "Reading") -> str:

@@ -28,6 +28,8 @@ def run(argv: list[str]) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace the output file")
     add_reading_flags(parser)
     arguments = parser.parse_args(argv)
+    if arguments.json and arguments.output and arguments.output.suffix.lower() != ".json":
+        parser.error("--output takes its format from its ending. Name a .json file, or leave out --json")
 
     from rich.console import Console
 
@@ -45,7 +47,7 @@ def run(argv: list[str]) -> None:
     model = OutcomeModel.from_pretrained(arguments.model)
     reading = read(arguments.file, reading_options(arguments), model.schema)
     if reading.left_out:
-        Console(stderr=True).print(left_out_table(reading))
+        Console(stderr=True).print(left_out_table(reading.left_out))
     if reading.missing:
         print(f"The file has no column for {', '.join(map(quote, reading.missing))}.", file=sys.stderr)
     tables, outside = model.predict_reading(reading, arguments.level), 0

@@ -1,6 +1,7 @@
 """`recipenet publish`: a model, its web page or a data set, to the Hugging Face Hub."""
 
 import argparse
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -76,7 +77,8 @@ def _model(arguments: argparse.Namespace) -> Upload:
     from ..publishing.space import space_files
 
     files_for = space_files if arguments.space else partial(model_files, examples=arguments.example)
-    return Path(find_checkpoint(arguments.model)).absolute().name, partial(files_for, arguments.model)
+    folder = os.path.abspath(find_checkpoint(arguments.model))  # noqa: PTH100 (Path.absolute keeps "..")
+    return Path(folder).name, partial(files_for, arguments.model)
 
 
 def _data_set(arguments: argparse.Namespace, console: "Console") -> Upload:

@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import fields
 
-from recipenet.reading.options import FLAGS, ReadingOptions
+from ..reading.options import FLAGS, ReadingOptions
 
 
 def add_reading_flags(parser: argparse.ArgumentParser) -> None:

@@ -14,11 +14,13 @@ from modeling_recipenet.values import read_number
 
 from ..checkpoints import load_checkpoint, load_config
 from ..data_sets import DataSet, open_data_set
+from ..methods import OURS
 from ..outcomes.fingerprints import has_seen
 from ..outcomes.model import OutcomeModel
-from ..outcomes.scoring import OURS, HeldOut, is_covered, summarize
+from ..outcomes.scoring import HeldOut, is_covered, summarize
 from ..outcomes.targets import Outcome, Targets, measured
 from ..reading import ReadingOptions, read
+from ..reading.schema import model_schema
 from ..splits import find_clusters
 from ..training import TokenizedRecipes
 from ..unseen import unseen_names
@@ -27,33 +29,36 @@ from .step_scores import step_scores
 
 def evaluate(model_name: str, data_name: str, split: str | None, options: ReadingOptions) -> dict[str, Any]:
     """A report with the keys of training's own. `split` is a data set's part: by default its test part, or its only."""
+    model: Any
     if options.outcomes or load_config(model_name).has_outcome_head:
         predictor = OutcomeModel.from_pretrained(model_name)
+        model, tokenizer = predictor.model, predictor.tokenizer
     else:
-        step_model: Any = load_checkpoint(RecipeNetForPreTraining, model_name)
-        predictor = OutcomeModel(*step_model)  # for its schema
-    data, tokenizer = open_data_set(data_name), predictor.tokenizer
+        predictor = None
+        model, tokenizer = load_checkpoint(RecipeNetForPreTraining, model_name)
+    data = open_data_set(data_name)
     split = _choose_split(data, data_name, split)
     source: Any = data.parts[split] if data and split else data_name
     report: dict[str, Any] = {"dataset": Path(data_name).resolve().name, "left_out": {}, "notes": []}
 
     is_corpus = data is not None and data.about.is_split_by_group
     is_plain = is_corpus or (data is not None and not data.hub_name and data.holds_recipes)
-    if is_plain and not predictor.outcomes and options == ReadingOptions():
+    if is_plain and not predictor and options == ReadingOptions():
         recipes = source
     else:
-        reading = read(source, data.reading_options(options) if data else options, predictor.schema)
+        schema = model_schema(model.config, tokenizer.vocabulary)
+        reading = read(source, data.reading_options(options) if data else options, schema)
         recipes, report["left_out"] = reading, reading.left_out
         if reading.missing:
             report["notes"].append(f"The data has no column for {', '.join(map(quote, reading.missing))}.")
     report["split"] = f"Scored on {len(recipes):,} recipes" + (f", the {split} part." if split else ".")
     report["notes"].append("Any of these recipes that the model was trained on flatter it.")
 
-    if predictor.outcomes:
+    if predictor:
         scores = _outcome_scores(predictor, recipes, report["notes"])
         return report | {"outcomes": scores, "unseen_in_test": unseen_names(recipes, tokenizer.vocabulary)}
     training = TokenizedRecipes(data.parts["train"], tokenizer) if data and is_corpus else None
-    return report | step_scores(step_model[0], tokenizer, recipes, training)
+    return report | step_scores(model, tokenizer, recipes, training)
 
 
 def _choose_split(data: DataSet | None, name: str, split: str | None) -> str | None:

@@ -9,6 +9,7 @@ from accelerate import PartialState
 
 from modeling_recipenet import RecipeError, RecipeNetForPreTraining, RecipeNetTokenizer
 
+from ..methods import OURS
 from ..steps.scoring import Tally, cases_of, previous_step_table, score_steps
 from ..training import TokenizedRecipes
 from ..unseen import unseen_names
@@ -43,7 +44,7 @@ def step_scores(
             "cases": int(tally.cases.sum()),
             "cases_with_unseen_operation": unknown[task],
             "methods": {
-                "RecipeNet": tally.scores(),
+                OURS: tally.scores(),
                 **({"previous step": frequencies[task].scores()} if tables else {}),
             },
         }

@@ -10,26 +10,30 @@ import pandas as pd
 
 from modeling_recipenet import RecipeNetTokenizer
 from modeling_recipenet.errors import quote
-from modeling_recipenet.recipe import LIST_TYPES, as_recipe, is_operation_key
+from modeling_recipenet.recipe import as_recipe, is_operation_key, items_of
 from modeling_recipenet.stored_format import FIRST_FIELD, FIRST_OPERATION_ID, OPERATION_FIELD
-from modeling_recipenet.values import MASK, format_number, is_absent, read_number
-from modeling_recipenet.vocabulary import UNNAMED_OPERATION, Vocabulary
+from modeling_recipenet.values import MASK, UNKNOWN, format_number, is_absent, read_number
+from modeling_recipenet.vocabulary import Vocabulary
 
 from ..subsets import chunks
+from ..unseen import operation_of, why_unknown
 from .flat_table import token_table
 
 _WHOLE_RECIPE = ""  # stands where an operation's name does
 
 
 def describe_domain(recipes: Iterable[Any], tokenizer: RecipeNetTokenizer) -> dict[str, Any]:
-    """The numbers of steps, and for each operation its fields: whether it always had one, and a number's range."""
+    """The numbers of steps, the operations' usual order, and their fields: whether always there, and the range."""
     vocabulary, counts, lengths, spans = tokenizer.vocabulary, Counter[int](), set[int](), []
     names = {0: _WHOLE_RECIPE, **dict(enumerate(vocabulary.operations, FIRST_OPERATION_ID))}
+    places = Counter[int]()  # the sum of each operation's steps' places, from 0 to 1
     for _, chunk in chunks(recipes):
         tokens = token_table(chunk, tokenizer)
         steps = tokens[tokens["field"] == OPERATION_FIELD]
         counts.update({0: len(chunk), **steps["operation"].value_counts().to_dict()})
         lengths.update(np.bincount(steps["recipe"], minlength=len(chunk)).tolist())
+        shares = (steps["step"] - 0.5) / steps.groupby("recipe")["step"].transform("size")
+        places.update(shares.groupby(steps["operation"]).sum().to_dict())
         values = tokens[(tokens["field"] >= FIRST_FIELD) & tokens["operation"].isin(names)]
         groups = values.drop_duplicates(["recipe", "step", "field"]).groupby(["operation", "field"])["value"]
         spans.append(groups.agg(["min", "max", "size"]))
@@ -41,7 +45,8 @@ def describe_domain(recipes: Iterable[Any], tokenizer: RecipeNetTokenizer) -> di
         if field.scale is not None:
             seen["range"] = [field.scale.unscale(float(field.scale.scale(end))) for end in (low, high)]
         operations[names[operation]][field.name] = seen
-    return {"steps": [min(lengths), max(lengths)], "operations": operations}
+    order = [names[op] for op in sorted(places, key=lambda op: places[op] / counts[op]) if op in names]
+    return {"steps": [min(lengths), max(lengths)], "operations": operations, "order": order}
 
 
 class Outside:
@@ -59,9 +64,7 @@ class Outside:
         found += self._fields(_WHOLE_RECIPE, recipe["fields"])
         for number, step in enumerate(recipe["steps"], 1):
             fields = {name: value for name, value in step.items() if not is_operation_key(name)}
-            written = next(
-                (v for name, v in step.items() if name not in fields and not is_absent(v)), UNNAMED_OPERATION
-            )
+            written = operation_of(step)
             index = self.vocabulary.operation_index.find(written)
             if index is not None and self.vocabulary.operations[index] in self.operations:
                 found += [f"step {number}: {text}" for text in self._fields(self.vocabulary.operations[index], fields)]
@@ -70,11 +73,7 @@ class Outside:
         return found
 
     def _fields(self, operation: str, fields: dict[str, Any]) -> list[str]:
-        judged = [
-            self._judge(operation, name, item)
-            for name, value in fields.items()
-            for item in (value if isinstance(value, LIST_TYPES) else (value,))
-        ]
+        judged = [self._judge(operation, name, item) for name, value in fields.items() for item in items_of(value)]
         present = {name for name, _ in judged}
         return [text for _, text in judged if text] + [f"no {f}" for f in self.required[operation] if f not in present]
 
@@ -82,16 +81,16 @@ class Outside:
         """The field's own name if this is a value of it, and what is unusual about the value."""
         if is_absent(value) or value == MASK:
             return "", ""
-        index = self.vocabulary.field_index.find(name)
-        if index is None:
+        unknown = why_unknown(self.vocabulary, operation != _WHOLE_RECIPE, name, value)
+        if unknown == "field":
             return "", f"new field {quote(name)}, not used"
-        field = self.vocabulary.fields[index]
+        _, field = self.vocabulary.find_field(name)
         seen = self.operations[operation].get(field.name)
         if seen is None:
             return field.name, f"{operation or 'the whole recipe'} never had {field.name}"
         if field.scale is None:
-            is_known, kind = field.category_index.find(value) is not None, "new or rare" if field.num_rare else "new"
-            return field.name, "" if is_known else f"{kind} {field.name} {quote(value)}"
+            kind = "new or rare" if field.num_rare else "new"
+            return field.name, f"{kind} {field.name} {quote(value)}" if unknown or value == UNKNOWN else ""
         number, (low, high) = read_number(value, field.unit), seen["range"]
         # Compared as the model sees them, so that rounding never puts a training value outside.
         if low <= number <= high or field.scale.scale(low) <= field.scale.scale(number) <= field.scale.scale(high):

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from modeling_recipenet import RecipeError
 from modeling_recipenet.errors import quote
-from modeling_recipenet.recipe import as_recipe
+from modeling_recipenet.recipe import as_recipe, slots_of
 
 from ..training import Settings
 from .targets import Outcome, Targets
@@ -73,5 +73,4 @@ def _hash(text: str) -> int:
 
 
 def _content(recipe: Any) -> str:
-    recipe = as_recipe(recipe)
-    return str([sorted(map(str, fields.items())) for fields in (recipe["fields"], *recipe["steps"])])
+    return str([sorted(map(str, fields.items())) for fields in slots_of(as_recipe(recipe))])

@@ -15,6 +15,8 @@ from .schema import Field
 from .steps import Steps
 from .table import Column
 
+NOT_KNOWN = "not known to the model."  # begins the reason for a column that may be a field under another name
+
 _ENDS_IN_ID = re.compile(r".*(?:[ _.-](?i:id)|[a-z]I[Dd])")
 _ROW_NUMBERS = ("", "no", "nr", "index", "row", "rowid", "uuid")
 _MOST_SUGGESTIONS = 50  # each compares a name with every known one
@@ -98,5 +100,5 @@ def match_known(columns: list[Column], roles: Roles, left_out: dict[str, str]) -
             left_out[column.name] = (
                 before.get(key(column.name), "").partition(";")[0]
                 or (why_not_by_name(column) or "").partition(";")[0]
-                or f"not known to the model. {nearest}".rstrip()
+                or f"{NOT_KNOWN} {nearest}".rstrip()
             )

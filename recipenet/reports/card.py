@@ -13,6 +13,7 @@ from modeling_recipenet import RecipeError, RecipeNetTokenizer
 from modeling_recipenet.configuration_recipenet import NEXT_STEP
 from modeling_recipenet.modeling_recipenet import RecipeNetPreTrainedModel
 
+from ..methods import OURS
 from .markdown import front_matter, render
 from .tables import CLASS_COLUMNS, score_tables
 from .widget import CLASSIFY, FILL, default_examples, is_answer, pipeline_tag, rounded, widget
@@ -109,7 +110,7 @@ def _results(report: dict[str, Any]) -> Iterator[EvalResult]:
     scored += [(CLASSIFY, found["name"], found) for found in report.get("outcomes", [])]
     for task_type, subject, found in scored:
         for metric, title in (CLASS_COLUMNS | {"mae": "mean absolute error"}).items():
-            if (value := found["methods"]["RecipeNet"].get(metric)) is not None:
+            if (value := found["methods"][OURS].get(metric)) is not None:
                 yield EvalResult(
                     task_type=task_type,
                     dataset_type=report.get("hub_dataset")

@@ -9,7 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..outcomes.scoring import OURS, HeldOut
+from ..methods import OURS
+from ..outcomes.scoring import HeldOut
 
 _BLUE, _GREY = "#2563eb", "#94a3b8"
 _STYLE: Any = {

@@ -18,14 +18,14 @@ _SHOWN_CATEGORIES = 3
 def print_reading(reading: Reading, console: Console) -> None:
     console.print(inputs_table(reading))
     if reading.left_out:
-        console.print(left_out_table(reading))
+        console.print(left_out_table(reading.left_out))
 
 
 def inputs_table(reading: Reading) -> Table:
     """The fields that a model would be given: level, kind, unit, how often they have a value, and their range."""
     values = {
-        "recipe": _collect(recipe["fields"] for recipe in reading.recipes),
-        "step": _collect(step for recipe in reading.recipes for step in recipe["steps"] if isinstance(step, dict)),
+        "recipe": _collect(recipe["fields"] for recipe in reading),
+        "step": _collect(step for recipe in reading for step in recipe["steps"] if isinstance(step, dict)),
     }
     rows = [
         (field["name"], field["level"], *_describe(field, values[field["level"]][field["name"]]))
@@ -35,13 +35,13 @@ def inputs_table(reading: Reading) -> Table:
 
 
 def outcomes_table(reading: Reading) -> Table:
-    values = _collect(recipe["outcomes"] for recipe in reading.recipes)
+    values = _collect(recipe["outcomes"] for recipe in reading)
     rows = [(field["name"], *_describe(field, values[field["name"]])) for field in reading.schema["outcomes"]]
     return table("Outcomes", ("outcome", "kind", "unit", "recipes", "range"), rows)
 
 
-def left_out_table(reading: Reading) -> Table:
-    return table("Left out", ("what", "why"), reading.left_out.items())
+def left_out_table(left_out: Mapping[str, str]) -> Table:
+    return table("Left out", ("what", "why"), left_out.items())
 
 
 def _collect(entries: Iterable[Mapping[str, Any]]) -> defaultdict[str, Counter[Any]]:

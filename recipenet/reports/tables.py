@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from ..methods import OURS
+
 CLASS_COLUMNS = {"log_loss": "log-loss", "accuracy": "accuracy", "balanced_accuracy": "balanced accuracy"}
 
 
@@ -37,7 +39,7 @@ def _outcome(scores: dict[str, Any], is_held_out: bool) -> ScoreTable:
 def _methods(methods: dict[str, dict[str, Any]], columns: dict[str, str]) -> tuple[list[str], list[list[str]]]:
     headers = ["method", *columns.values()]
     rows = [[name, *(_figure(scores[key]) for key in columns)] for name, scores in methods.items()]
-    if "range" in methods["RecipeNet"]:
+    if "range" in methods[OURS]:
         headers.insert(2, "95% range")
         for row, scores in zip(rows, methods.values(), strict=True):
             row.insert(2, " to ".join(map(_figure, scores["range"])))

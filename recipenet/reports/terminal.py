@@ -5,6 +5,7 @@ from typing import Any
 from rich.console import Console
 
 from ..console import plain, table
+from .reading import left_out_table
 from .tables import ScoreTable, score_tables
 
 
@@ -14,7 +15,7 @@ def print_report(report: dict[str, Any], console: Console) -> None:
 
 def print_evaluation(report: dict[str, Any], console: Console) -> None:
     if report["left_out"]:
-        console.print(table("Left out", ("what", "why"), report["left_out"].items()))
+        console.print(left_out_table(report["left_out"]))
     _print(report, score_tables(report, is_held_out=False), report["notes"], console)
 
 

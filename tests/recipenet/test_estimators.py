@@ -8,6 +8,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
+from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 
@@ -127,7 +128,7 @@ def test_fit_is_quiet_repeatable_and_leaves_nothing_behind(recipes, tmp_path, mo
 
 
 def test_unseen_names_are_reported(regressor):
-    with pytest.warns(UserWarning, match='"temprature" is new.*"temperature"'):
+    with pytest.warns(UserWarning, match='"temprature", and does not use it.*"temperature"'):
         regressor.predict(["Heating: temprature=900"])
 
 
@@ -142,3 +143,50 @@ def test_unseen_names_are_reported(regressor):
 def test_bad_input_is_refused(X, y, message):
     with pytest.raises(RecipeError, match=message):
         RecipeNetRegressor().fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "message"),
+    [
+        ("Heating: purity=99 %", '"purity" as a field of the whole recipe'),
+        ("temperature=900 °C -> Heating", '"temperature" as a field of a step'),
+        ([{"temperature": "800 °C"}], "has no operation"),
+        ([{"operation": ["Heeting"]}], 'the operation "Heeting"'),
+    ],
+)
+def test_nothing_is_passed_over_in_silence(regressor, recipe, message):
+    with pytest.warns(UserWarning, match=message):
+        regressor.predict([recipe])
+
+
+def test_the_regressors_score_matches_columns_by_name(recipes):
+    table = pd.DataFrame({"a": yields(recipes), "b": -10 * yields(recipes)})
+    model = RecipeNetRegressor(**TINY).fit(recipes, table)
+    expected = r2_score(table, model.predict(recipes))
+    for y in table, table[["b", "a"]], table.to_numpy(), table.assign(c=1):
+        assert model.score(recipes, y) == pytest.approx(expected)
+    for y, message in (
+        (table[:-1], "300 recipes, but y has 299"),
+        (table["a"], 'y has "a", but the model predicts "a", "b"'),
+        (table.set_axis(["b", "c"], axis=1), 'y has "b", "c"'),
+        (table * np.nan, "only gaps"),
+    ):
+        with pytest.raises(RecipeError, match=message):
+            model.score(recipes, y)
+
+
+def test_the_classifiers_score_takes_what_fit_takes(recipes):
+    grades = [recipe["outcomes"]["grade"] if index % 3 else None for index, recipe in enumerate(recipes)]
+    y, weights = {"grade": grades, "passed": yields(recipes) > 80}, np.arange(len(recipes))
+    model = RecipeNetClassifier(**TINY).fit(recipes, y)
+    grade, passed = model.predict(recipes).T
+    each = (
+        np.average(grade == np.array(grades), weights=weights * (weights % 3 > 0)),
+        np.average(passed == y["passed"], weights=weights),
+    )
+    assert model.score(recipes, y, sample_weight=weights) == pytest.approx(np.mean(each))
+
+
+def test_the_classifier_refuses_measurements(recipes):
+    with pytest.raises(RecipeError, match=r"Recipe 2.*0\.5 is not a class.*RecipeNetRegressor"):
+        RecipeNetClassifier(**TINY).fit(recipes[:30], np.arange(30) % 3 / 2)

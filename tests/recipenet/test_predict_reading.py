@@ -51,3 +51,13 @@ def test_the_tokenizers_error_names_the_file_and_the_row(model, sheet, monkeypat
     sheet.assign(target=sheet["target"].mask(last, "co")).to_csv(tmp_path / "new.csv", index=False)
     with pytest.raises(RecipeError, match=f'^new.csv, row {last.argmax() + 2}: .*"co" could be'):
         list(model.predict_reading(read(tmp_path / "new.csv", saved=model.schema)))
+
+
+def test_json_is_not_written_as_another_format(cli, root, tmp_path, capsys):
+    predict = "predict", root / "tests/format_version_1/outcome", root / "examples/simulated-new-runs.csv", "--json"
+    with pytest.raises(SystemExit):
+        cli(*predict, "-o", tmp_path / "p.csv")
+    assert "Name a .json file" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+    cli(*predict, "-o", tmp_path / "p.json")
+    assert len(pd.read_json(tmp_path / "p.json")) == 5

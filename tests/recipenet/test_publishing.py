@@ -295,6 +295,14 @@ def test_a_dry_run_lists_the_files_without_a_token_or_a_request(online, hub, pus
     }
 
 
+def test_a_parent_folder_is_published_under_its_own_name(cli, root, tmp_path, monkeypatch, capsys):
+    inside = shutil.copytree(root / "tests/format_version_1/step", tmp_path / "furnace") / "inside"
+    inside.mkdir()
+    monkeypatch.chdir(inside)
+    cli("publish", "..", "--dry-run")
+    assert "furnace" in capsys.readouterr().out.splitlines()[0]
+
+
 @pytest.mark.parametrize(("token", "message"), [("", "no Hugging Face token"), ("hf_wrong", "refused the token")])
 def test_a_missing_or_wrong_token_is_found_before_training(online, home, token, message):
     with pytest.raises(SystemExit, match=message):

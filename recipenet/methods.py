@@ -1,0 +1,3 @@
+"""How reports name RecipeNet among the methods that they score."""
+
+OURS = "RecipeNet"
