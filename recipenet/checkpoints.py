@@ -1,7 +1,6 @@
 """Open and save checkpoints, whole or not at all."""
 
 import filecmp
-import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -19,7 +18,7 @@ from modeling_recipenet.modeling_recipenet import RecipeNetPreTrainedModel
 from modeling_recipenet.stored_format import damaged
 
 from .disk import sync_files, sync_names
-from .publishing.repository import download
+from .hub import download, is_hub_name
 
 CONFIG = "config.json"  # moves in last, so a folder that has it is whole
 REPORT = "report.json"
@@ -57,11 +56,6 @@ def find_checkpoint(name: str | Path) -> Path | str:
     raise RecipeError(
         f"{name} is not a model folder: it has no config.json. Give the --output-dir of a training{choices}."
     )
-
-
-def is_hub_name(name: str) -> bool:
-    """`owner/name`, unless `owner` is a folder here."""
-    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name, re.ASCII)) and not Path(name).parent.exists()
 
 
 def load_config(name: str | Path) -> RecipeNetConfig:

@@ -19,8 +19,8 @@ from yaml import YAMLError
 import dataset_scripts
 from modeling_recipenet.errors import RecipeError, nearest_known
 
-from .checkpoints import is_hub_name
-from .publishing.repository import ABOUT_DATA, download
+from .checkpoints import CONFIG
+from .hub import ABOUT_DATA, download, is_hub_name
 from .reading import ReadingOptions
 from .reading.sources import PARQUET, SUFFIXES
 
@@ -62,6 +62,11 @@ class DataSet(NamedTuple):
 def find_data_set(name: str) -> DataSet | None:
     """The data set of this name, or None where the name is a file's or a folder's."""
     if name in dataset_scripts.BUILDERS:
+        if Path(name).is_file() or (_data_files(Path(name)) and not Path(name, CONFIG).exists()):
+            raise RecipeError(
+                f"{name} is both a data set and a file or folder here. Write ./{name} for your own, or run from "
+                "another folder."
+            )
         return _built(name)
     if Path(name).exists():
         return None

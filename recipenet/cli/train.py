@@ -27,6 +27,8 @@ def run(argv: list[str]) -> None:
     pushes, token = trainer.pop("push_to_hub", False), trainer.pop("hub_token", None)
     if arguments.public and not pushes:
         parser.error("--public applies to --push_to_hub")
+    if not pushes and (flag := next((name for name in trainer if name.startswith("hub_")), None)):
+        parser.error(f"--{flag} applies to --push_to_hub")
     if arguments.resume:
         trainer["resume_from_checkpoint"] = True
 
@@ -90,7 +92,7 @@ def _parser() -> argparse.ArgumentParser:
         type=_setting,
         action="append",
         default=[],
-        help="a field of RecipeNetConfig, such as num_members=8",
+        help="a size, switch or dropout rate of RecipeNetConfig, such as num_members=8",
     )
     add("--patience", type=int, default=5, help="validations without a gain before training stops; 0 never stops")
     add("--resume", action="store_true", help="go on from the last checkpoint of an interrupted run")

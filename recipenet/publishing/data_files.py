@@ -13,9 +13,10 @@ from dataset_scripts import RECIPE_FEATURES
 
 from ..checkpoints import CARD
 from ..data_sets import About, DataSet
+from ..hub import ABOUT_DATA
 from ..reading import Reading
 from ..reports.card import data_card
-from .repository import ABOUT_DATA, Files
+from .repository import Files
 
 DISCLOSED = "A data set holds every recipe in full, with its id, its group and its outcomes."
 

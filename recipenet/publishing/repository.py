@@ -1,24 +1,22 @@
 """A repository on the Hub. Ours are private unless asked, and changed by one whole commit at a time."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Self
 
-from huggingface_hub import CommitOperationAdd, HfApi, get_token, snapshot_download
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError, RepositoryNotFoundError, RevisionResolutionError
-from huggingface_hub.utils import httpx, validate_repo_id
+from huggingface_hub import CommitOperationAdd, HfApi, get_token
+from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
+from huggingface_hub.utils import validate_repo_id
 
 from modeling_recipenet.errors import RecipeError, quote
 
+from ..hub import ABOUT_DATA, LOG_IN, hub_errors
+
 Files = Mapping[str, bytes]
 
-ABOUT_DATA = "about_recipes.json"
 # A file that tells our repositories from others, which a mistyped name must not overwrite.
 _OWN_FILE = {"model": "recipe_vocabulary.json", "dataset": ABOUT_DATA, "space": "recipenet/__init__.py"}
 _IN_A_NEW_REPOSITORY = {".gitattributes", "README.md"}
-_LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a token that may write."
 
 
 @dataclass(frozen=True)
@@ -55,9 +53,9 @@ class Repository:
     def open(cls, to: Destination) -> Self:
         """Create it if need be, and make sure that an upload would be allowed, and seen only as was asked."""
         if not (token := to.token or get_token()):
-            raise RecipeError(f"There is no Hugging Face token. {_LOG_IN}")
+            raise RecipeError(f"There is no Hugging Face token. {LOG_IN}")
         api = HfApi(token=token)
-        with _hub_errors(f"{to.name} cannot be opened"):
+        with hub_errors(f"{to.name} cannot be opened"):
             name = to.name if "/" in to.name else f"{api.whoami()['name']}/{to.name}"
             try:
                 found: Any = api.repo_info(name, repo_type=to.kind)
@@ -79,35 +77,9 @@ class Repository:
         return cls(api, name, to.kind, str(url), replacing)
 
     def commit(self, files: Files, message: str) -> None:
-        with _hub_errors(f"The upload to {self.name} failed"):
+        with hub_errors(f"The upload to {self.name} failed"):
             operations = [CommitOperationAdd(path, content) for path, content in files.items()]
             self.api.create_commit(self.name, operations, commit_message=message, repo_type=self.kind)
-
-
-def download(name: str, kind: str, patterns: list[str] | None = None) -> Path:
-    """The folder in the cache that holds the latest revision, whole, even while a training pushes the next."""
-    with _hub_errors(f"{name} is not on this machine, and cannot be downloaded"):
-        try:
-            return Path(snapshot_download(name, repo_type=kind, allow_patterns=patterns))
-        except RepositoryNotFoundError:
-            raise RecipeError(
-                f"{name} is neither on this machine nor a {kind} on the Hub. For a private one, run `hf auth login`."
-            ) from None
-
-
-@contextmanager
-def _hub_errors(failure: str) -> Iterator[None]:
-    """Whatever the Hub or the network answers becomes a message."""
-    try:
-        yield
-    except RecipeError:
-        raise
-    # The client wraps a failed transfer in RuntimeError, and a rejected card in ValueError.
-    except (httpx.HTTPError, OSError, RuntimeError, ValueError, RevisionResolutionError) as error:
-        if isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403):
-            said = f" ({error.server_message})" if error.server_message else ""
-            raise RecipeError(f"{failure}: the Hub refused the token{said}. {_LOG_IN}") from None
-        raise RecipeError(f"{failure}: {' '.join(str(error).split()).rstrip('.')}.") from None
 
 
 def _check_existing(name: str, to: Destination, is_private: bool, files: set[str]) -> None:

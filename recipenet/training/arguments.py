@@ -18,15 +18,24 @@ _VALIDATIONS = 10
 _UNSUPPORTED = {
     "activation_checkpointing",
     "auto_find_batch_size",
+    "bf16_full_eval",
+    "dataloader_drop_last",
     "dataloader_persistent_workers",
+    "dataloader_prefetch_factor",
     "deepspeed",
+    "eval_accumulation_steps",
     "eval_on_start",
+    "fp16_full_eval",
     "fsdp",
     "gradient_checkpointing",
     "greater_is_better",
     "label_smoothing_factor",
+    "length_column_name",
     "metric_for_best_model",
     "neftune_noise_alpha",
+    "per_device_eval_batch_size",
+    "train_sampling_strategy",
+    "use_liger_kernel",
 }
 
 _COMMON: dict[str, Any] = {
@@ -115,6 +124,10 @@ class Settings:
             raise RecipeError("Only `recipenet train` takes push_to_hub. Save the model, then run `recipenet publish`.")
         if not 0 <= self.seed < 2**32:
             raise RecipeError(f"The seed is {self.seed}, but must be from 0 to 2**32 - 1.")
+        if chosen.get("max_steps") == 0:
+            raise RecipeError("--max_steps is 0, which would train nothing. Give 1 or more.")
+        if self.patience < 0:
+            raise RecipeError(f"--patience is {self.patience}, but must be 0 or more.")
         try:
             arguments = TrainingArguments(**merged)
         except ValueError as error:

@@ -8,11 +8,11 @@ from transformers import set_seed
 
 from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetModel, RecipeNetTokenizer
 from modeling_recipenet.configuration_recipenet import ABLATIONS
+from modeling_recipenet.errors import nearest_known, quote
 
 from ..checkpoints import Model
 from .arguments import Settings
 
-_FROM_THE_DATA = {"num_labels", "id2label", "outcomes", "totals", "step_tasks", "operations", "field_sizes", "format_version"}
 _ARCHITECTURE = (
     "preset",
     "hidden_size",
@@ -22,6 +22,18 @@ _ARCHITECTURE = (
     "num_attention_heads",
     *ABLATIONS,
 )
+# What a user may set beside the architecture. The rest of a config follows from the data and the task.
+_TRAINING = {
+    "default": (
+        "num_members",
+        "field_dropout",
+        "recipe_field_dropout",
+        "step_dropout",
+        "number_shrinkage",
+        "field_loss_weight",
+    ),
+    "paper": ("num_members", "dropout", "max_position_embeddings"),
+}
 
 
 def fit_tokenizer(recipes: Iterable[Any], categorical: Collection[str], settings: Settings) -> RecipeNetTokenizer:
@@ -31,8 +43,6 @@ def fit_tokenizer(recipes: Iterable[Any], categorical: Collection[str], settings
 def new_model(model_class: type[Model], tokenizer: RecipeNetTokenizer, settings: Settings, **task: Any) -> Model:
     """`task` holds the config's fields that the task decides, and its defaults for the default preset."""
     source, known = settings.base or (None, None)
-    for name in settings.model.keys() & _FROM_THE_DATA:
-        raise RecipeError(f"{name} follows from the data and the task, and cannot be set.")
     chosen = {"preset": settings.preset, **settings.model}
     if source is not None:
         inherited = {name: getattr(source.config, name) for name in _ARCHITECTURE}
@@ -42,6 +52,11 @@ def new_model(model_class: type[Model], tokenizer: RecipeNetTokenizer, settings:
                 raise RecipeError(f"{settings.init_from} has {name}={value}, and fine-tuning cannot change that.")
         chosen |= inherited
         task["num_members"] = max(source.config.num_members, task.get("num_members", 1))
+    settable = *_ARCHITECTURE, *_TRAINING.get(chosen["preset"], ())
+    for name in settings.model.keys() - settable:
+        raise RecipeError(
+            f"{quote(name)} is not a setting of the {chosen['preset']} preset. {nearest_known(name, settable)}"
+        )
     if chosen["preset"] == "paper":
         task = {name: task[name] for name in task.keys() & {"step_tasks", "outcomes", "problem_type"}}
     config = RecipeNetConfig.from_tokenizer(tokenizer, **(task | chosen))

@@ -2,7 +2,8 @@
 
 import math
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -54,7 +55,7 @@ def train(
         args.seed if args.data_seed is None else args.data_seed,
         args.world_size,
     )
-    trainer = _RecipeTrainer(model, args, tokenizer, epoch, validate, settings.syncs_checkpoints)
+    trainer = _RecipeTrainer(model, args, tokenizer, epoch, validate, settings)
     if settings.patience and args.load_best_model_at_end:
         trainer.add_callback(EarlyStoppingCallback(settings.patience))
     if settings.on_checkpoint:
@@ -84,10 +85,12 @@ class _RecipeTrainer(Trainer):
         tokenizer: RecipeNetTokenizer,
         epoch: Epoch,
         validate: Validate,
-        syncs: bool,
+        settings: Settings,
     ) -> None:
         super().__init__(model, args, train_dataset=epoch, eval_dataset=epoch, callbacks=[_BeginEpoch(epoch)])
-        self.recipe_tokenizer, self.validate, self.syncs = tokenizer, validate, syncs and args.should_save
+        self.recipe_tokenizer, self.validate = tokenizer, validate
+        self.syncs = settings.syncs_checkpoints and args.should_save
+        self.uses_muon = model.config.preset == "default" and "optim" not in settings.trainer
         described = [model.config.to_json_string(), tokenizer.vocabulary.to_json(), args.seed]
         contents = str(described).encode() + b"".join(map(np.ndarray.tobytes, epoch.examples.contents()))
         self.signature = sign(contents, args)
@@ -108,13 +111,14 @@ class _RecipeTrainer(Trainer):
         return bool(ended)
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
-        if (
-            self.optimizer is None
-            and self.model.config.preset == "default"
-            and self.args.optim == TrainingArguments.optim
-        ):
-            self.optimizer = MuonWithAdamW(self.model, self.args)
-        return super().create_optimizer(model)
+        with _flag_errors("optimizer"):
+            if self.optimizer is None and self.uses_muon:
+                self.optimizer = MuonWithAdamW(self.model, self.args)
+            return super().create_optimizer(model)
+
+    def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
+        with _flag_errors("learning-rate schedule"):
+            return super().create_scheduler(num_training_steps, optimizer)
 
     def get_train_dataloader(self) -> DataLoader:
         """Each item is a whole batch already, so Accelerate deals items out to the processes."""
@@ -180,6 +184,14 @@ class _RecipeTrainer(Trainer):
             self.model.save_pretrained(folder, state_dict=state_dict)
             self.recipe_tokenizer.save_pretrained(folder)
             Path(folder, SIGNATURE).write_text(self.signature)
+
+
+@contextmanager
+def _flag_errors(part: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, ImportError) as error:
+        raise RecipeError(f"The {part} cannot be made from these flags: {' '.join(str(error).split())}") from None
 
 
 def _checkpoint_folder(args: TrainingArguments, state: TrainerState) -> Path:

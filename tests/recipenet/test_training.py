@@ -215,14 +215,38 @@ def test_fine_tuning_grows_the_vocabulary_and_keeps_what_was_learned(cli, step_f
         (["--config", "hiden_size=8"], 'nearest known one is "hidden_size"'),
         (["--config", "hidden_size=1.5"], "hidden_size"),
         (["--label_smoothing_factor", 0.1], "does not apply"),
+        (["--config", "return_dict=false"], "not a setting of the default preset"),
+        (["--config", "dropout=0.9"], "not a setting of the default preset"),
+        (["--config", "num_recipe_layers=-1"], "at least 0"),
+        (["--per_device_eval_batch_size", 2], "does not apply"),
+        (["--max_steps", 0], "would train nothing"),
+        (["--patience", -1], "0 or more"),
+        (["--learning_rate", -1], "optimizer cannot be made"),
+        (["--lr_scheduler_type", "cosine_with_min_lr"], "schedule cannot be made"),
+        (["--init-from", "runs/elsewhere"], "not a model folder"),
         (["--seed", -1], "seed is -1"),
         (["--init-from", "nowhere"], "not a model folder"),
         (["--per_device_train_batch_size", 0], "must be above 0"),
     ],
 )
-def test_bad_flags_get_a_message(cli, tmp_path, words, message):
+def test_bad_flags_get_a_message(cli, tmp_path, monkeypatch, words, message):
+    monkeypatch.chdir(tmp_path)
     with pytest.raises(SystemExit, match=message):
         cli("train", *words, "--output_dir", tmp_path)
+
+
+def test_a_folder_of_sheets_is_not_taken_for_the_data_set_of_its_name(cli, root, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "simulated").mkdir()
+    (tmp_path / "simulated/runs.csv").write_bytes((root / "examples/simulated-runs.csv").read_bytes())
+    with pytest.raises(SystemExit, match=r"Write \./simulated"):
+        cli("train", "simulated")
+
+
+def test_an_optimizer_by_name_replaces_muon(cli, tmp_path):
+    for name, flags in {"muon": (), "adamw": ("--optim", "adamw_torch_fused")}.items():
+        cli("train", *SMALL, "--max_steps", 2, "--eval_steps", 2, *flags, "--output_dir", tmp_path / name)
+    assert (tmp_path / "muon/model.safetensors").read_bytes() != (tmp_path / "adamw/model.safetensors").read_bytes()
 
 
 def test_help_needs_no_torch(run):
