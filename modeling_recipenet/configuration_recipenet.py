@@ -39,6 +39,8 @@ class RecipeNetConfig(PreTrainedConfig):
         step_tasks: The step tasks that the model has heads for: "next-step", "masked-step", both or neither.
         outcomes: What the outcome head predicts. Each has a "name" and either class "labels" or a "center" and a
             "spread". Without it, `num_labels` and `problem_type` decide, as in any transformers model.
+        totals: The numeric fields whose sum, highest and last value over one operation's steps the outcome head is
+            given. Each has the indices of its "operation" and "field", and an "offset" and "knots" that scale it.
         reading: The roles of the columns in the sheet that the model was trained on, to read new sheets alike.
         domain: The lengths and ranges that an outcome model's training covered, to mark recipes outside them.
         checking: For a step model, the surprise above which `check` gives a finding ("threshold"), the share of
@@ -49,6 +51,8 @@ class RecipeNetConfig(PreTrainedConfig):
         field_dropout: Share of steps' values that the default preset's encoder does not see in training.
         recipe_field_dropout: The same for the fields of the whole recipe.
         step_dropout: Share of steps that are hidden from their neighbours while the step tasks train.
+        number_shrinkage: How hard the default preset's optimizer pulls each part of a number's embedding to zero, so
+            that a field with no bearing on the answer fades.
         field_loss_weight: Weight of predicting a step's fields, beside predicting operations.
         use_hierarchy, use_step_encoder, use_recipe_encoder, use_step_embedding, use_field_embedding:
             Switch one off for an ablation of the paper's Table 3. Paper preset only.
@@ -73,6 +77,7 @@ class RecipeNetConfig(PreTrainedConfig):
     num_members: int = 1
     step_tasks: list[str] = field(default_factory=lambda: [NEXT_STEP, MASKED_STEP])
     outcomes: list[dict] = field(default_factory=list)
+    totals: list[dict] = field(default_factory=list)
     reading: dict = field(default_factory=dict)
     domain: dict = field(default_factory=dict)
     checking: dict = field(default_factory=dict)
@@ -81,6 +86,7 @@ class RecipeNetConfig(PreTrainedConfig):
     field_dropout: float | int = 0.25
     recipe_field_dropout: float | int = 0.5
     step_dropout: float | int = 0.03
+    number_shrinkage: float | int = 0.0
     field_loss_weight: float | int = 1.0
     use_hierarchy: bool = True
     use_step_encoder: bool = True
@@ -160,8 +166,9 @@ class RecipeNetConfig(PreTrainedConfig):
         for name in ("hidden_size", "intermediate_size", "num_attention_heads", "num_members", "num_step_layers"):
             if getattr(self, name) < 1:
                 raise RecipeError(f"{name} is {getattr(self, name)}, but must be at least 1.")
-        if self.num_recipe_layers < 0:
-            raise RecipeError(f"num_recipe_layers is {self.num_recipe_layers}, but must be at least 0.")
+        for name in ("num_recipe_layers", "number_shrinkage"):
+            if getattr(self, name) < 0:
+                raise RecipeError(f"{name} is {getattr(self, name)}, but must be at least 0.")
         for name in ("dropout", "field_dropout", "recipe_field_dropout", "step_dropout"):
             if not 0 <= getattr(self, name) < 1:
                 raise RecipeError(f"{name} is {getattr(self, name)}, but must be at least 0 and below 1.")

@@ -8,11 +8,15 @@ from .encoded import Packed
 from .layers import MemberTable, take
 from .stored_format import FIRST_OPERATION_ID, UNKNOWN_ID
 
-_KNOTS = 12
-_CURVE_SCALE = 0.25  # a running sum would otherwise learn much faster than the other embeddings
+KNOTS = 12
+CURVE_SCALE = 0.25  # a running sum would otherwise learn much faster than the other embeddings
 _RANK_NOISE = 0.06  # in training, so that a curve cannot single out one recipe by its exact number
 _HALF_FORGOTTEN = 4  # a category that this many groups use is read as unknown half of the time
 _OPERATION_RATE = 0.005
+
+
+def blur(ranks: Tensor) -> Tensor:
+    return (ranks + _RANK_NOISE * torch.randn_like(ranks)).clamp(0, 1)
 
 
 class Rarity(nn.Module):
@@ -57,7 +61,7 @@ class Embeddings(nn.Module):
         self.tokens = MemberTable(members, config.vocab_size, width, std=0.3)
         self.fields = MemberTable(members, len(config.field_sizes), width, std=0.1)
         self.slopes = MemberTable(members, len(config.field_sizes), width, std=0.1)
-        self.curves = MemberTable(members, len(config.field_sizes) * _KNOTS, width, std=0.1)
+        self.curves = MemberTable(members, len(config.field_sizes) * KNOTS, width, std=0.1)
         self.rarity = Rarity(config)
 
     def forward(self, batch: Packed) -> tuple[Tensor, Tensor]:
@@ -69,12 +73,12 @@ class Embeddings(nn.Module):
 
     def _numbers(self, fields: Tensor, numbers: Tensor, ranks: Tensor) -> Tensor:
         # Knots are running sums, so that neighbouring values start out alike and learn from each other.
-        knots = self.curves.weight.unflatten(1, (self.fields.weight.shape[1], _KNOTS)).cumsum(dim=2)
-        knots = (knots - knots.mean(dim=2, keepdim=True)).flatten(1, 2) * _CURVE_SCALE
+        knots = self.curves.weight.unflatten(1, (self.fields.weight.shape[1], KNOTS)).cumsum(dim=2)
+        knots = (knots - knots.mean(dim=2, keepdim=True)).flatten(1, 2) * CURVE_SCALE
         if self.training:
-            ranks = (ranks + _RANK_NOISE * torch.randn_like(ranks)).clamp(0, 1)
-        position = ranks * (_KNOTS - 1)
-        below = position.long().clamp(max=_KNOTS - 2)
-        index = fields * _KNOTS + below
+            ranks = blur(ranks)
+        position = ranks * (KNOTS - 1)
+        below = position.long().clamp(max=KNOTS - 2)
+        index = fields * KNOTS + below
         curve = take(knots, index).lerp(take(knots, index + 1), (position - below)[:, None].to(knots.dtype))
         return curve.addcmul(self.slopes(fields), numbers[:, None].to(knots.dtype))

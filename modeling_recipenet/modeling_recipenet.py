@@ -223,7 +223,7 @@ class RecipeNetForSequenceClassification(_TaskModel):
         if self.config.has_outcome_head:
             model.outcomes_trained("outcome", labels is not None)
             encoded, details = model.encode(batch, **kwargs)
-            head, outputs = model.outcome_head, model.outcome_head(encoded, batch.layout)
+            head, outputs = model.outcome_head, model.outcome_head(batch, encoded)
             loss = None if labels is None else head.loss(outputs, labels, weights)
             logits = head.by_member(outputs).transpose(0, 1) if output_members else head.combine(outputs)
         else:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 _TARGET_BINS = 24
-_LINEAR_SPREADS = 3.0  # scaled values are linear this far from the centre, then grow like a logarithm, without bound
+LINEAR_SPREADS = 3.0  # scaled values are linear this far from the centre, then grow like a logarithm, without bound
 _SAMPLE_LEVELS = (np.arange(8) + 0.5) / 8
 
 
@@ -51,10 +51,10 @@ class NumberScale:
         return np.interp(numbers, *self._rank_knots)
 
     def scale(self, numbers: NDArray | float) -> NDArray:
-        return (_LINEAR_SPREADS * np.arcsinh((numbers - self.center) / self.spread / _LINEAR_SPREADS)).astype("float32")
+        return (LINEAR_SPREADS * np.arcsinh((numbers - self.center) / self.spread / LINEAR_SPREADS)).astype("float32")
 
     def invert(self, scaled: NDArray | float) -> NDArray:
-        return self.center + self.spread * _LINEAR_SPREADS * np.sinh(np.asarray(scaled, dtype=float) / _LINEAR_SPREADS)
+        return self.center + self.spread * LINEAR_SPREADS * np.sinh(np.asarray(scaled, dtype=float) / LINEAR_SPREADS)
 
     def unscale(self, scaled: float) -> float:
         """The shortest decimal number that scales to `scaled`, which is the number as it was typed."""

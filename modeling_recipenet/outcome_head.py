@@ -7,10 +7,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .configuration_recipenet import RecipeNetConfig
-from .encoded import Encoded
+from .encoded import Encoded, Packed
 from .errors import RecipeError
 from .layers import FeedForward, MemberLinear, log_mean_probability
-from .packing import Layout
+from .totals import Totals
 
 _HUBER_DELTA = 0.1  # in spreads. Past it the loss is linear, so a wild value pulls no harder than a mild one.
 _SUM_SCALE = 0.1
@@ -26,16 +26,18 @@ class OutcomeHead(nn.Module):
         if config.preset != "paper":
             self.mix = MemberLinear(members, 3 * width, width)
             self.feed_forward = FeedForward(members, width, config.intermediate_size)
+        self.totals = Totals(config) if config.totals else None
         self.output = MemberLinear(members, width, config.num_outputs, is_output=True)
 
-    def forward(self, encoded: Encoded, layout: Layout) -> Tensor:
+    def forward(self, batch: Packed, encoded: Encoded) -> Tensor:
         """[members, batch, labels] in float32: logits, and numbers in spreads from their centres."""
         states = encoded.pooled
         if self.config.preset != "paper":
             assert encoded.own_fields is not None
             # Some outcomes follow the typical step and others add up over steps, so the head gets the mean and the sum.
-            total = states * (_SUM_SCALE * (layout.num_steps[:, None] + 1)).to(states.dtype)
-            states = self.mix(torch.cat([states, total, encoded.own_fields.to(states.dtype)], dim=-1))
+            total = states * (_SUM_SCALE * (batch.layout.num_steps[:, None] + 1)).to(states.dtype)
+            own_fields = encoded.own_fields if self.totals is None else encoded.own_fields + self.totals(batch)
+            states = self.mix(torch.cat([states, total, own_fields.to(states.dtype)], dim=-1))
             states = states + self.feed_forward(states)
         return self.output(states).float()
 

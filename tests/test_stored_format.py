@@ -1,6 +1,6 @@
 """Checkpoints that users have stored open whole, and a damaged one never answers.
 
-The folders in `format_version_1` were trained on simulated recipes by the release that defined that format, and
+The folders in `format_version_N` were trained on simulated recipes by the release that defined that format, and
 `expected.json` holds that release's answers. They are never made again: if one fails, stored models are broken.
 """
 
@@ -50,6 +50,16 @@ def test_version_1_keeps_its_units_intervals_and_marks(cli, root, capsys):
         assert row == pytest.approx(expected, abs=1e-3)
 
 
+def test_version_2_gives_the_answers_that_it_gave():
+    folder = STORED.with_name("format_version_2") / "outcome"
+    expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
+    model, loaded = AutoModelForSequenceClassification.from_pretrained(folder, output_loading_info=True)
+    assert model.config.totals
+    assert not any(loaded.values())
+    inputs = AutoTokenizer.from_pretrained(folder)(expected["recipes"], return_tensors="pt")
+    assert_near(model(**inputs).logits, expected["logits"])
+
+
 def edit(name, **changes):
     return lambda folder: (folder / name).write_text(json.dumps(json.loads((folder / name).read_bytes()) | changes))
 
@@ -75,8 +85,8 @@ def from_another_model(name):
 
 
 DAMAGE = {
-    "newer config": (edit("config.json", format_version=2), "format version 2"),
-    "newer vocabulary": (edit("recipe_vocabulary.json", format_version=2), "format version 2"),
+    "newer config": (edit("config.json", format_version=99), "format version 99"),
+    "newer vocabulary": (edit("recipe_vocabulary.json", format_version=99), "format version 99"),
     "cut weights": (write("model.safetensors", lambda whole: whole[:-100]), "weights cannot be read"),
     "empty weights": (write("model.safetensors", lambda _: b""), "weights cannot be read"),
     "cut config": (write("config.json", lambda whole: whole[:100]), "config.json"),
@@ -104,7 +114,7 @@ def test_a_newer_damaged_or_incomplete_folder_is_an_error(cli, tmp_path, damage,
         [auto.from_pretrained(folder) for auto in (AutoTokenizer, AutoModel)]
 
 
-@pytest.mark.parametrize("version", [2, "2.0"])
+@pytest.mark.parametrize("version", [99, "2.0"])
 def test_a_newer_config_says_so_before_any_of_its_fields_is_judged(tmp_path, version):
     folder = shutil.copytree(STORED / "step", tmp_path / "model")
     edit("config.json", format_version=version, hidden_size=[8], id2label=["Mixing"])(folder)

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
-from sklearn.linear_model import GammaRegressor
 
 from modeling_recipenet import RecipeError
 
@@ -31,6 +30,8 @@ def calibrate(outcome: Outcome, answers: NDArray, truth: NDArray) -> dict[str, A
     """What to add to an outcome in the config: a softmax temperature, or cross-conformal error bars."""
     if "labels" in outcome:
         return {"temperature": _best_temperature(answers, truth, None)[0]}
+
+    from sklearn.linear_model import GammaRegressor  # slow to import, and `predict` does without
 
     # Errors often grow with the prediction. Their typical size is a smooth curve, shrunk to a constant on few recipes.
     errors, knots = np.abs(answers - truth), np.unique(np.quantile(answers, _KNOT_LEVELS))

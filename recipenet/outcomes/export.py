@@ -13,6 +13,7 @@ import pandas as pd
 
 from modeling_recipenet.errors import RecipeError
 
+from ..disk import sync_files
 from ..output import json_list
 
 Tables = Iterable[pd.DataFrame]  # the parts of one table, in order
@@ -91,4 +92,5 @@ def write_tables(tables: Tables, path: Path) -> None:
                 if suffix in (".csv", ".tsv") and not is_ascii:
                     file.write(codecs.BOM_UTF8)  # without it, Excel garbles "°C"
                 shutil.copyfileobj(held, file)
+            sync_files([staged])
             staged.replace(path)

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetForSequenceClassification
 from modeling_recipenet.errors import quote
 
-from ..splits import assign_folds
+from ..splits import left_out_by_members
+from ..subsets import subset
 from ..training import Examples, Settings, TokenizedRecipes, fit_tokenizer, new_model, train
 from ..training.examples import Batch
 from .calibration import calibrate, held_out_loss
@@ -19,11 +20,17 @@ from .domain import describe_domain
 from .fingerprints import fingerprints
 from .model import OutcomeModel
 from .targets import Outcome, Targets, split_outputs
+from .totals import fit_totals
 
 _MIN_MEASURED = 10  # the fewest that a 90% interval can be drawn from
-_MIN_FOLDS = 5
 _MIN_SPREAD = 1e-30
-_ARCHITECTURE = {"num_members": 5, "num_recipe_layers": 1, "field_dropout": 0.0, "recipe_field_dropout": 0.0}
+_ARCHITECTURE = {
+    "num_members": 5,
+    "num_recipe_layers": 1,
+    "field_dropout": 0.0,
+    "recipe_field_dropout": 0.0,
+    "number_shrinkage": 0.1,
+}
 
 
 class _LabelledRecipes(Examples):
@@ -44,24 +51,25 @@ def fit_outcomes(
 ) -> tuple[OutcomeModel, list[dict[str, float]]]:
     """A calibrated model fitted to all of `recipes`, and its learning curve. `clusters` stay within one fold."""
     used = np.flatnonzero(~np.isnan(targets.values).all(axis=1))
-    recipes, targets, clusters = [recipes[index] for index in used.tolist()], targets.select(used), clusters[used]
+    recipes, targets, clusters = subset(recipes, used), targets.select(used), clusters[used]
     outcomes = [
         _with_scale(outcome, values) for outcome, values in zip(targets.outcomes, targets.values.T, strict=True)
     ]
     for outcome, kept in zip(outcomes, fingerprints(recipes, targets, settings), strict=True):
         outcome["fingerprints"] = kept
     tokenizer = fit_tokenizer(recipes, categorical, settings)
+    tokenized = TokenizedRecipes(recipes, tokenizer)
     model = new_model(
         RecipeNetForSequenceClassification,
         tokenizer,
         settings,
         outcomes=outcomes,
         problem_type="single_label_classification" if len(outcomes) == 1 and "labels" in outcomes[0] else "regression",
+        totals=fit_totals(tokenized, tokenizer.vocabulary, settings.base.model.config.totals if settings.base else []),
         **_ARCHITECTURE,
     )
-    tokenized, members = TokenizedRecipes(recipes, tokenizer), model.config.num_members
-    num_folds = min(max(members, _MIN_FOLDS), len(np.unique(clusters)))
-    held_out = assign_folds(clusters, num_folds, settings.seed)[:, None] == np.arange(members) % num_folds
+    members = model.config.num_members
+    held_out = left_out_by_members(clusters, members, settings.seed)
     predictor = OutcomeModel(model, tokenizer)
 
     def held_out_answers() -> list[tuple[NDArray, NDArray, NDArray]]:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from transformers import TrainingArguments
 
 from modeling_recipenet.layers import MemberLinear
@@ -20,7 +20,7 @@ _NEWTON_SCHULZ_STEPS = 3
 class MuonWithAdamW(torch.optim.AdamW):
     """Orthogonal updates are scaled to the size of AdamW's, so that one learning rate and one decay serve both."""
 
-    def __init__(self, model: nn.Module, args: TrainingArguments) -> None:
+    def __init__(self, model: Any, args: TrainingArguments) -> None:
         hidden = {m.weight for m in model.modules() if isinstance(m, MemberLinear) and not m.is_output}
         groups = [
             {"params": [p for p in model.parameters() if (p in hidden) == orthogonal], "orthogonal": orthogonal}
@@ -28,6 +28,8 @@ class MuonWithAdamW(torch.optim.AdamW):
         ]
         betas = (args.adam_beta1, args.adam_beta2)
         super().__init__(groups, args.learning_rate, betas, args.adam_epsilon, args.weight_decay, fused=True)
+        embeddings, self.shrinkage = model.base_model.encoder.embeddings, model.config.number_shrinkage
+        self.shrunk = (embeddings.curves.weight, embeddings.slopes.weight) if self.shrinkage else ()
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -49,7 +51,11 @@ class MuonWithAdamW(torch.optim.AdamW):
                 weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(
                     update, alpha=group["lr"] * 0.2 * shape[2] ** 0.5
                 )
-        return super().step(closure)
+        loss = super().step(closure)
+        for table in self.shrunk:  # the group lasso's step, with each row as a group
+            sizes = table.square().mean(dim=-1, keepdim=True).sqrt()
+            table.mul_((1 - group["lr"] * self.shrinkage / (sizes + 1e-8)).clamp(min=0))
+        return loss
 
 
 def _orthogonalize(matrices: Tensor) -> Tensor:

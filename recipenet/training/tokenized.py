@@ -20,12 +20,12 @@ from modeling_recipenet.encoding import TOKEN
 from modeling_recipenet.recipe import rows_of
 from modeling_recipenet.stored_format import OPERATION_FIELD
 
+from .. import __version__
 from ..batching import cut_evenly
 from ..subsets import chunks
 
 _MAP_BYTES = 2**21  # of Arrow. As dicts they take some ten times more.
 _PART_TOKENS = 500_000
-_CACHE_VERSION = 1  # raise it when the same vocabulary and recipes would give other rows
 
 
 class TokenizedRecipes:
@@ -75,7 +75,7 @@ class TokenizedRecipes:
 
 def _map(recipes: Dataset, tokenizer: RecipeNetTokenizer) -> Table:
     """The cache is not put beside the data set, as `datasets` would: a user's folder may be read-only."""
-    key = Hasher.hash([_CACHE_VERSION, recipes._fingerprint, tokenizer.vocabulary.to_json()])
+    key = Hasher.hash([__version__, recipes._fingerprint, tokenizer.vocabulary.to_json()])
     cache = Path(datasets.config.HF_DATASETS_CACHE, "recipenet", f"cache-{key}.arrow")
     return recipes.map(
         lambda columns, indices: _tokenize(rows_of(columns), tokenizer, indices[0]),
