@@ -93,6 +93,8 @@ def _refuse_thousands(column: Column, marks: str) -> None:
 def is_numeric(column: Column) -> bool:
     """Whether most of a column is numbers, which makes the rest mistakes."""
     cells = column.cells
+    if isinstance(cells.values, Texts) and cells.values and Texts(cells.values.array[:1000]).numbers(".") is not None:
+        return True
     if any(parse_plain_numbers(cells.values[:1000], mark) for mark in ".,"):
         return True
     commonest = sorted(zip(cells.values, cells.counts(), strict=True), key=lambda entry: -entry[1])[:1000]

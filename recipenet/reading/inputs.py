@@ -76,8 +76,8 @@ def why_not_by_content(column: Column, numeric: bool, steps: Steps) -> str | Non
 
 def is_constant_within_recipes(column: Column, steps: Steps) -> bool:
     """One recipe, or recipes of one step, cannot show that a column describes the whole recipe."""
-    continues = np.diff(steps.recipe) == 0
-    return len(steps.ids) > 1 and continues.any() and not np.diff(column.cells.codes)[continues].any()
+    codes, continues = column.cells.codes, steps.recipe[1:] == steps.recipe[:-1]
+    return len(steps.ids) > 1 and continues.any() and not (continues & (codes[1:] != codes[:-1])).any()
 
 
 def match_known(columns: list[Column], roles: Roles, left_out: dict[str, str]) -> Iterator[tuple[Column, Field]]:

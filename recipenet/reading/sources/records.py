@@ -12,7 +12,8 @@ from modeling_recipenet.values import is_absent
 from ..table import Cells, factorize, objects
 from .grid import simplified
 
-_CHUNK_VALUES = 200_000
+_CHUNK_VALUES = 10_000  # so few stay in the processor's cache
+_CHUNK_NAMES = 32  # each name has its cost in every chunk, so more names get a larger one
 
 
 class Stated(NamedTuple):
@@ -49,7 +50,7 @@ class Records:
     def extend(self, records: list[Mapping[Any, Any]]) -> None:
         self._waiting += records
         self._size += len(records) + sum(map(len, records))
-        if self._size > _CHUNK_VALUES:
+        if self._size > _CHUNK_VALUES * (1 + len(self._parts) // _CHUNK_NAMES):
             self._gather()
 
     def columns(self) -> dict[str, Stated]:

@@ -12,6 +12,7 @@ import chardet
 from modeling_recipenet.errors import RecipeError, quote
 
 _BLOCK_CHARACTERS = 2**22
+_GLANCE_BYTES = 2**14
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 _CODE_PAGES = ("cp1252", "mac_roman", "cp1250", "cp1251", "cp1253", "cp1254", "cp850", "cp932", "cp949", "gb18030")
 
@@ -60,7 +61,8 @@ def _encoding(path: Path) -> str:
         start = file.read(_BLOCK_CHARACTERS)
         file.seek(0)
         # Rows of numbers would drown the few cells that tell.
-        lines = b"\n".join(islice((line for line in file if not line.isascii()), 1000))
+        blocks = filterfalse(bytes.isascii, iter(lambda: file.read(_GLANCE_BYTES) + file.readline(), b""))
+        lines = b"\n".join(islice((line for block in blocks for line in io.BytesIO(block) if not line.isascii()), 1000))
     if b"\0" not in start[:100] and lines.decode(errors="ignore").encode() == lines:
         return "utf-8"
     cells = list(dict.fromkeys(filterfalse(bytes.isascii, re.split(rb'[,;"\t\r\n]', lines))))
