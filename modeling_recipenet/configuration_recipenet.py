@@ -51,8 +51,8 @@ class RecipeNetConfig(PreTrainedConfig):
         field_dropout: Share of steps' values that the default preset's encoder does not see in training.
         recipe_field_dropout: The same for the fields of the whole recipe.
         step_dropout: Share of steps that are hidden from their neighbours while the step tasks train.
-        number_shrinkage: How hard the default preset's optimizer pulls each part of a number's embedding to zero, so
-            that a field with no bearing on the answer fades.
+        number_shrinkage: How hard the default preset's optimizer pulls the embeddings of numbers and totals to zero,
+            so that one with no bearing on the answer fades.
         field_loss_weight: Weight of predicting a step's fields, beside predicting operations.
         use_hierarchy, use_step_encoder, use_recipe_encoder, use_step_embedding, use_field_embedding:
             Switch one off for an ablation of the paper's Table 3. Paper preset only.

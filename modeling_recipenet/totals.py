@@ -46,13 +46,19 @@ class Totals(nn.Module):
         super().__init__()
         self.config = config
         rows = len(config.totals) * len(STATISTICS) * (KNOTS + 1)
-        self.table = MemberTable(config.num_members, rows, config.hidden_size, std=0.1)
+        # Totals tell recipes apart, so a model could learn its training recipes by them. They start at zero and are
+        # shrunk, so that only those that keep helping grow.
+        self.table = MemberTable(config.num_members, rows, config.hidden_size, std=0.0)
         for name, buffer in self._from_config().items():
             self.register_buffer(name, buffer, persistent=False)
 
     def reset_parameters(self) -> None:
         for name, buffer in self._from_config().items():
             self.get_buffer(name).copy_(buffer)
+
+    def number_tables(self) -> list[Tensor]:
+        """As `Embeddings.number_tables`, with a whole statistic in each row."""
+        return [self.table.weight.unflatten(1, (-1, KNOTS + 1)).flatten(2)]
 
     def _from_config(self) -> dict[str, Tensor]:
         config, totals = self.config, self.config.totals

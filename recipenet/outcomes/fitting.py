@@ -29,7 +29,7 @@ _ARCHITECTURE = {
     "num_recipe_layers": 1,
     "field_dropout": 0.0,
     "recipe_field_dropout": 0.0,
-    "number_shrinkage": 0.1,
+    "number_shrinkage": 0.12,
 }
 
 

@@ -10,7 +10,9 @@ import torch
 from torch import Tensor
 from transformers import TrainingArguments
 
+from modeling_recipenet.embeddings import Embeddings
 from modeling_recipenet.layers import MemberLinear
+from modeling_recipenet.totals import Totals
 
 _MOMENTUM = 0.9
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # the coefficients of Jordan et al., "Muon" (2024)
@@ -28,8 +30,8 @@ class MuonWithAdamW(torch.optim.AdamW):
         ]
         betas = (args.adam_beta1, args.adam_beta2)
         super().__init__(groups, args.learning_rate, betas, args.adam_epsilon, args.weight_decay, fused=True)
-        embeddings, self.shrinkage = model.base_model.encoder.embeddings, model.config.number_shrinkage
-        self.shrunk = (embeddings.curves.weight, embeddings.slopes.weight) if self.shrinkage else ()
+        self.shrinkage = model.config.number_shrinkage
+        self.shrunk = [m for m in model.modules() if self.shrinkage and isinstance(m, Embeddings | Totals)]
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -52,7 +54,8 @@ class MuonWithAdamW(torch.optim.AdamW):
                     update, alpha=group["lr"] * 0.2 * shape[2] ** 0.5
                 )
         loss = super().step(closure)
-        for table in self.shrunk:  # the group lasso's step, with each row as a group
+        for table in (table for module in self.shrunk for table in module.number_tables()):
+            # The group lasso's step, with each row as a group.
             sizes = table.square().mean(dim=-1, keepdim=True).sqrt()
             table.mul_((1 - group["lr"] * self.shrinkage / (sizes + 1e-8)).clamp(min=0))
         return loss
