@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-from datasets import Dataset, Features, concatenate_datasets, config, load_dataset, load_from_disk
+from datasets import Dataset, Features, concatenate_datasets, load_dataset, load_from_disk
 from datasets.exceptions import DatasetsError
 from huggingface_hub.dataclasses import strict
 from huggingface_hub.errors import StrictDataclassError
@@ -17,12 +17,13 @@ from pyarrow import compute, parquet
 from yaml import YAMLError
 
 import dataset_scripts
-from modeling_recipenet.errors import RecipeError, nearest_known
+from modeling_recipenet.errors import RecipeError, nearest_known, quote
 
 from .checkpoints import CONFIG
 from .hub import ABOUT_DATA, download, is_hub_name
 from .reading import ReadingOptions
 from .reading.sources import PARQUET, SUFFIXES
+from .reading.sources.saved import is_saved_data_set
 
 
 @strict
@@ -44,6 +45,11 @@ class DataSet(NamedTuple):
     parts: Mapping[str, Dataset]
     about: About
     hub_name: str | None = None
+
+    def part(self, name: str) -> Dataset:
+        if name not in self.parts:
+            raise RecipeError(f"The data set has no part {quote(name)}. Choose from {', '.join(map(str, self.parts))}.")
+        return self.parts[name]
 
     def whole(self) -> Dataset:
         return concatenate_datasets(list(self.parts.values()))
@@ -83,9 +89,7 @@ def open_data_set(name: str) -> DataSet | None:
         return data
     path = Path(name)
     with _read_errors(name):
-        if any(
-            (path / file).is_file() for file in (config.DATASETDICT_JSON_FILENAME, config.DATASET_STATE_JSON_FILENAME)
-        ):
+        if is_saved_data_set(path):
             parts = load_from_disk(path)
         elif _is_parquet_of_recipes(path):
             parts = Dataset.from_parquet(glob.escape(name))

@@ -5,7 +5,8 @@ from typing import Any
 import datasets
 import evaluate
 import numpy as np
-from sklearn.metrics import accuracy_score, log_loss, recall_score
+
+from .tally import Tally
 
 
 class ClassScores(evaluate.Metric):
@@ -19,12 +20,7 @@ class ClassScores(evaluate.Metric):
         return evaluate.MetricInfo(description=str(self.__doc__), citation="", features=datasets.Features(features))
 
     def _compute(self, *, predictions: Any = None, references: Any = None, **kwargs: Any) -> dict[str, float]:
-        # A column of zeros, because scikit-learn reads a single column as one side of a binary problem.
-        probabilities, truth = np.pad(np.array(predictions), ((0, 0), (0, 1))), np.array(references)
-        probabilities /= probabilities.sum(axis=1, keepdims=True)
-        chosen = probabilities.argmax(axis=1)
-        return {
-            "log_loss": float(log_loss(truth, probabilities, labels=range(probabilities.shape[1]))),
-            "accuracy": float(accuracy_score(truth, chosen)),
-            "balanced_accuracy": float(recall_score(truth, chosen, labels=np.unique(truth), average="macro")),
-        }
+        probabilities = np.array(predictions)
+        tally = Tally(probabilities.shape[1])
+        tally.add(probabilities / probabilities.sum(axis=1, keepdims=True), np.array(references))
+        return tally.scores()

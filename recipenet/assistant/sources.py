@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from modeling_recipenet import RecipeError, RecipeNetForSequenceClassification, RecipeNetTokenizer
+from modeling_recipenet import RecipeNetForSequenceClassification, RecipeNetTokenizer
 from modeling_recipenet.errors import quote
 
+from ..checkpoints import CONFIG
 from ..reading import Reading, ReadingOptions, read
 from ..reading.inputs import NOT_KNOWN
 from ..reading.schema import model_schema
@@ -27,17 +28,20 @@ def read_source(
     source: Any, model: RecipeNetForSequenceClassification, tokenizer: RecipeNetTokenizer, options: ReadingOptions
 ) -> Source:
     """A sheet is read as the model's training sheet was. A data set is `NAME`, or `NAME:PART` for one of its parts."""
-    if isinstance(source, str) and not (path := Path(source).expanduser()).exists() and not path.is_absolute():
+    if isinstance(source, str) and not _is_local(Path(source).expanduser()):
         from ..data_sets import find_data_set  # slow to import, and a file does without
 
         name, _, part = source.partition(":")
         if data := find_data_set(name):
-            if part and part not in data.parts:
-                raise RecipeError(f"{name} has no part {quote(part)}. Choose from {', '.join(data.parts)}.")
-            source = data.parts[part] if part else data.whole()
+            source = data.part(part) if part else data.whole()
             if data.hub_name is None:
                 return Source(source, [])
             options = data.reading_options(options)
     reading = read(source, options, model_schema(model.config, tokenizer.vocabulary))
     notes = [f"Left out {quote(name)}: {why}" for name, why in reading.left_out.items()]
     return Source(reading, notes, reading)
+
+
+def _is_local(path: Path) -> bool:
+    """A model's folder may have the name of the data set that it learned."""
+    return path.is_absolute() or (path.exists() and not (path / CONFIG).exists())

@@ -16,8 +16,6 @@ from modeling_recipenet.packing import spread
 
 from ..batching import cut_by_tokens
 
-__all__ = ["TokenRows", "cut_by_tokens"]
-
 
 @dataclass
 class TokenRows:

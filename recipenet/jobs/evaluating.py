@@ -38,7 +38,7 @@ def evaluate(model_name: str, data_name: str, split: str | None, options: Readin
         model, tokenizer = load_checkpoint(RecipeNetForPreTraining, model_name)
     data = open_data_set(data_name)
     split = _choose_split(data, data_name, split)
-    source: Any = data.parts[split] if data and split else data_name
+    source: Any = data.part(split) if data and split else data_name
     report: dict[str, Any] = {"dataset": Path(data_name).resolve().name, "left_out": {}, "notes": []}
 
     is_corpus = data is not None and data.about.is_split_by_group
@@ -66,10 +66,7 @@ def _choose_split(data: DataSet | None, name: str, split: str | None) -> str | N
         if split:
             raise RecipeError(f"--split chooses a part of a data set, and {name} is a file. Leave it out.")
         return None
-    split = split or (str(next(iter(data.parts))) if len(data.parts) == 1 else "test")
-    if split not in data.parts:
-        raise RecipeError(f"{name} has no part {quote(split)}. Choose --split from {', '.join(map(str, data.parts))}.")
-    return split
+    return split or (str(next(iter(data.parts))) if len(data.parts) == 1 else "test")
 
 
 def _outcome_scores(predictor: OutcomeModel, recipes: Sequence[Any], notes: list[str]) -> list[dict[str, Any]]:

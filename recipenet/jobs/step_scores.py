@@ -10,7 +10,8 @@ from accelerate import PartialState
 from modeling_recipenet import RecipeError, RecipeNetForPreTraining, RecipeNetTokenizer
 
 from ..methods import OURS
-from ..steps.scoring import Tally, cases_of, previous_step_table, score_steps
+from ..steps.scoring import cases_of, previous_step_table, score_steps
+from ..tally import Tally
 from ..training import TokenizedRecipes
 from ..unseen import unseen_names
 

@@ -11,6 +11,7 @@ from sklearn.metrics import confusion_matrix
 
 from modeling_recipenet import RecipeNetTokenizer
 
+from ..methods import OURS
 from ..metrics import ClassScores
 from ..splits import Split
 from ..subsets import sample, subset
@@ -20,7 +21,6 @@ from .model import OutcomeModel
 from .peers import TREE, peer_answers
 from .targets import Outcome, Targets
 
-OURS = "RecipeNet"
 COVERAGE_LEVELS = (0.5, 0.6, 0.7, 0.8, 0.9)
 _RESAMPLES = 2000
 _MIN_CLUSTERS = 5  # resampling fewer says nothing

@@ -17,6 +17,7 @@ from .roles import Roles
 from .row_keys import find_id_columns, read_ids
 from .sources import WORKBOOKS, is_path, list_folder, load
 from .sources.grid import Documents, Grid
+from .sources.saved import is_saved_data_set, load_saved
 from .steps import Steps, combine, one_each
 from .table import Column
 
@@ -26,6 +27,8 @@ _FROM_OUTCOME_TABLE = ("outcomes", "group", "fold", "time", "weight", "recipe_le
 def gather(source: Any, roles: Roles) -> Steps:
     left_out: dict[str, str] = {}
     outcome_source, outcome_sheet = _outcome_source(source, roles.options.outcome_table)
+    if is_path(source) and is_saved_data_set(Path(source).expanduser()):
+        source = load_saved(Path(source).expanduser())
     files = [source]
     if is_folder := is_path(source) and Path(source).expanduser().is_dir():
         files = list_folder(Path(source).expanduser(), left_out)

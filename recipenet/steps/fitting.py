@@ -8,9 +8,10 @@ import numpy as np
 from modeling_recipenet import RecipeError, RecipeNetForPreTraining, RecipeNetTokenizer
 from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 
+from ..tally import log_loss
 from ..training import Settings, TokenizedRecipes, fit_tokenizer, new_model, train
 from .examples import SingleCases, WholeRecipes
-from .scoring import cases_of, log_loss, score_steps
+from .scoring import cases_of, score_steps
 
 VALIDATION_PARTS = 8  # where the data has no validation part, one in eight is held out
 _LITTLE_DATA = 1500  # procedures

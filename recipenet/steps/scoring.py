@@ -66,33 +66,6 @@ def score_steps(model: RecipeNetForPreTraining, recipes: TokenizedRecipes, share
     }
 
 
-def log_loss(probabilities: NDArray, operations: NDArray) -> float:
-    """Over the cases whose operation the model knows."""
-    known = operations >= 0
-    return float(-np.log(probabilities[known, operations[known]].clip(1e-15), dtype=float).mean())
-
-
-class Tally:
-    """`ClassScores` as running sums: the probabilities of all cases at once need not fit in memory."""
-
-    def __init__(self, num_operations: int) -> None:
-        self.loss, (self.cases, self.right) = 0.0, np.zeros((2, num_operations), int)
-
-    def add(self, probabilities: NDArray, operations: NDArray) -> None:
-        known = operations[operations >= 0]
-        self.loss += log_loss(probabilities, operations) * len(known) if len(known) else 0
-        np.add.at(self.cases, known, 1)
-        np.add.at(self.right, operations[probabilities.argmax(axis=1) == operations], 1)
-
-    def scores(self) -> dict[str, float]:
-        total, occurs = self.cases.sum(), self.cases > 0
-        return {
-            "log_loss": float(self.loss / total),
-            "accuracy": float(self.right.sum() / total),
-            "balanced_accuracy": float((self.right[occurs] / self.cases[occurs]).mean()),
-        }
-
-
 def previous_step_table(training: TokenizedRecipes, task: str, num_operations: int) -> NDArray:
     """How often each operation followed each previous one, with one added to every count. The last row is for none."""
     counts = np.ones((num_operations + 1, num_operations))

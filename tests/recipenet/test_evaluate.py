@@ -96,7 +96,7 @@ def test_scoring_on_the_training_sheet_is_called_out(cli, capsys):
     ("words", "message"),
     [
         (["outcome", ROOT / "examples/simulated-new-runs.csv"], "nothing can be scored"),
-        (["step", "simulated", "--split", "dev"], "Choose --split from train, validation, test"),
+        (["step", "simulated", "--split", "dev"], "Choose from train, validation, test"),
         (["step", SHEET, "--split", "test"], "is a file"),
         (["step", SHEET, "--outcome", "yield"], "has no outcomes"),
         (["step", "sol-gel"], 'nearest known one is "solgel"'),

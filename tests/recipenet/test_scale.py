@@ -10,6 +10,7 @@ import torch
 from datasets import DatasetDict
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn import metrics
 from torch.testing import assert_close
 
 import dataset_scripts
@@ -23,7 +24,7 @@ from recipenet.outcomes.fingerprints import fingerprints
 from recipenet.outcomes.fitting import fit_outcomes
 from recipenet.outcomes.targets import measured, read_targets
 from recipenet.splits import find_clusters
-from recipenet.steps.scoring import Tally
+from recipenet.tally import Tally
 from recipenet.training import Settings, TokenizedRecipes
 
 TINY = {"hidden_size": 8, "epochs": 1, "random_state": 0}
@@ -116,6 +117,16 @@ def test_a_saved_data_set_trains_on_its_own_split_and_is_left_as_it_was(cli, par
     assert json.loads(capsys.readouterr().out)["tasks"] == tasks
 
 
+def test_a_saved_data_set_is_predicted_and_asked_about(cli, root, parts, step_folder, tmp_path, capsys):
+    parts.save_to_disk(tmp_path)
+    ids = [name for part in parts.values() for name in part["id"]]
+    capsys.readouterr()
+    cli("predict", root / "tests/format_version_1/outcome", tmp_path, "--json")
+    assert [row["id"] for row in json.loads(capsys.readouterr().out)] == ids
+    cli("next", step_folder, tmp_path / "test", "--json")
+    assert len(json.loads(capsys.readouterr().out)) == len(parts["test"])
+
+
 def test_a_saved_data_set_without_a_sound_split_is_split_anew(cli, parts, tmp_path):
     DatasetDict(parts | {"test": parts["train"]}).save_to_disk(tmp_path / "leaky")
     parts["train"].to_parquet(tmp_path / "one[1].parquet")
@@ -129,6 +140,9 @@ def test_a_damaged_or_partly_named_data_set_gets_a_message(cli, parts, tmp_path)
     next(tmp_path.glob("data/test/*.arrow")).write_bytes(b"no Arrow")
     with pytest.raises(SystemExit, match="data cannot be read"):
         cli("train", tmp_path / "data", "--output-dir", tmp_path / "model")
+
+    with pytest.raises(SystemExit, match="data cannot be read"):
+        cli("inspect", tmp_path / "data")
 
     for name, part in zip(("train", "more", "test"), parts.values(), strict=True):
         part.to_parquet(tmp_path / f"parquet/{name}.parquet")
@@ -187,8 +201,15 @@ def test_running_sums_give_the_class_scores():
     probabilities, truth = random.dirichlet(np.ones(5), 200), random.integers(-1, 4, 200)
     for part in slice(50), slice(50, None):
         tally.add(probabilities[part], truth[part])
-    expected = ClassScores().compute(predictions=probabilities[truth >= 0], references=truth[truth >= 0])
+    probabilities, truth = probabilities[truth >= 0], truth[truth >= 0]
+    chosen = probabilities.argmax(axis=1)
+    expected = {
+        "log_loss": metrics.log_loss(truth, probabilities, labels=range(5)),
+        "accuracy": metrics.accuracy_score(truth, chosen),
+        "balanced_accuracy": metrics.recall_score(truth, chosen, labels=range(4), average="macro"),
+    }
     assert tally.scores() == pytest.approx(expected)
+    assert ClassScores().compute(predictions=probabilities, references=truth) == pytest.approx(expected)
 
 
 def test_a_report_says_when_its_peers_saw_a_sample(cli, root, tmp_path, monkeypatch):

@@ -56,9 +56,8 @@ def unreadable(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, RecursionError, zipfile.BadZipFile, calamine.CalamineError, pa.ArrowException) as error:
-        raise RecipeError(
-            f"{path.name} cannot be read as a {path.suffix.lower()} file ({error}). Save it again."
-        ) from None
+        kind = "data set" if path.is_dir() else f"{path.suffix.lower()} file"
+        raise RecipeError(f"{path.name} cannot be read as a {kind} ({error}). Save it again.") from None
 
 
 def cells_of(raw: Iterable[Any], where: Where) -> Cells:
