@@ -8,7 +8,7 @@ TORCH ?= torch==2.13.0
 help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
 
-demo: .venv/installed  ## Train on a simulated sheet, predict new runs, and suggest a sol-gel step
+demo: .venv/package  ## Train on a simulated sheet, predict new runs, and suggest a sol-gel step
 	$(BIN)/recipenet train examples/simulated-runs.csv --outcome yield --group lot --output-dir runs/demo --overwrite
 	$(BIN)/recipenet predict runs/demo examples/simulated-new-runs.csv
 	$(BIN)/recipenet next solgel "Mixing -> Drying: temperature=120 °C"
@@ -30,7 +30,8 @@ benchmarks: .venv/installed  ## Measure against the peers (needs RECIPENET_DATA)
 	$(BIN)/python -m benchmarks.time_to_loss
 	$(BIN)/python -m benchmarks.techniques
 	$(BIN)/python -m benchmarks.assistant --model solgel
-	$(BIN)/python -m benchmarks.reading
+	$(BIN)/python -m benchmarks.interfaces
+	$(BIN)/python -m benchmarks.scale
 
 paper: .venv/installed  ## Rebuild docs/paper.md, running whatever is missing (needs RECIPENET_DATA)
 	$(BIN)/python -m benchmarks.paper
@@ -51,8 +52,12 @@ release: .venv/installed  ## Publish the shipped models and a Space with your to
 	$(BIN)/recipenet publish solid-state $(FLAGS)
 	$(BIN)/recipenet publish solgel --space $(FLAGS)
 
-.venv/installed: pyproject.toml
+.venv/package: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet $(TORCH)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed: .venv/package
 	$(BIN)/pip install --quiet --editable '.[app,dev,benchmarks]'
 	touch $@
