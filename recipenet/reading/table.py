@@ -69,10 +69,12 @@ class Cells:
             texts = [value for value in self.values if type(value) is str]
         if not texts:
             return self
+        cells = self
+        if not _is_tidy(texts):
+            cells = self.map(lambda value: _clean(value) if type(value) is str else value)
+            texts = list(cells.values)
         blanks = _BLANKS - {"-", "−"} if "+" in texts else _BLANKS  # the two levels of a designed experiment
-        if _is_tidy(texts):
-            return self.without(blanks.intersection(texts))
-        return self.map(lambda value: _clean(value) if type(value) is str else value).without(blanks)
+        return cells.without(blanks.intersection(texts))
 
     def without(self, texts: Set[str]) -> Self:
         """With empty cells in place of these texts."""

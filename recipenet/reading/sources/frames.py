@@ -37,8 +37,11 @@ def load_parquet(path: Path) -> list[Grid] | Documents:
 
 def _parquet_recipes(path: Path) -> Iterator[dict[Any, Any]]:
     with unreadable(path), parquet.ParquetFile(path) as file:
+        # pandas stores consecutive ids as a range, which no single batch can restore.
+        index, first = file.read([], use_pandas_metadata=True).to_pandas().index, 0
         for batch in file.iter_batches(_RECIPES_AT_ONCE):
-            yield from _with_index(batch.to_pandas()).to_dict("records")
+            frame = batch.to_pandas().set_axis(index[first : (first := first + len(batch))])
+            yield from _with_index(frame).to_dict("records")
 
 
 def from_dataset(dataset: Any) -> list[Grid] | Documents:

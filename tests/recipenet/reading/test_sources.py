@@ -105,6 +105,18 @@ def test_every_format_gives_the_same_recipes(write, workbook, tmp_path):
         assert read_recipes(source, outcomes="yield") == RECIPES, source
 
 
+@pytest.mark.parametrize("index", [pd.RangeIndex(5000, 6200, name="run"), pd.Index([f"r{n}" for n in range(1200)])])
+def test_a_long_parquet_file_of_recipes_keeps_its_index_as_ids(tmp_path, index):
+    pd.DataFrame({"steps": [[{"operation": "Mix"}]] * 1200}, index).to_parquet(tmp_path / "runs.parquet")
+    assert [recipe["id"] for recipe in read_recipes(tmp_path / "runs.parquet")] == list(map(str, index))
+
+
+@pytest.mark.parametrize("cell", [" {}", "{} "])
+def test_a_minus_stays_a_level_beside_a_plus_with_a_space(write, cell):
+    path = write(f"run,operation,level\nA,Mix,{cell.format('+')}\nA,Heat,{cell.format('-')}")
+    assert [step.get("level") for step in read_recipes(path)[0]["steps"]] == ["+", "-"]
+
+
 def test_nested_recipes_keep_lists_masks_and_labels():
     recipe = {
         "id": "007",
