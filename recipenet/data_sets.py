@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
-from datasets import Dataset, Features, concatenate_datasets, load_dataset, load_from_disk
+from datasets import Dataset, Features, load_dataset
 from datasets.exceptions import DatasetsError
 from huggingface_hub.dataclasses import strict
 from huggingface_hub.errors import StrictDataclassError
@@ -23,7 +23,7 @@ from .checkpoints import CONFIG
 from .hub import ABOUT_DATA, download, is_hub_name
 from .reading import ReadingOptions
 from .reading.sources import PARQUET, SUFFIXES
-from .reading.sources.saved import is_saved_data_set
+from .reading.sources.saved import is_saved_data_set, join_parts, load_parts
 
 
 @strict
@@ -52,7 +52,7 @@ class DataSet(NamedTuple):
         return self.parts[name]
 
     def whole(self) -> Dataset:
-        return concatenate_datasets(list(self.parts.values()))
+        return join_parts(self.parts)
 
     @property
     def holds_recipes(self) -> bool:
@@ -88,23 +88,25 @@ def open_data_set(name: str) -> DataSet | None:
     if data := find_data_set(name):
         return data
     path = Path(name)
+    if not (parts := load_parts(path) if is_saved_data_set(path) else _parquet_parts(path)):
+        return None
     with _read_errors(name):
-        if is_saved_data_set(path):
-            parts = load_from_disk(path)
-        elif _is_parquet_of_recipes(path):
-            parts = Dataset.from_parquet(glob.escape(name))
-        elif (files := _data_files(path)) and all(map(_is_parquet_of_recipes, files)):
-            parts = load_dataset(str(path.resolve()))
-            if sum(map(len, parts.values())) != sum(parquet.read_metadata(file).num_rows for file in files):
-                raise RecipeError(
-                    "only some of its files name their part. Put train, validation or test in every name."
-                )
-        else:
-            return None
-        parts = parts if isinstance(parts, Mapping) else {"train": parts}
         data = DataSet({split: part.with_format(None) for split, part in parts.items()}, _about(path))
     data.about.is_split_by_group = data.holds_recipes and _keeps_groups_apart(data.parts)
     return data
+
+
+def _parquet_parts(path: Path) -> Mapping[str, Any]:
+    """Empty unless the file, or every file of the folder, has a builder's columns."""
+    with _read_errors(str(path)):
+        if _is_parquet_of_recipes(path):
+            return {"train": Dataset.from_parquet(glob.escape(str(path)))}
+        if not (files := _data_files(path)) or not all(map(_is_parquet_of_recipes, files)):
+            return {}
+        parts = load_dataset(str(path.resolve()))
+        if sum(map(len, parts.values())) != sum(parquet.read_metadata(file).num_rows for file in files):
+            raise RecipeError("only some of its files name their part. Put train, validation or test in every name.")
+    return parts
 
 
 def _data_files(folder: Path) -> list[Path]:
@@ -126,8 +128,9 @@ def _is_parquet_of_recipes(path: Path) -> bool:
 
 
 def _keeps_groups_apart(parts: Mapping[str, Dataset]) -> bool:
-    """Whether these are the three usual parts, and no group is in two of them. Any other split might flatter."""
-    if parts.keys() != set(dataset_scripts.SPLITS) or not all("group" in part.features for part in parts.values()):
+    """Whether the three usual parts have recipes, and no group is in two of them. Any other split might flatter."""
+    have_groups = all(len(part) and "group" in part.features for part in parts.values())
+    if parts.keys() != set(dataset_scripts.SPLITS) or not have_groups:
         return False
     groups = pa.chunked_array(
         [compute.unique(part.select_columns("group").with_format("arrow")[:]["group"]) for part in parts.values()]

@@ -17,7 +17,7 @@ from .roles import Roles
 from .row_keys import find_id_columns, read_ids
 from .sources import WORKBOOKS, is_path, list_folder, load
 from .sources.grid import Documents, Grid
-from .sources.saved import is_saved_data_set, load_saved
+from .sources.saved import is_saved_data_set, join_parts, load_parts
 from .steps import Steps, combine, one_each
 from .table import Column
 
@@ -28,7 +28,7 @@ def gather(source: Any, roles: Roles) -> Steps:
     left_out: dict[str, str] = {}
     outcome_source, outcome_sheet = _outcome_source(source, roles.options.outcome_table)
     if is_path(source) and is_saved_data_set(Path(source).expanduser()):
-        source = load_saved(Path(source).expanduser())
+        source = join_parts(load_parts(Path(source).expanduser()))
     files = [source]
     if is_folder := is_path(source) and Path(source).expanduser().is_dir():
         files = list_folder(Path(source).expanduser(), left_out)

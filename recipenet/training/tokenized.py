@@ -57,7 +57,8 @@ class TokenizedRecipes:
 
     def parts(self) -> list[Self]:
         """The recipes in order, in views so small that an answer for each of their steps fits in memory."""
-        return [self.select(part) for part in cut_evenly(np.arange(len(self)), self.lengths, self._num_parts)]
+        parts = cut_evenly(np.arange(len(self)), self.lengths, self._num_parts) if len(self) else []
+        return list(map(self.select, parts))
 
     def at_most_a_part(self) -> Self:
         """All the recipes, or if they make several `parts`, as many as one holds: the same random ones each time."""

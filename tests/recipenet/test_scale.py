@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pytest
 import torch
-from datasets import DatasetDict
+from datasets import Dataset, DatasetDict
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
@@ -133,6 +133,31 @@ def test_a_saved_data_set_without_a_sound_split_is_split_anew(cli, parts, tmp_pa
     for name, flags in ("leaky", ()), ("one[1].parquet", ()), ("one[1].parquet", ("--outcome", "yield")):
         cli("train", tmp_path / name, *flags, *QUICK, "--output-dir", tmp_path / "model", "--overwrite")
         assert "held out at random, keeping groups" in report_of(tmp_path / "model")["split"]
+
+
+@pytest.mark.parametrize("command", ["inspect", "train"])
+def test_an_odd_saved_data_set_gets_a_message(cli, tmp_path, command):
+    def refused(message):
+        with pytest.raises(SystemExit, match=message):
+            cli(command, tmp_path / "data", *(["--output-dir", tmp_path / "model"] if command == "train" else []))
+
+    train, test = (Dataset.from_list([{"steps": [step]}]) for step in ({"operation": "Mix"}, "Mix"))
+    DatasetDict(train=train, test=test).save_to_disk(tmp_path / "data")
+    refused("differ in the type of a column")
+    for text in "{", "{}":
+        (tmp_path / "data/test/state.json").write_text(text)
+        refused("data cannot be read")
+    (tmp_path / "data/dataset_dict.json").write_text('{"splits": []}')
+    refused("has no parts")
+
+
+def test_an_empty_part_is_neither_validated_nor_scored_on(cli, parts, step_folder, tmp_path):
+    data = DatasetDict(parts | {"validation": parts["validation"].select([])})
+    data.save_to_disk(tmp_path / "data", num_shards=dict.fromkeys(parts, 1))
+    cli("train", tmp_path / "data", *QUICK, "--output-dir", tmp_path / "model")
+    assert "held out at random" in report_of(tmp_path / "model")["split"]
+    with pytest.raises(SystemExit, match="nothing can be scored"):
+        cli("evaluate", step_folder, tmp_path / "data", "--split", "validation")
 
 
 def test_a_damaged_or_partly_named_data_set_gets_a_message(cli, parts, tmp_path):

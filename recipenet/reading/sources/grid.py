@@ -56,8 +56,8 @@ def unreadable(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, RecursionError, zipfile.BadZipFile, calamine.CalamineError, pa.ArrowException) as error:
-        kind = "data set" if path.is_dir() else f"{path.suffix.lower()} file"
-        raise RecipeError(f"{path.name} cannot be read as a {kind} ({error}). Save it again.") from None
+        kind = path.suffix.lower()
+        raise RecipeError(f"{path.name} cannot be read as a {kind} file ({error}). Save it again.") from None
 
 
 def cells_of(raw: Iterable[Any], where: Where) -> Cells:

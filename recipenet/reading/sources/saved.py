@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from .grid import unreadable
+from modeling_recipenet.errors import RecipeError, quote
 
 
 def is_saved_data_set(folder: Path) -> bool:
@@ -13,10 +13,27 @@ def is_saved_data_set(folder: Path) -> bool:
     )
 
 
-def load_saved(folder: Path) -> Any:
-    """One Dataset, with all the parts in their order."""
-    from datasets import concatenate_datasets, load_from_disk
+def load_parts(folder: Path) -> dict[str, Any]:
+    """A Dataset for each part. A data set without parts is all "train"."""
+    from datasets import load_from_disk
 
-    with unreadable(folder):
-        parts = load_from_disk(folder)
-        return concatenate_datasets(list(parts.values())) if isinstance(parts, Mapping) else parts
+    try:
+        saved = load_from_disk(folder)
+    except (OSError, ValueError, TypeError, KeyError) as error:
+        raise RecipeError(f"{folder.name} cannot be read as a data set ({error}). Save it again.") from None
+    if isinstance(saved, Mapping) and not saved:
+        raise RecipeError(f"The data set {folder.name} has no parts. Save it again with its recipes.")
+    return dict(saved) if isinstance(saved, Mapping) else {"train": saved}
+
+
+def join_parts(parts: Mapping[str, Any]) -> Any:
+    """One Dataset, with all the parts in their order."""
+    from datasets import concatenate_datasets
+
+    try:
+        return concatenate_datasets(list(parts.values()))
+    except ValueError:
+        raise RecipeError(
+            f"The data set's parts {', '.join(map(quote, parts))} differ in the type of a column. "
+            "Save them with the same features."
+        ) from None
