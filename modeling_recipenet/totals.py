@@ -28,7 +28,7 @@ def summarize(numbers: Tensor, offsets: Tensor, groups: Tensor, size: int) -> Te
     empty, places = values.new_full((size,), torch.nan), torch.arange(len(values), device=values.device)
     last = groups.new_full((size,), len(values)).scatter_reduce(0, groups, places, "amax", include_self=False)
     statistics = (
-        empty.scatter_reduce(0, groups, values + offsets, "sum", include_self=False),
+        empty.scatter_reduce(0, groups, values + offsets.float(), "sum", include_self=False),
         empty.scatter_reduce(0, groups, values, "amax", include_self=False),
         F.pad(values, (0, 1), value=torch.nan)[last],
     )
@@ -85,7 +85,7 @@ class Totals(nn.Module):
         ranks, passed = blur(ranks) if self.training else ranks, torch.arange(KNOTS - 1, device=knots.device)
         curve = (ranks * (KNOTS - 1) - passed).clamp(0, 1) - (1 - (passed + 0.5) / (KNOTS - 1))
         spread, center = torch.std_mean(knots[..., 1:-1], dim=-1, keepdim=True)
-        line = ((values - center) / spread).asinh()
+        line = ((values - center) / spread.clamp(min=_FINEST)).asinh()
         features = torch.cat([CURVE_SCALE * curve, line, torch.ones_like(line)], dim=-1)
         features = features.masked_fill(values.isnan() | (spread < _FINEST), 0)  # absent, or constant in training
         return features.flatten(1).to(self.table.weight.dtype) @ self.table.weight

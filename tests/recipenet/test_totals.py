@@ -12,14 +12,14 @@ from recipenet import RecipeNetRegressor
 
 
 def batches(count, seed):
-    """Simulated: several additions and one heating. The outcome peaks at a total of 250 g."""
+    """Simulated: several additions and one heating. The outcome peaks where the largest addition is 80 g."""
     random = np.random.default_rng(seed)
     amounts = [random.uniform(5, 100, random.integers(2, 8)).round(1) for _ in range(count)]
     recipes = [
         [*({"operation": "Add", "amount": amount} for amount in own), {"operation": "Heat", "hours": random.random()}]
         for own in amounts
     ]
-    return recipes, np.array([np.exp(-(((own.sum() - 250) / 60) ** 2)) for own in amounts])
+    return recipes, np.array([np.exp(-(((own.max() - 80) / 10) ** 2)) for own in amounts])
 
 
 @pytest.fixture(scope="module")
@@ -35,9 +35,10 @@ def test_the_statistics_are_those_of_the_unscaled_values():
     assert_close(found, torch.tensor([[74, 40, 3], [torch.nan] * 3, [8, -2, -2]]), equal_nan=True, atol=1e-3, rtol=0)
 
 
-def test_a_curve_over_a_sum_is_learned_from_a_hundred_recipes(folder):
+def test_a_curve_over_a_total_is_learned_from_a_hundred_recipes(folder):
+    """A model without totals reaches about 0.96."""
     recipes, truth = batches(200, seed=1)
-    assert r2_score(truth, RecipeNetRegressor.from_pretrained(folder).predict(recipes)) > 0.9
+    assert r2_score(truth, RecipeNetRegressor.from_pretrained(folder).predict(recipes)) > 0.98
 
 
 def test_only_repeated_fields_have_totals_and_each_recipe_has_its_own(folder):
@@ -58,3 +59,24 @@ def test_fine_tuning_keeps_known_totals_first_and_adds_new_ones(folder, tmp_path
     assert (new.config.totals[0], len(new.config.totals)) == (old.config.totals[0], 2)
     before, after = (model.recipenet.outcome_head.totals.table.weight for model in (old, new))
     assert_close(after[:, : before.shape[1]], before, atol=0.05, rtol=0)
+
+
+def test_totals_work_in_any_precision(folder):
+    inputs = AutoTokenizer.from_pretrained(folder)("Add: amount=30 -> Add: amount=75 -> Heat", return_tensors="pt")
+    single, double, short = (
+        AutoModelForSequenceClassification.from_pretrained(folder).to(dtype)(**inputs).logits
+        for dtype in (torch.float32, torch.float64, torch.bfloat16)
+    )
+    assert_close(double, single, atol=1e-4, rtol=0)
+    assert_close(short, single, atol=0.05, rtol=0)
+
+
+def test_a_total_that_never_varied_leaves_the_numbers_a_gradient():
+    recipes, truth = batches(20, seed=4)
+    recipes = [[*steps, {"operation": "Add", "amount": 100.0}] for steps in recipes]
+    fitted = RecipeNetRegressor(hidden_size=8, epochs=1).fit(recipes, truth)
+    inputs = fitted.tokenizer_([{"steps": recipes[0]}, "Heat"], return_tensors="pt")
+    numbers = inputs["numbers"].requires_grad_()
+    fitted.model_(**inputs).logits.sum().backward()
+    assert numbers.grad.isfinite().all()
+    assert numbers.grad.any()
