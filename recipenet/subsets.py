@@ -17,6 +17,7 @@ _SAMPLE_STEPS = 200_000
 
 class _Subset(Sequence[Any]):
     def __init__(self, recipes: Sequence[Any], indices: NDArray) -> None:
+        assert (np.diff(indices) > 0).all(), "a loop would give other recipes than their indices do"
         self._recipes, self._indices = recipes, indices
 
     def __len__(self) -> int:

@@ -117,7 +117,7 @@ class RecipeAssistant:
         _check_count("sample", sample)
         _check_count("seed", seed, least=0)
         recipes, random = self._open(recipes), np.random.default_rng(seed)
-        recipes = recipes if hasattr(recipes, "__len__") else list(recipes)
+        recipes = recipes if hasattr(recipes, "__len__") and hasattr(recipes, "__getitem__") else list(recipes)
         chosen = list(as_recipes(recipes[i] for i in sorted(random.permutation(len(recipes))[:sample].tolist())))
         found = Explainer(self._base, self.tokenizer).importance(chosen, target, random)
         self._warn_of_unseen(chosen)

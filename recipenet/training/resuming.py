@@ -58,7 +58,7 @@ def checkpoint_to_resume(args: TrainingArguments, signature: str) -> Path | None
     remedy = "Repeat its command, or restart with --overwrite."
     if saved_hash != own_hash:
         raise RecipeError(f"{chosen} had other data or settings, such as --seed or --config. {remedy}")
-    for then, now in zip(saved, own, strict=False):  # version 0.2.0 saved the hash alone
+    for then, now in zip(saved, own, strict=False):
         if then != now:
             raise RecipeError(f"{chosen} was trained with {then}, and this run has {now}. {remedy}")
     return Path(chosen)

@@ -59,6 +59,11 @@ def test_an_iterator_is_answered_before_it_ends(assistant, recipes, cut_small):
     assert len(list(source)) > 200
 
 
+def test_importance_takes_a_collection_that_has_no_indices(assistant, recipes):
+    by_number = dict(enumerate(recipes[:2]))
+    assert assistant.importance(by_number.values()) == assistant.importance(recipes[:2])
+
+
 def test_an_error_counts_recipes_across_chunks(assistant, cut_small):
     cut_small()
     with pytest.raises(RecipeError, match=r"^Recipe 251, step 1"):

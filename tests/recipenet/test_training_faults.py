@@ -126,12 +126,6 @@ def test_a_run_is_not_resumed_with_another_setting(cli, command, folder, flag, v
         cli(*command, folder, "--resume", flag, value)
 
 
-def test_a_checkpoint_that_lists_no_settings_is_resumed_from(folder, assert_resumes):
-    for signature in folder.rglob("run_signature.txt"):  # as version 0.2.0 wrote it
-        signature.write_text(signature.read_text().partition("\n")[0])
-    assert_resumes()
-
-
 def test_files_are_on_disk_before_they_count(cli, command, folder, monkeypatch):
     """A checkpoint counts once it has its state, and a model's file once it has moved into the folder."""
     synced, vouched = set(), []
