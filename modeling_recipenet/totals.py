@@ -1,6 +1,6 @@
 """What a recipe's repeated steps come to: all the malt, the hottest firing, the last reading.
 
-A few hundred recipes are too few to learn a sum over steps and then a curve over that sum, so the sum is given.
+From a few hundred recipes, a curve over such a total is learned better when the total is given.
 """
 
 import torch
