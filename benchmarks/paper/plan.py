@@ -29,9 +29,9 @@ RATES = 1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1, 3e-1, 1.0
 
 @dataclass(frozen=True)
 class Plan:
-    """The first corpus has the ablations, the embeddings, and the search. The second has the timing."""
+    """The first corpus has several seeds, the ablations, the embeddings and the search. The second has the timing."""
 
-    iterations: int = 400  # the budget of every network
+    iterations: int = 1200  # the budget of every network
     seeds: tuple[int, ...] = (0, 1, 2)
     corpora: tuple[str, ...] = ("solgel", "solid-state-2019", "solid-state", "solution")
     full_iterations: int = SCHEDULE.max_steps
@@ -40,7 +40,7 @@ class Plan:
     def runs(self, corpus: str, protocol: str, task: str, method: str) -> list[Cell]:
         """The cells behind one figure of a table."""
         iterations = self.iterations if method in NETWORKS | ABLATIONS else 0
-        seeds = (0,) if method in UNSEEDED else self.seeds
+        seeds = self.seeds if corpus == self.corpora[0] and method not in UNSEEDED else (0,)
         return [Cell(corpus, protocol, task, method, seed, iterations) for seed in seeds]
 
     def full_schedule(self, task: str) -> Cell:
