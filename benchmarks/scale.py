@@ -29,7 +29,7 @@ from modeling_recipenet import RecipeNetTokenizer
 from recipenet import cli
 from recipenet.cli.check import FOUND_SOMETHING
 from recipenet.console import quiet_libraries
-from recipenet.subsets import chunks
+from recipenet.streaming import chunks
 from recipenet.training import TokenizedRecipes
 
 from .results_file import Results, print_table

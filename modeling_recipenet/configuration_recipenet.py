@@ -41,6 +41,10 @@ class RecipeNetConfig(PreTrainedConfig):
             "spread". Without it, `num_labels` and `problem_type` decide, as in any transformers model.
         totals: The numeric fields whose sum, highest and last value over one operation's steps the outcome head is
             given. Each has the indices of its "operation" and "field", and an "offset" and "knots" that scale it.
+        shortcut: The indices of the numeric "outcomes" that have a shortcut, and the aggregates that it reads.
+            "numbers" are as the totals, without knots; their operation is None for the recipe's own fields. Each of
+            the "tallies" has an "operation", the "tokens" of which a step must have one, and, unless it counts steps,
+            the index among the numbers of its "amount".
         reading: The roles of the columns in the sheet that the model was trained on, to read new sheets alike.
         domain: The lengths and ranges that an outcome model's training covered, to mark recipes outside them.
         checking: For a step model, the surprise above which `check` gives a finding ("threshold"), the share of
@@ -51,8 +55,8 @@ class RecipeNetConfig(PreTrainedConfig):
         field_dropout: Share of steps' values that the default preset's encoder does not see in training.
         recipe_field_dropout: The same for the fields of the whole recipe.
         step_dropout: Share of steps that are hidden from their neighbours while the step tasks train.
-        number_shrinkage: How hard the default preset's optimizer pulls the embeddings of numbers and totals to zero,
-            so that one with no bearing on the answer fades.
+        number_shrinkage: How hard the default preset's optimizer pulls the embeddings of totals to zero, so that one
+            with no bearing on the answer fades.
         field_loss_weight: Weight of predicting a step's fields, beside predicting operations.
         use_hierarchy, use_step_encoder, use_recipe_encoder, use_step_embedding, use_field_embedding:
             Switch one off for an ablation of the paper's Table 3. Paper preset only.
@@ -78,6 +82,7 @@ class RecipeNetConfig(PreTrainedConfig):
     step_tasks: list[str] = field(default_factory=lambda: [NEXT_STEP, MASKED_STEP])
     outcomes: list[dict] = field(default_factory=list)
     totals: list[dict] = field(default_factory=list)
+    shortcut: dict = field(default_factory=dict)
     reading: dict = field(default_factory=dict)
     domain: dict = field(default_factory=dict)
     checking: dict = field(default_factory=dict)
@@ -149,7 +154,7 @@ class RecipeNetConfig(PreTrainedConfig):
         if kwargs.get("id2label"):
             kwargs.setdefault("label2id", {label: index for index, label in kwargs["id2label"].items()})
         if asked and (len(saved) != asked or saved[: len(operations)] == operations):
-            dropped = ("id2label", "label2id", "outcomes", "problem_type")
+            dropped = ("id2label", "label2id", "outcomes", "shortcut", "problem_type")
             config_dict = {key: value for key, value in config_dict.items() if key not in dropped}
         return super().from_dict(config_dict, **kwargs)
 

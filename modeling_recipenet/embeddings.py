@@ -71,10 +71,6 @@ class Embeddings(nn.Module):
         numbers = self._numbers(batch.value_fields[split:], batch.numbers[split:], batch.ranks[split:])
         return heads, torch.cat([categories, numbers], dim=1) + self.fields(batch.value_fields)
 
-    def number_tables(self) -> list[Tensor]:
-        """The weights that `config.number_shrinkage` pulls to zero, a row at a time."""
-        return [self.curves.weight, self.slopes.weight]
-
     def _numbers(self, fields: Tensor, numbers: Tensor, ranks: Tensor) -> Tensor:
         # Knots are running sums, so that neighbouring values start out alike and learn from each other.
         knots = self.curves.weight.unflatten(1, (self.fields.weight.shape[1], KNOTS)).cumsum(dim=2)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import RecipeError, nearest_known, quote
-from .recipe import LIST_TYPES, MAX_VALUES_PER_STEP, as_recipes, is_operation_key, locate, slots_of
+from .recipe import LIST_TYPES, MAX_VALUES_PER_STEP, PlacedError, as_recipes, is_operation_key, slots_of
 from .recipe_text import OPERATION
 from .stored_format import (
     CLS_ID,
@@ -29,12 +29,6 @@ TOKEN = np.dtype(
 
 _Tokens = tuple[float, ...]  # token id, field id and number, for each token in turn
 _CACHE_LIMIT = 200_000
-
-
-class EncodingError(RecipeError):
-    """A step or a value that the vocabulary cannot take."""
-
-    place: tuple[int, int, str | None]  # the recipe's index, the step as in `step_ids`, and the field
 
 
 class RecipeEncoder:
@@ -60,9 +54,7 @@ class RecipeEncoder:
                     tokens = self._step(fields, step > 0)
                 except _FieldError as error:
                     name, problem = error.args
-                    located = EncodingError(f"{locate(recipe, index, step, name)}: {problem}")
-                    located.place = index, step, name
-                    raise located from None
+                    raise PlacedError(str(problem), recipe, index, step, name) from None
                 flat += tokens
                 step_ids += [step] * (len(tokens) // 3)
             if recipe.get("finished"):

@@ -10,16 +10,28 @@ from torch import Tensor, nn
 class MemberLinear(nn.Module):
     """One linear layer for each member: [members, n, inputs] to [members, n, outputs]."""
 
-    def __init__(self, members: int, inputs: int, outputs: int, gain: float = 1.0, is_output: bool = False) -> None:
+    def __init__(
+        self,
+        members: int,
+        inputs: int,
+        outputs: int,
+        gain: float = 1.0,
+        is_output: bool = False,
+        bias_spread: float = 0.0,
+    ) -> None:
         super().__init__()
         self.gain = 0.1 if is_output else gain
         self.is_output = is_output
+        self.bias_spread = bias_spread
         self.weight = nn.Parameter(torch.empty(members, inputs, outputs))
         self.bias = nn.Parameter(torch.empty(members, 1, outputs))
 
     def reset_parameters(self) -> None:
         nn.init.normal_(self.weight, std=self.gain * self.weight.shape[1] ** -0.5)
-        nn.init.zeros_(self.bias)
+        if self.bias_spread:
+            nn.init.normal_(self.bias, std=self.bias_spread)
+        else:
+            nn.init.zeros_(self.bias)
 
     def forward(self, states: Tensor) -> Tensor:
         return torch.baddbmm(self.bias, states, self.weight)

@@ -73,7 +73,7 @@ class RecipeNetPreTrainedModel(PreTrainedModel):
         model, loaded = found
         is_ablated = not all(getattr(model.config, switch) for switch in ABLATIONS)
         check_loaded(name, loaded, kwargs.get("ignore_mismatched_sizes", False), is_ablated)
-        for key, weight in model.named_parameters():
+        for key, weight in model.state_dict(keep_vars=True).items():
             if not weight.is_meta and not weight.isfinite().all():
                 raise damaged(name, f"the weight {key} is not finite")
             # How a weight happens to be aligned in the mapped file decides which matrix kernel runs, and so the last
@@ -223,8 +223,8 @@ class RecipeNetForSequenceClassification(_TaskModel):
         if self.config.has_outcome_head:
             model.outcomes_trained("outcome", labels is not None)
             encoded, details = model.encode(batch, **kwargs)
-            head, outputs = model.outcome_head, model.outcome_head(batch, encoded)
-            loss = None if labels is None else head.loss(outputs, labels, weights)
+            head, answers = model.outcome_head, model.outcome_head(batch, encoded)
+            loss, outputs = None if labels is None else head.loss(answers, labels, weights), head.join(answers)
             logits = head.by_member(outputs).transpose(0, 1) if output_members else head.combine(outputs)
         else:
             model.require(NEXT_STEP, labels is not None)

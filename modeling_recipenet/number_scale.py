@@ -43,6 +43,11 @@ class NumberScale:
         samples = distinct[np.searchsorted(np.cumsum(weights), ranks)].tolist()
         return cls(distinct[starts].tolist(), distinct[ends].tolist(), center, spread or abs(center) or 1.0, samples)
 
+    @property
+    def offset(self) -> float:
+        """The centre in spreads, which a sum of scaled values needs in order to count from zero."""
+        return self.center / self.spread
+
     def bins(self, numbers: NDArray) -> NDArray:
         return np.searchsorted(self._edges, numbers, side="right")
 

@@ -1,6 +1,7 @@
 """Predicts what a recipe produced: numbers and classes, several at once, each possibly missing in training."""
 
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -10,10 +11,18 @@ from .configuration_recipenet import RecipeNetConfig
 from .encoded import Encoded, Packed
 from .errors import RecipeError
 from .layers import FeedForward, MemberLinear, log_mean_probability
+from .shortcut import Shortcut, compress, expand
 from .totals import Totals
 
 _HUBER_DELTA = 0.1  # in spreads. Past it the loss is linear, so a wild value pulls no harder than a mild one.
 _SUM_SCALE = 0.1
+
+
+class Answers(NamedTuple):
+    """Each member's two answers, in float32. Each has a loss of its own."""
+
+    encoder: Tensor  # [members, batch, labels]: logits, and numbers in spreads from their centres
+    shortcut: Tensor  # [members, batch, outcomes with a shortcut], on the scale of `compress`
 
 
 class OutcomeHead(nn.Module):
@@ -28,9 +37,14 @@ class OutcomeHead(nn.Module):
             self.feed_forward = FeedForward(members, width, config.intermediate_size)
         self.totals = Totals(config) if config.totals else None
         self.output = MemberLinear(members, width, config.num_outputs, is_output=True)
+        self.shortcut = Shortcut(config) if config.shortcut else None
 
-    def forward(self, batch: Packed, encoded: Encoded) -> Tensor:
-        """[members, batch, labels] in float32: logits, and numbers in spreads from their centres."""
+    @property
+    def shortened(self) -> list[int]:
+        """The outputs that have a shortcut."""
+        return [sum(self._sizes[:index]) for index in self.config.shortcut.get("outcomes", [])]
+
+    def forward(self, batch: Packed, encoded: Encoded) -> Answers:
         states = encoded.pooled
         if self.config.preset != "paper":
             assert encoded.own_fields is not None
@@ -39,7 +53,17 @@ class OutcomeHead(nn.Module):
             own_fields = encoded.own_fields if self.totals is None else encoded.own_fields + self.totals(batch)
             states = self.mix(torch.cat([states, total, own_fields.to(states.dtype)], dim=-1))
             states = states + self.feed_forward(states)
-        return self.output(states).float()
+        outputs = self.output(states).float()
+        return Answers(outputs, outputs[..., :0] if self.shortcut is None else self.shortcut(batch))
+
+    def join(self, answers: Answers) -> Tensor:
+        """The encoder's answers, with the shortcut's share mixed in."""
+        outputs = list(answers.encoder.unbind(dim=-1))
+        if self.shortcut is not None:
+            shares = self.shortcut.shares.to(answers.encoder)
+            for output, other, share in zip(self.shortened, expand(answers.shortcut).unbind(-1), shares, strict=True):
+                outputs[output] = outputs[output].lerp(other, share)
+        return torch.stack(outputs, dim=-1)
 
     def by_member(self, outputs: Tensor) -> Tensor:
         """[members, batch, labels]: numbers in their own units, and log-probabilities of classes."""
@@ -62,14 +86,15 @@ class OutcomeHead(nn.Module):
             [log_mean_probability(part) if "labels" in outcome else part.mean(dim=0) for outcome, part in parts], dim=-1
         )
 
-    def loss(self, outputs: Tensor, labels: Tensor, weights: Tensor | None) -> Tensor:
+    def loss(self, answers: Answers, labels: Tensor, weights: Tensor | None) -> Tensor:
         """`labels` has a column for each outcome, NaN where it is missing. `weights` is [batch] or [batch, members]."""
         self._settle_problem_type(labels)
-        labels, parts = labels.reshape(outputs.shape[1], -1).float(), self._split(outputs)
+        labels, parts = labels.reshape(answers.encoder.shape[1], -1).float(), self._split(answers.encoder)
+        shortcuts = dict(zip(self.config.shortcut.get("outcomes", []), answers.shortcut.unbind(dim=-1), strict=True))
         if labels.shape[1] != len(parts):
             raise RecipeError(f"The labels have {labels.shape[1]} columns, but the model has {len(parts)} outcomes.")
         losses = []
-        for (outcome, part), label in zip(parts, labels.nan_to_num().unbind(dim=1), strict=True):
+        for index, ((outcome, part), label) in enumerate(zip(parts, labels.nan_to_num().unbind(dim=1), strict=True)):
             if "labels" in outcome:
                 losses.append(F.cross_entropy(part.mT, label.long().expand(len(part), -1), reduction="none"))
             elif self.config.problem_type == "multi_label_classification":
@@ -78,7 +103,9 @@ class OutcomeHead(nn.Module):
                 )
             else:
                 target = ((label - outcome["center"]) / outcome["spread"]).expand(len(part), -1)
-                losses.append(F.smooth_l1_loss(part[..., 0], target, beta=_HUBER_DELTA, reduction="none"))
+                huber = partial(F.smooth_l1_loss, beta=_HUBER_DELTA, reduction="none")
+                loss = huber(part[..., 0], target)
+                losses.append(loss + huber(shortcuts[index], compress(target)) if index in shortcuts else loss)
         by_recipe = (torch.stack(losses, dim=-1) * ~labels.isnan()).mean(dim=-1)  # [members, batch]
         return (by_recipe if weights is None else by_recipe * weights.reshape(len(labels), -1).T).mean()
 
@@ -93,6 +120,8 @@ class OutcomeHead(nn.Module):
                 config.problem_type = "single_label_classification" if is_index else "multi_label_classification"
 
     def _split(self, outputs: Tensor) -> list[tuple[dict[str, Any], Tensor]]:
-        outcomes = self.config.head_outcomes
-        sizes = [len(outcome["labels"]) if "labels" in outcome else 1 for outcome in outcomes]
-        return list(zip(outcomes, outputs.split(sizes, dim=-1), strict=True))
+        return list(zip(self.config.head_outcomes, outputs.split(self._sizes, dim=-1), strict=True))
+
+    @property
+    def _sizes(self) -> list[int]:
+        return [len(outcome["labels"]) if "labels" in outcome else 1 for outcome in self.config.head_outcomes]

@@ -19,6 +19,23 @@ _KEYS = frozenset(
 LIST_TYPES = (list, tuple, np.ndarray)
 
 
+class PlacedError(RecipeError):
+    """A problem in one recipe. Steps count from 1; step 0 holds the fields of the whole recipe."""
+
+    def __init__(self, problem: str, recipe: Any = None, index: int = 0, step: int = 0, field: Any = None) -> None:
+        super().__init__(problem)
+        self.problem, self.index, self.step, self.field = problem, index, step, field
+        self.name = recipe.get("id") if isinstance(recipe, Mapping) else None
+
+    def __str__(self) -> str:
+        parts = [f"Recipe {self.index + 1 if self.name is None else quote(self.name)}"]
+        if self.step:
+            parts.append(f"step {self.step}")
+        if self.field is not None:
+            parts.append(quote(self.field))
+        return f"{', '.join(parts)}: {self.problem}"
+
+
 def as_recipe(recipe: Any) -> Recipe:
     """A dict with `steps` (all dicts) and `fields`, from a recipe dict, a bare list of steps or a line of text."""
     if isinstance(recipe, str):
@@ -49,7 +66,7 @@ def as_recipes(recipes: Iterable[Any], first_index: int = 0) -> Iterable[Recipe]
         try:
             yield as_recipe(recipe)
         except RecipeError as error:
-            raise RecipeError(f"{locate(recipe, index)}: {error}") from None
+            raise PlacedError(str(error), recipe, index) from None
 
 
 def slots_of(recipe: Recipe) -> list[dict[str, Any]]:
@@ -81,17 +98,6 @@ def is_one_recipe(value: Any) -> bool:
 @lru_cache(maxsize=8192)
 def is_operation_key(name: object) -> bool:
     return tidy(name).casefold() == OPERATION
-
-
-def locate(recipe: Any, index: int, step: int = 0, field: object = None) -> str:
-    """The start of an error message. Steps count from 1; step 0 holds the fields of the whole recipe."""
-    name = recipe.get("id") if isinstance(recipe, Mapping) else None
-    parts = [f"Recipe {index + 1 if name is None else quote(name)}"]
-    if step:
-        parts.append(f"step {step}")
-    if field is not None:
-        parts.append(quote(field))
-    return ", ".join(parts)
 
 
 def _as_step(step: Any) -> dict[str, Any]:

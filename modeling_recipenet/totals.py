@@ -12,7 +12,7 @@ from .embeddings import CURVE_SCALE, KNOTS, blur
 from .encoded import Packed
 from .layers import MemberTable
 from .number_scale import LINEAR_SPREADS
-from .stored_format import FIRST_OPERATION_ID
+from .stored_format import CLS_ID, FIRST_OPERATION_ID
 
 STATISTICS = "sum", "highest", "last"
 _MOST_SPREADS = 1e9  # keeps a sum finite
@@ -24,7 +24,7 @@ def summarize(numbers: Tensor, offsets: Tensor, groups: Tensor, size: int) -> Te
 
     The results are in the field's spreads. `offsets` are its centre in spreads, since a sum must count from zero.
     """
-    values = (LINEAR_SPREADS * (numbers.float() / LINEAR_SPREADS).sinh()).clamp(-_MOST_SPREADS, _MOST_SPREADS)
+    values = unscale(numbers)
     empty, places = values.new_full((size,), torch.nan), torch.arange(len(values), device=values.device)
     last = groups.new_full((size,), len(values)).scatter_reduce(0, groups, places, "amax", include_self=False)
     statistics = (
@@ -35,52 +35,71 @@ def summarize(numbers: Tensor, offsets: Tensor, groups: Tensor, size: int) -> Te
     return torch.stack(statistics, dim=-1)
 
 
+def unscale(numbers: Tensor) -> Tensor:
+    """The tokenizer's `numbers`, in spreads from their fields' centres."""
+    return (LINEAR_SPREADS * (numbers.float() / LINEAR_SPREADS).sinh()).clamp(-_MOST_SPREADS, _MOST_SPREADS)
+
+
+def head_id(operation: int | None) -> int:
+    """The token that heads the steps of this operation, or with None the recipe's own fields."""
+    return CLS_ID if operation is None else FIRST_OPERATION_ID + operation
+
+
+class Summaries(nn.Module):
+    """The `STATISTICS` of some `numbers`, each with the indices of its "operation" and "field", and its "offset"."""
+
+    columns: Tensor  # [head tokens, fields]: the entry that such a value belongs to, or one past the last
+    offsets: Tensor  # [numbers + 1]
+
+    def __init__(self, config: RecipeNetConfig, numbers: list[dict]) -> None:
+        super().__init__()
+        self.numbers = numbers
+        shape = FIRST_OPERATION_ID + len(config.operations), len(config.field_sizes)
+        self.register_buffer("columns", torch.empty(shape, dtype=torch.long), persistent=False)
+        self.register_buffer("offsets", torch.empty(len(numbers) + 1), persistent=False)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        self.columns.fill_(len(self.numbers))
+        for index, number in enumerate(self.numbers):
+            self.columns[head_id(number["operation"]), number["field"]] = index
+        self.offsets.copy_(torch.tensor([*(number["offset"] for number in self.numbers), 0]))
+
+    def columns_of(self, batch: Packed) -> Tensor:
+        return self.columns[batch.head_ids[batch.layout.value_slot], batch.value_fields]
+
+    def forward(self, batch: Packed) -> Tensor:
+        """[batch, numbers, STATISTICS]"""
+        layout, width, columns = batch.layout, len(self.offsets), self.columns_of(batch)
+        groups = layout.slot_recipe[layout.value_slot] * width + columns
+        values = summarize(batch.numbers, self.offsets[columns], groups, len(layout.num_steps) * width)
+        return values.unflatten(0, (-1, width))[:, :-1]
+
+
 class Totals(nn.Module):
     """Embeds each statistic of `config.totals` as a number is embedded: a curve over its rank and a line."""
 
-    columns: Tensor  # [head tokens, fields]: the total that such a value belongs to, or one past the last
-    offsets: Tensor  # [totals + 1]
     knots: Tensor  # [totals, STATISTICS, KNOTS]
 
     def __init__(self, config: RecipeNetConfig) -> None:
         super().__init__()
-        self.config = config
+        self.summaries = Summaries(config, config.totals)
         rows = len(config.totals) * len(STATISTICS) * (KNOTS + 1)
         # Totals tell recipes apart, so a model could learn its training recipes by them. They start at zero and are
         # shrunk, so that only those that keep helping grow.
         self.table = MemberTable(config.num_members, rows, config.hidden_size, std=0.0)
-        for name, buffer in self._from_config().items():
-            self.register_buffer(name, buffer, persistent=False)
+        self.register_buffer("knots", torch.empty(len(config.totals), len(STATISTICS), KNOTS), persistent=False)
 
     def reset_parameters(self) -> None:
-        for name, buffer in self._from_config().items():
-            self.get_buffer(name).copy_(buffer)
+        self.knots.copy_(torch.tensor([total["knots"] for total in self.summaries.numbers]))
 
-    def number_tables(self) -> list[Tensor]:
-        """As `Embeddings.number_tables`, with a whole statistic in each row."""
-        return [self.table.weight.unflatten(1, (-1, KNOTS + 1)).flatten(2)]
-
-    def _from_config(self) -> dict[str, Tensor]:
-        config, totals = self.config, self.config.totals
-        columns = torch.full((FIRST_OPERATION_ID + len(config.operations), len(config.field_sizes)), len(totals))
-        for index, total in enumerate(totals):
-            columns[FIRST_OPERATION_ID + total["operation"], total["field"]] = index
-        offsets, knots = [*(total["offset"] for total in totals), 0], [total["knots"] for total in totals]
-        return {
-            "columns": columns,
-            "offsets": torch.tensor(offsets, dtype=torch.float32),
-            "knots": torch.tensor(knots, dtype=torch.float32),
-        }
+    def by_statistic(self) -> Tensor:
+        """The weights that `config.number_shrinkage` pulls to zero, with a whole statistic in each row."""
+        return self.table.weight.unflatten(1, (-1, KNOTS + 1)).flatten(2)
 
     def forward(self, batch: Packed) -> Tensor:
         """[members, batch, hidden]"""
-        layout, width = batch.layout, len(self.offsets)
-        columns = self.columns[batch.head_ids[layout.value_slot], batch.value_fields]
-        groups = layout.slot_recipe[layout.value_slot] * width + columns
-        values = summarize(batch.numbers, self.offsets[columns], groups, len(layout.num_steps) * width)
-        values = values.unflatten(0, (-1, width))[:, :-1, :, None]
-
-        knots = self.knots.float()
+        values, knots = self.summaries(batch)[..., None], self.knots.float()
         ranks = ((values - knots[..., :-1]) / knots.diff().clamp(min=_FINEST)).clamp(0, 1).mean(dim=-1, keepdim=True)
         ranks, passed = blur(ranks) if self.training else ranks, torch.arange(KNOTS - 1, device=knots.device)
         curve = (ranks * (KNOTS - 1) - passed).clamp(0, 1) - (1 - (passed + 0.5) / (KNOTS - 1))

@@ -7,7 +7,7 @@ from typing import Any
 
 from .errors import RecipeError, quote
 from .number_scale import NumberScale
-from .recipe import LIST_TYPES, as_recipes, is_operation_key, locate, slots_of
+from .recipe import LIST_TYPES, PlacedError, as_recipes, is_operation_key, slots_of
 from .recipe_text import OPERATION
 from .spelling import NameIndex, merge_spellings, tidy
 from .values import END, MASK, UNKNOWN, infer_unit, is_absent, read_number
@@ -106,10 +106,8 @@ def _survey(recipes: Iterable[Any]) -> tuple[_Sightings, dict[str, _Sightings], 
                     name = OPERATION
                     operations.add(UNNAMED_OPERATION if is_absent(operation) else operation, group, place)
             except TypeError:  # unhashable
-                raise RecipeError(
-                    f"{locate(recipe, index, step, name)}: {quote(fields.get(name))} is nested. "
-                    "A value is a number, a text or a list of texts."
-                ) from None
+                problem = f"{quote(fields.get(name))} is nested. A value is a number, a text or a list of texts."
+                raise PlacedError(problem, recipe, index, step, name) from None
     if not any(lengths):
         raise RecipeError("There are no steps to learn from. Give at least one recipe with a step.")
 
@@ -163,5 +161,5 @@ def _fit_scale(name: str, seen: _Sightings, unit: str) -> NumberScale:
             numbers.append(read_number(value, unit))
         except RecipeError as error:
             recipe_id, index, step = seen.first_place[value]
-            raise RecipeError(f"{locate({'id': recipe_id}, index, step, name)}: {error}") from None
+            raise PlacedError(str(error), {"id": recipe_id}, index, step, name) from None
     return NumberScale.fit(numbers, list(seen.counts.values()))

@@ -56,8 +56,13 @@ class DataSet(NamedTuple):
 
     @property
     def holds_recipes(self) -> bool:
-        """Whether the rows are recipes as a builder's are, so that they need no reading."""
+        """Whether the rows are recipes as a builder's are."""
         return all(_are_recipes(part.features) for part in self.parts.values())
+
+    def needs_reading(self, options: ReadingOptions) -> bool:
+        """Whether the rows must go through the reader, as a sheet's do. Any option for reading says that they must."""
+        is_plain = self.holds_recipes and not self.hub_name and not self.about.categorical
+        return options != ReadingOptions() or not (self.about.is_split_by_group or is_plain)
 
     def reading_options(self, given: ReadingOptions) -> ReadingOptions:
         """With these, the reader finds the fields that it found when the data set was published."""

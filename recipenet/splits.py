@@ -14,7 +14,7 @@ from modeling_recipenet import RecipeError, RecipeNetTokenizer
 from modeling_recipenet.errors import quote
 from modeling_recipenet.stored_format import END_ID
 
-from .subsets import chunks
+from .streaming import chunks
 
 _TEST_PARTS = 5  # one of five is held out
 _MEMBER_FOLDS = 5  # at least, so that no member leaves out more than a fifth

@@ -1,12 +1,10 @@
 """Answers for any number of recipes, a chunk at a time."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any, TypeVar
 
-from modeling_recipenet.errors import RecipeError
-from modeling_recipenet.recipe import as_recipes, rows_of
+from modeling_recipenet.recipe import PlacedError, as_recipes, rows_of
 from modeling_recipenet.recipe_text import Recipe
 
 Answer = TypeVar("Answer")
@@ -24,24 +22,21 @@ def each_row(recipes: Any) -> Iterator[Any]:
 
 def map_chunks(answer: Callable[[list[Recipe]], Answer], recipes: Iterable[Any]) -> Iterator[Answer]:
     """`answer` for each chunk in turn. No recipes are one empty chunk, so that the answer still has its shape."""
-    first = 0
-    for chunk in _chunks(recipes):
+    for first, chunk in chunks(recipes):
         try:
             yield answer(chunk)
-        except RecipeError as error:
-            # A recipe without an id was numbered within its chunk.
-            if numbered := re.match(r"Recipe (\d+)", str(error)):
-                error.args = (f"Recipe {first + int(numbered[1])}{str(error)[numbered.end() :]}",)
+        except PlacedError as error:
+            error.index += first
             raise
-        first += len(chunk)
 
 
-def _chunks(recipes: Iterable[Any]) -> Iterator[list[Recipe]]:
-    chunk, size = list[Recipe](), 0
+def chunks(recipes: Iterable[Any]) -> Iterator[tuple[int, list[Recipe]]]:
+    """The recipes in order as lists, each with the index of its first. There is always one, though it may be empty."""
+    first, chunk, size = 0, list[Recipe](), 0
     for recipe in as_recipes(each_row(recipes)):
         if size >= _CHUNK_VALUES:
-            yield chunk
-            chunk, size = [], 0
+            yield first, chunk
+            first, chunk, size = first + len(chunk), [], 0
         chunk.append(recipe)
         size += 1 + len(recipe["fields"]) + len(recipe["steps"]) + sum(map(len, recipe["steps"]))
-    yield chunk
+    yield first, chunk

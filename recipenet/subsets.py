@@ -1,6 +1,6 @@
 """Parts of a collection of recipes, without a copy. As dicts, a million recipes would take gigabytes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import Any
 
@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 
 from modeling_recipenet.recipe import as_recipe
 from modeling_recipenet.recipe_text import Recipe
-
-from .streaming import map_chunks
 
 _SAMPLE_STEPS = 200_000
 
@@ -44,11 +42,3 @@ def sample(recipes: Sequence[Any], most: int) -> tuple[list[Recipe], NDArray]:
         if (steps := steps + len(found[-1]["steps"])) > _SAMPLE_STEPS:
             break
     return found, order[: len(found)]
-
-
-def chunks(recipes: Iterable[Any]) -> Iterator[tuple[int, list[Any]]]:
-    """The recipes in order as lists, each with the index of its first. There is always one, though it may be empty."""
-    first = 0
-    for chunk in map_chunks(list, recipes):
-        yield first, chunk
-        first += len(chunk)

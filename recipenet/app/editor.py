@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from modeling_recipenet import RecipeError, RecipeNetTokenizer, parse_recipe
 from modeling_recipenet.errors import quote
-from modeling_recipenet.recipe import LIST_TYPES, locate, slots_of
+from modeling_recipenet.recipe import LIST_TYPES, PlacedError, slots_of
 from modeling_recipenet.recipe_text import OPERATION, Recipe, format_value
 from modeling_recipenet.values import MASK, parse_plain_numbers
 from modeling_recipenet.vocabulary import Field, Vocabulary
@@ -59,9 +59,8 @@ def errors_in(recipe: Recipe, tokenizer: RecipeNetTokenizer) -> Iterator[Mark]:
             alone = {"steps": [{OPERATION: MASK, name: value}]} if step else {"fields": {name: value}, "steps": []}
             try:
                 tokenizer.encoders[True]([alone])
-            except RecipeError as error:
-                problem = str(error).removeprefix(f"{locate(alone, 0, min(step, 1), name)}: ")
-                yield Mark(step, name, "error", problem[0].upper() + problem[1:])
+            except PlacedError as error:
+                yield Mark(step, name, "error", error.problem[0].upper() + error.problem[1:])
 
 
 def columns(slots: Iterable[Mapping[str, Any]], fields: list[Field], wanted: list[str]) -> tuple[list[str], list[str]]:

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from modeling_recipenet import RecipeError, RecipeNetModel, RecipeNetTokenizer
 from modeling_recipenet.configuration_recipenet import NEXT_STEP
 from modeling_recipenet.errors import nearest_known, quote
-from modeling_recipenet.recipe import locate, slots_of
+from modeling_recipenet.recipe import PlacedError, slots_of
 from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.spelling import NameIndex
 from modeling_recipenet.stored_format import FIRST_FIELD, MASK_ID, OPERATION_FIELD
@@ -58,10 +58,8 @@ class Explainer:
         rows = TokenRows.of(recipes, self.tokenizer, strict)
         if effects and len(rows) and rows.lengths.max() > MAX_VALUES:
             longest = int(rows.lengths.argmax())
-            raise RecipeError(
-                f"{locate(recipes[longest], longest)} has {rows.lengths[longest]:,} values, and the limit for an "
-                f"explanation is {MAX_VALUES:,}. Explain a part of it."
-            )
+            problem = f"it has {rows.lengths[longest]:,} values, and the limit for an explanation is {MAX_VALUES:,}."
+            raise PlacedError(f"{problem} Explain a part of it.", recipes[longest], longest)
         recipes = [named_recipe(recipe, self.vocabulary) for recipe in recipes]
         tokens, found = np.split(rows.tokens, rows.starts[1:]), dict[int, Explanation]()
         for question, label, owners in self._questions(recipes, tokens, target):

@@ -13,7 +13,7 @@ from modeling_recipenet import RecipeError, RecipeNetModel, RecipeNetTokenizer
 from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 from modeling_recipenet.layers import take
 from modeling_recipenet.paper_heads import FILLS_ONE_STEP
-from modeling_recipenet.recipe import items_of, locate, slots_of
+from modeling_recipenet.recipe import PlacedError, items_of, slots_of
 from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.stored_format import FIRST_FIELD, FIRST_OPERATION_ID, MASK_ID, OPERATION_FIELD, UNKNOWN_ID
 from modeling_recipenet.values import END, MASK, UNKNOWN
@@ -87,14 +87,12 @@ def hidden_places(recipe: Recipe, index: int) -> list[tuple[int, str]]:
         if item == MASK
     ]
     if places and places[0][0] == 0:
-        raise RecipeError(
-            f"{locate(recipe, index, 0, places[0][1])}: a field of the whole recipe is hidden, but only steps are "
-            "predicted. Give it or leave it out."
-        )
+        problem = "a field of the whole recipe is hidden, but only steps are predicted. Give it or leave it out."
+        raise PlacedError(problem, recipe, index, *places[0])
     for place in (first for first, second in pairwise(places) if first == second):
-        raise RecipeError(f"{locate(recipe, index, *place)}: a list hides one item at a time. Keep one {MASK} in it.")
+        raise PlacedError(f"a list hides one item at a time. Keep one {MASK} in it.", recipe, index, *place)
     if (count := sum(name == OPERATION for _, name in places)) > MAX_HIDDEN_STEPS:
-        raise RecipeError(f"{locate(recipe, index)} hides {count:,} steps, and the limit is {MAX_HIDDEN_STEPS}.")
+        raise PlacedError(f"it hides {count:,} steps, and the limit is {MAX_HIDDEN_STEPS}.", recipe, index)
     return places
 
 

@@ -41,9 +41,7 @@ def evaluate(model_name: str, data_name: str, split: str | None, options: Readin
     source: Any = data.part(split) if data and split else data_name
     report: dict[str, Any] = {"dataset": Path(data_name).resolve().name, "left_out": {}, "notes": []}
 
-    is_corpus = data is not None and data.about.is_split_by_group
-    is_plain = is_corpus or (data is not None and not data.hub_name and data.holds_recipes)
-    if is_plain and not predictor and options == ReadingOptions():
+    if data and not predictor and not data.needs_reading(options):
         recipes = source
     else:
         schema = model_schema(model.config, tokenizer.vocabulary)
@@ -57,7 +55,7 @@ def evaluate(model_name: str, data_name: str, split: str | None, options: Readin
     if predictor:
         scores = _outcome_scores(predictor, recipes, report["notes"])
         return report | {"outcomes": scores, "unseen_in_test": unseen_names(recipes, tokenizer.vocabulary)}
-    training = TokenizedRecipes(data.parts["train"], tokenizer) if data and is_corpus else None
+    training = TokenizedRecipes(data.parts["train"], tokenizer) if data and data.about.is_split_by_group else None
     return report | step_scores(model, tokenizer, recipes, training)
 
 

@@ -8,7 +8,7 @@ from datasets import Dataset, DatasetDict
 from modeling_recipenet.errors import RecipeError, quote
 
 from ..data_sets import open_data_set
-from ..reading import Reading, ReadingOptions, read
+from ..reading import Reading, read
 from .job import Job
 
 _IN_THE_REPORT = ("description", "citation", "license", "limits", "examples", "hub_dataset")
@@ -21,10 +21,8 @@ def load_data(job: Job) -> tuple[DatasetDict | Dataset | Reading, dict[str, Any]
         return _read(job.dataset, job), {}
     said = asdict(data.about) | {"hub_dataset": data.hub_name}
     source = {key: said[key] for key in _IN_THE_REPORT if said[key]}
-    if data.about.is_split_by_group and job.reading == ReadingOptions():
-        return DatasetDict(data.parts), source
-    if not data.hub_name and data.holds_recipes and not data.about.categorical and job.reading == ReadingOptions():
-        return data.whole(), source
+    if not data.needs_reading(job.reading):
+        return DatasetDict(data.parts) if data.about.is_split_by_group else data.whole(), source
     return _read(data.whole(), replace(job, reading=data.reading_options(job.reading))), source
 
 

@@ -15,7 +15,7 @@ from modeling_recipenet.stored_format import FIRST_FIELD, FIRST_OPERATION_ID, OP
 from modeling_recipenet.values import MASK, UNKNOWN, format_number, is_absent, read_number
 from modeling_recipenet.vocabulary import Vocabulary
 
-from ..subsets import chunks
+from ..streaming import chunks
 from ..unseen import operation_of, why_unknown
 from .flat_table import token_table
 

@@ -19,6 +19,7 @@ from .calibration import calibrate, held_out_loss
 from .domain import describe_domain
 from .fingerprints import fingerprints
 from .model import OutcomeModel
+from .shortcut_fitting import answer_with_best_shares, choose_inputs, plan_shortcut
 from .targets import Outcome, Targets, split_outputs
 from .totals import fit_totals
 
@@ -66,15 +67,16 @@ def fit_outcomes(
         outcomes=outcomes,
         problem_type="single_label_classification" if len(outcomes) == 1 and "labels" in outcomes[0] else "regression",
         totals=fit_totals(tokenized, tokenizer.vocabulary, settings.base.model.config.totals if settings.base else []),
+        shortcut=plan_shortcut(tokenized, tokenizer.vocabulary, targets),
         **_ARCHITECTURE,
     )
     members = model.config.num_members
     held_out = left_out_by_members(clusters, members, settings.seed)
-    predictor = OutcomeModel(model, tokenizer)
+    choose_inputs(model.recipenet, tokenized, targets, held_out)
 
     def held_out_answers() -> list[tuple[NDArray, NDArray, NDArray]]:
         """For each outcome: what members answered for recipes that they never saw, the truth, and the weights."""
-        by_member = split_outputs(outcomes, predictor.outputs(tokenized, by_member=True, shared=True))
+        by_member = split_outputs(outcomes, answer_with_best_shares(model.recipenet, tokenized, targets, held_out))
         asked = [np.nonzero(held_out & ~np.isnan(values)[:, None]) for values in targets.values.T]
         return [
             (answers[rows, columns], values[rows], targets.weights[rows])
@@ -93,7 +95,7 @@ def fit_outcomes(
         for outcome, (answers, truth, _) in zip(outcomes, held_out_answers(), strict=True)
     ]
     model.config.domain = describe_domain(recipes, tokenizer)
-    return predictor, curve
+    return OutcomeModel(model, tokenizer), curve
 
 
 def _with_scale(outcome: Outcome, values: NDArray) -> Outcome:

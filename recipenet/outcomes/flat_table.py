@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 
 from modeling_recipenet import RecipeNetTokenizer
-from modeling_recipenet.stored_format import FIRST_FIELD, NO_FIELD, OPERATION_FIELD
+from modeling_recipenet.stored_format import FIRST_FIELD, MASK_ID, NO_FIELD, OPERATION_FIELD, UNKNOWN_ID
+from modeling_recipenet.vocabulary import Vocabulary
+
+from ..training import TokenizedRecipes
 
 _MAX_POSITIONS = 30
 _MAX_COLUMNS = 600
@@ -16,20 +19,32 @@ _MAX_COLUMNS = 600
 def token_table(recipes: Sequence[Any], tokenizer: RecipeNetTokenizer) -> pd.DataFrame:
     """A row a value: recipe, step, operation, field, whether it is a number, and the number or the category's id."""
     tokens, lengths = tokenizer.encoders[False](recipes)
+    return _table(tokens, np.repeat(np.arange(len(recipes)), lengths), tokenizer.vocabulary)
+
+
+def known_values(recipes: TokenizedRecipes, vocabulary: Vocabulary) -> pd.DataFrame:
+    """As `token_table`, without hidden values and the steps of hidden or unknown operations."""
+    table = _table(*recipes.take(np.arange(len(recipes))), vocabulary)
+    return table[(table["token"] != MASK_ID) & ~table["operation"].isin([MASK_ID, UNKNOWN_ID])]
+
+
+def _table(tokens: np.ndarray, recipe_of: np.ndarray, vocabulary: Vocabulary) -> pd.DataFrame:
     fields, ids, value = tokens["field_ids"], tokens["input_ids"], tokens["input_ids"].astype(float)
     is_number = np.zeros(len(tokens), dtype=bool)
-    for field_id, field in enumerate(tokenizer.vocabulary.fields, FIRST_FIELD):
+    for field_id, field in enumerate(vocabulary.fields, FIRST_FIELD):
         if field.scale is not None:
             is_number[rows := fields == field_id] = True
             value[rows] = field.scale.invert(tokens["numbers"][rows])
     heads = np.maximum.accumulate(np.where(fields == OPERATION_FIELD, np.arange(len(tokens)), 0))
     table = {
-        "recipe": np.repeat(np.arange(len(recipes)), lengths),
+        "recipe": recipe_of,
         "step": tokens["step_ids"],
         "operation": np.where(tokens["step_ids"] > 0, ids[heads], 0),
         "field": fields,
         "is_number": is_number,
         "value": value,
+        "token": ids,
+        "scaled": tokens["numbers"],
     }
     return pd.DataFrame(table)[fields != NO_FIELD]
 

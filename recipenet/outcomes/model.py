@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from modeling_recipenet import RecipeError, RecipeNetForSequenceClassification, RecipeNetTokenizer
-from modeling_recipenet.encoding import EncodingError
+from modeling_recipenet.recipe import PlacedError
 
 from ..checkpoints import load_checkpoint
 from ..reading import Reading
@@ -48,14 +48,10 @@ class OutcomeModel:
     def schema(self) -> dict[str, Any]:
         return model_schema(self.model.config, self.tokenizer.vocabulary)
 
-    def outputs(self, recipes: TokenizedRecipes, by_member: bool = False, shared: bool = False) -> NDArray:
-        """The model's logits: [recipes, labels], or [recipes, members, labels]."""
-        batches = map_batches(
-            lambda batch: self.model(**batch, output_members=by_member).logits.cpu().numpy(),
-            Examples(recipes, self.model.config),
-            self.model.device,
-            shared,
-        )
+    def outputs(self, recipes: TokenizedRecipes) -> NDArray:
+        """The model's logits: [recipes, labels]."""
+        examples = Examples(recipes, self.model.config)
+        batches = map_batches(lambda batch: self.model(**batch).logits.cpu().numpy(), examples, self.model.device)
         return np.concatenate(batches, dtype=float) if batches else np.empty((0, self.model.config.num_outputs))
 
     def answers(self, recipes: Sequence[Any]) -> list[NDArray]:
@@ -65,16 +61,11 @@ class OutcomeModel:
 
     def predict_reading(self, reading: Reading, level: float = 0.9) -> Iterator[pd.DataFrame]:
         """`predict` for a file of any length, a part of the table at a time, with errors that name the row."""
-        first = 0
-        for recipes in reading.batches():
-            try:
-                yield self._table(recipes, level)
-            except EncodingError as error:
-                index, step, field = error.place
-                raise RecipeError(
-                    f"{reading.locate(first + index, step - 1 if step else None, field)}: {error}"
-                ) from None
-            first += len(recipes)
+        try:
+            yield from map_chunks(lambda chunk: self._table(chunk, level), reading)
+        except PlacedError as error:
+            row = reading.locate(error.index, error.step - 1 if error.step else None, error.field)
+            raise RecipeError(f"{row}: {error}") from None
 
     def predict(self, recipes: Iterable[Any], level: float = 0.9) -> pd.DataFrame:
         """A row a recipe: its id, each outcome with its interval or probabilities, and what is new to the model."""

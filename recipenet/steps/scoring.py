@@ -53,10 +53,10 @@ def score_steps(model: RecipeNetForPreTraining, recipes: TokenizedRecipes, share
         }
 
     def case_by_case(task: str) -> NDArray:
-        cases = SingleCases(recipes, config, [task])
-        return np.concatenate(
-            map_batches(lambda batch: probabilities(logits_of(task, model(**batch))[:, 0]), cases, model.device, shared)
-        )
+        def answer(batch: Batch) -> NDArray:
+            return probabilities(logits_of(task, model(**batch | {"labels": None}))[:, 0])
+
+        return np.concatenate(map_batches(answer, SingleCases(recipes, config, [task]), model.device, shared))
 
     if config.preset == "paper":
         return {task: case_by_case(task) for task in config.step_tasks}

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 from transformers import TrainingArguments
 
-from modeling_recipenet.embeddings import Embeddings
 from modeling_recipenet.layers import MemberLinear
 from modeling_recipenet.totals import Totals
 
@@ -31,7 +30,7 @@ class MuonWithAdamW(torch.optim.AdamW):
         betas = (args.adam_beta1, args.adam_beta2)
         super().__init__(groups, args.learning_rate, betas, args.adam_epsilon, args.weight_decay, fused=True)
         self.shrinkage = model.config.number_shrinkage
-        self.shrunk = [m for m in model.modules() if self.shrinkage and isinstance(m, Embeddings | Totals)]
+        self.shrunk = [m for m in model.modules() if self.shrinkage and isinstance(m, Totals)]
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -54,7 +53,7 @@ class MuonWithAdamW(torch.optim.AdamW):
                     update, alpha=group["lr"] * 0.2 * shape[2] ** 0.5
                 )
         loss = super().step(closure)
-        for table in (table for module in self.shrunk for table in module.number_tables()):
+        for table in (totals.by_statistic() for totals in self.shrunk):
             # The group lasso's step, with each row as a group.
             sizes = table.square().mean(dim=-1, keepdim=True).sqrt()
             table.mul_((1 - group["lr"] * self.shrinkage / (sizes + 1e-8)).clamp(min=0))

@@ -22,7 +22,7 @@ from modeling_recipenet.stored_format import OPERATION_FIELD
 
 from .. import __version__
 from ..batching import cut_evenly
-from ..subsets import chunks
+from ..streaming import chunks
 
 _MAP_BYTES = 2**21  # of Arrow. As dicts they take some ten times more.
 _PART_TOKENS = 500_000

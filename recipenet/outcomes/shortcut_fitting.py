@@ -1,0 +1,118 @@
+"""What an outcome model's shortcut needs beside training: its inputs before, and its share of each answer after."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from modeling_recipenet import RecipeNetModel
+from modeling_recipenet.encoded import Packed
+from modeling_recipenet.outcome_head import Answers
+from modeling_recipenet.shortcut import compress, expand
+from modeling_recipenet.vocabulary import Vocabulary
+
+from ..training import TokenizedRecipes
+from ..training.examples import Batch, Examples, map_batches
+from .aggregates import choose_aggregates
+from .relevance import find_relevance
+from .targets import Outcome, Targets
+
+_LEAST_MEASURED = 30
+_MOST_MEASURED = 2000  # of those that inputs are chosen on, at a cost that is cubic in them
+_WILD = 4  # times the distance from the centre that holds 95% of the values. A value further out counts as there.
+_CONTRAST = 1.3  # a network does better with the differences in relevance stretched
+_SHARES = np.linspace(0, 1, 21)
+_PULL_TO_GUESS = 0.3
+
+
+def plan_shortcut(recipes: TokenizedRecipes, vocabulary: Vocabulary, targets: Targets) -> dict[str, Any]:
+    """The config's `shortcut`. It is empty without a numeric outcome to learn, or anything to learn it from."""
+    counts = (~np.isnan(targets.values)).sum(axis=0)
+    served = [
+        index
+        for index, outcome in enumerate(targets.outcomes)
+        if "labels" not in outcome and counts[index] >= _LEAST_MEASURED
+    ]
+    aggregates = choose_aggregates(recipes, vocabulary) if served else {}
+    return aggregates | {"outcomes": served} if any(aggregates.values()) else {}
+
+
+def choose_inputs(model: RecipeNetModel, recipes: TokenizedRecipes, targets: Targets, held_out: NDArray) -> None:
+    """Each member chooses on its own training recipes alone, or its errors on the others would flatter."""
+    shortcut = model.outcome_head.shortcut
+    if shortcut is None:
+        return
+
+    def aggregate(rows: NDArray) -> Tensor:
+        examples = Examples(recipes.select(rows), model.config)
+        return torch.cat(map_batches(lambda batch: shortcut.aggregates(_pack(model, batch)), examples, model.device))
+
+    shortcut.views.fit(aggregate(_some(np.arange(len(recipes)))))
+    for column, index in enumerate(model.config.shortcut["outcomes"]):
+        rows = _some(np.flatnonzero(~np.isnan(targets.values[:, index])))
+        views = _without_repeats(shortcut.views(aggregate(rows)))
+        truth = compress(torch.tensor(_in_spreads(model.config.outcomes[index], targets.values[rows, index])))
+        for member, own in enumerate(~held_out[rows].T):
+            if own.sum() > 1:
+                relevance = find_relevance(views[own], truth[own], torch.tensor(targets.weights[rows][own]))
+                relevance, inputs = (relevance**_CONTRAST).topk(shortcut.inputs.shape[-1])
+                spreads = views[own][:, inputs].std(dim=0)
+                shortcut.inputs[member, column] = inputs
+                shortcut.scales[member, column] = (relevance / relevance.norm() / spreads).nan_to_num(posinf=0)
+
+
+def answer_with_best_shares(
+    model: RecipeNetModel, recipes: TokenizedRecipes, targets: Targets, held_out: NDArray
+) -> NDArray:
+    """The members' logits [recipes, members, labels], once the shares suit the recipes that they `held_out`."""
+    head = model.outcome_head
+
+    def both(batch: Batch) -> list[Tensor]:
+        packed = _pack(model, batch)
+        return [part.cpu() for part in head(packed, model.encode(packed)[0])]
+
+    batches = map_batches(both, Examples(recipes, model.config), model.device, shared=True)
+    answers = Answers(*(torch.cat(parts, dim=1) for parts in zip(*batches, strict=True)))
+    for column, (index, output) in enumerate(
+        zip(model.config.shortcut.get("outcomes", []), head.shortened, strict=True)
+    ):
+        assert head.shortcut is not None
+        rows, members = np.nonzero(held_out & ~np.isnan(targets.values[:, index, None]))
+        if len(rows):
+            truth = _in_spreads(model.config.outcomes[index], targets.values[rows, index])
+            found = answers.encoder[members, rows, output], expand(answers.shortcut[members, rows, column])
+            errors = (part.numpy() - truth for part in found)
+            head.shortcut.shares[column] = _best_share(*errors, weights=targets.weights[rows])
+    return head.by_member(head.join(answers)).transpose(0, 1).double().numpy()
+
+
+def _pack(model: RecipeNetModel, batch: Batch) -> Packed:
+    tokens = (batch[name] for name in ("input_ids", "field_ids", "numbers", "ranks"))
+    return model.pack(*tokens, attention_mask=None, layout=batch["layout"]).as_finished()
+
+
+def _some(rows: NDArray) -> NDArray:
+    return np.sort(np.random.default_rng(0).permutation(rows)[:_MOST_MEASURED])
+
+
+def _in_spreads(outcome: Outcome, values: NDArray) -> NDArray:
+    standard = (values - outcome["center"]) / outcome["spread"]
+    wild = _WILD * max(np.quantile(np.abs(standard), 0.95, method="lower"), 1)
+    return standard.clip(-wild, wild)
+
+
+def _without_repeats(views: Tensor) -> Tensor:
+    """Zero the columns that repeat an earlier one, as the highest of a single value does, or they would count twice."""
+    columns = views.double().T
+    return views * ~(torch.cdist(columns, columns) < 1e-3 * len(views) ** 0.5).triu(diagonal=1).any(dim=0)
+
+
+def _best_share(encoder_errors: NDArray, shortcut_errors: NDArray, weights: NDArray) -> float:
+    """The shortcut's share with the lowest absolute error. That minimum is flat and noisy, so it is pulled to a guess:
+    a half if both answers are equally good, and soon all or nothing if they are not."""
+    mixes = (encoder_errors + share * (shortcut_errors - encoder_errors) for share in _SHARES)
+    errors = np.array([np.average(np.abs(mix), weights=weights) for mix in mixes]) + 1e-9
+    guess = 1 / (1 + (errors[-1] / errors[0]) ** 8)
+    return float(_SHARES[np.argmin(errors / errors.min() + _PULL_TO_GUESS * (_SHARES - guess) ** 2)])
