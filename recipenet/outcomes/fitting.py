@@ -18,8 +18,9 @@ from ..training.examples import Batch
 from .calibration import calibrate, held_out_loss
 from .domain import describe_domain
 from .fingerprints import fingerprints
+from .members import answer_left_out
 from .model import OutcomeModel
-from .shortcut_fitting import answer_with_best_shares, choose_inputs, plan_shortcut
+from .shortcut_fitting import choose_inputs, plan_shortcut, set_shares
 from .targets import Outcome, Targets, split_outputs
 from .totals import fit_totals
 
@@ -76,11 +77,13 @@ def fit_outcomes(
 
     def held_out_answers() -> list[tuple[NDArray, NDArray, NDArray]]:
         """For each outcome: what members answered for recipes that they never saw, the truth, and the weights."""
-        by_member = split_outputs(outcomes, answer_with_best_shares(model.recipenet, tokenized, targets, held_out))
-        asked = [np.nonzero(held_out & ~np.isnan(values)[:, None]) for values in targets.values.T]
+        answers, rows = answer_left_out(model.recipenet, tokenized, held_out)
+        asked, head = targets.select(rows), model.recipenet.outcome_head
+        set_shares(model.recipenet, answers, asked)
+        found = split_outputs(outcomes, head.by_member(head.join(answers))[0].double().numpy())
         return [
-            (answers[rows, columns], values[rows], targets.weights[rows])
-            for answers, values, (rows, columns) in zip(by_member, targets.values.T, asked, strict=True)
+            (own[known], values[known], asked.weights[known])
+            for own, values, known in zip(found, asked.values.T, ~np.isnan(asked.values.T), strict=True)
         ]
 
     def validate() -> dict[str, float]:

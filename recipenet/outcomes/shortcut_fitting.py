@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from modeling_recipenet import RecipeNetModel
-from modeling_recipenet.encoded import Packed
 from modeling_recipenet.outcome_head import Answers
 from modeling_recipenet.shortcut import compress, expand
 from modeling_recipenet.vocabulary import Vocabulary
 
 from ..training import TokenizedRecipes
-from ..training.examples import Batch, Examples, map_batches
+from ..training.examples import Examples, map_batches
 from .aggregates import choose_aggregates
+from .members import pack
 from .relevance import find_relevance
 from .targets import Outcome, Targets
 
@@ -47,7 +47,7 @@ def choose_inputs(model: RecipeNetModel, recipes: TokenizedRecipes, targets: Tar
 
     def aggregate(rows: NDArray) -> Tensor:
         examples = Examples(recipes.select(rows), model.config)
-        return torch.cat(map_batches(lambda batch: shortcut.aggregates(_pack(model, batch)), examples, model.device))
+        return torch.cat(map_batches(lambda batch: shortcut.aggregates(pack(model, batch)), examples, model.device))
 
     shortcut.views.fit(aggregate(_some(np.arange(len(recipes)))))
     for column, index in enumerate(model.config.shortcut["outcomes"]):
@@ -63,34 +63,17 @@ def choose_inputs(model: RecipeNetModel, recipes: TokenizedRecipes, targets: Tar
                 shortcut.scales[member, column] = (relevance / relevance.norm() / spreads).nan_to_num(posinf=0)
 
 
-def answer_with_best_shares(
-    model: RecipeNetModel, recipes: TokenizedRecipes, targets: Targets, held_out: NDArray
-) -> NDArray:
-    """The members' logits [recipes, members, labels], once the shares suit the recipes that they `held_out`."""
+def set_shares(model: RecipeNetModel, answers: Answers, targets: Targets) -> None:
+    """`answers` are those for recipes that the answering member never saw, and `targets` are those recipes'."""
     head = model.outcome_head
-
-    def both(batch: Batch) -> list[Tensor]:
-        packed = _pack(model, batch)
-        return [part.cpu() for part in head(packed, model.encode(packed)[0])]
-
-    batches = map_batches(both, Examples(recipes, model.config), model.device, shared=True)
-    answers = Answers(*(torch.cat(parts, dim=1) for parts in zip(*batches, strict=True)))
-    for column, (index, output) in enumerate(
-        zip(model.config.shortcut.get("outcomes", []), head.shortened, strict=True)
-    ):
-        assert head.shortcut is not None
-        rows, members = np.nonzero(held_out & ~np.isnan(targets.values[:, index, None]))
-        if len(rows):
-            truth = _in_spreads(model.config.outcomes[index], targets.values[rows, index])
-            found = answers.encoder[members, rows, output], expand(answers.shortcut[members, rows, column])
-            errors = (part.numpy() - truth for part in found)
-            head.shortcut.shares[column] = _best_share(*errors, weights=targets.weights[rows])
-    return head.by_member(head.join(answers)).transpose(0, 1).double().numpy()
-
-
-def _pack(model: RecipeNetModel, batch: Batch) -> Packed:
-    tokens = (batch[name] for name in ("input_ids", "field_ids", "numbers", "ranks"))
-    return model.pack(*tokens, attention_mask=None, layout=batch["layout"]).as_finished()
+    if head.shortcut is None:
+        return
+    for column, (index, output) in enumerate(zip(model.config.shortcut["outcomes"], head.shortened, strict=True)):
+        if (known := ~np.isnan(targets.values[:, index])).any():
+            truth = _in_spreads(model.config.outcomes[index], targets.values[known, index])
+            both = answers.encoder[0, :, output], expand(answers.shortcut[0, :, column])
+            encoder, shortcut = (found.numpy()[known] - truth for found in both)
+            head.shortcut.shares[column] = _best_share(encoder, shortcut, targets.weights[known])
 
 
 def _some(rows: NDArray) -> NDArray:
