@@ -63,5 +63,5 @@ class Aggregates(nn.Module):
         amounts = offsets.new_zeros(slots, len(offsets))
         amounts[layout.value_slot, columns] = unscale(batch.numbers) + offsets[columns]
         amounts[:, -1] = 1
-        by_step = taken * (batch.head_ids[:, None] == self.heads) * amounts[:, self.amounts]
+        by_step = (taken > 0) * (batch.head_ids[:, None] == self.heads) * amounts[:, self.amounts]
         return by_step.new_zeros(len(layout.num_steps), len(self.heads)).index_add(0, layout.slot_recipe, by_step)

@@ -156,6 +156,8 @@ class RecipeNetConfig(PreTrainedConfig):
         if asked and (len(saved) != asked or saved[: len(operations)] == operations):
             dropped = ("id2label", "label2id", "outcomes", "shortcut", "problem_type")
             config_dict = {key: value for key, value in config_dict.items() if key not in dropped}
+        if "outcomes" in kwargs or kwargs.get("problem_type", "regression") != "regression":
+            config_dict = config_dict | {"shortcut": {}}
         return super().from_dict(config_dict, **kwargs)
 
     def to_diff_dict(self) -> dict[str, Any]:
@@ -177,6 +179,9 @@ class RecipeNetConfig(PreTrainedConfig):
         for name in ("dropout", "field_dropout", "recipe_field_dropout", "step_dropout"):
             if not 0 <= getattr(self, name) < 1:
                 raise RecipeError(f"{name} is {getattr(self, name)}, but must be at least 0 and below 1.")
+        numeric = {index for index, outcome in enumerate(self.outcomes) if "labels" not in outcome}
+        if not numeric.issuperset(self.shortcut.get("outcomes", ())):
+            raise RecipeError('The config\'s "shortcut" is for other outcomes than these. Pass shortcut={}.')
         if self.intermediate_size % 2:
             raise RecipeError(f"intermediate_size is {self.intermediate_size}, but must be even.")
         if self.hidden_size % self.num_attention_heads:

@@ -11,8 +11,9 @@ from .configuration_recipenet import RecipeNetConfig
 from .encoded import Encoded, Packed
 from .errors import RecipeError
 from .layers import FeedForward, MemberLinear, log_mean_probability
-from .shortcut import Shortcut, compress, expand
+from .shortcut import Shortcut
 from .totals import Totals
+from .views import compress, expand
 
 _HUBER_DELTA = 0.1  # in spreads. Past it the loss is linear, so a wild value pulls no harder than a mild one.
 _SUM_SCALE = 0.1
@@ -40,8 +41,7 @@ class OutcomeHead(nn.Module):
         self.shortcut = Shortcut(config) if config.shortcut else None
 
     @property
-    def shortened(self) -> list[int]:
-        """The outputs that have a shortcut."""
+    def shortcut_outputs(self) -> list[int]:
         return [sum(self._sizes[:index]) for index in self.config.shortcut.get("outcomes", [])]
 
     def forward(self, batch: Packed, encoded: Encoded) -> Answers:
@@ -61,7 +61,9 @@ class OutcomeHead(nn.Module):
         outputs = list(answers.encoder.unbind(dim=-1))
         if self.shortcut is not None:
             shares = self.shortcut.shares.to(answers.encoder)
-            for output, other, share in zip(self.shortened, expand(answers.shortcut).unbind(-1), shares, strict=True):
+            for output, other, share in zip(
+                self.shortcut_outputs, expand(answers.shortcut).unbind(-1), shares, strict=True
+            ):
                 outputs[output] = outputs[output].lerp(other, share)
         return torch.stack(outputs, dim=-1)
 

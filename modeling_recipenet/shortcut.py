@@ -16,20 +16,11 @@ from .views import Views
 _MOST_INPUTS = 48
 _LAYERS = 2  # after the first
 _PACE = 3.0  # scales every layer, so that these small networks learn that much faster than the encoder
-_LINEAR_SPREADS = 2.0
-_MOST_COMPRESSED = 20.0  # keeps an answer finite
-
-
-def compress(values: Tensor) -> Tensor:
-    """The scale that a shortcut learns on: linear near the outcome's centre, and then logarithmic."""
-    return _LINEAR_SPREADS * (values / _LINEAR_SPREADS).asinh()
-
-
-def expand(answers: Tensor) -> Tensor:
-    return _LINEAR_SPREADS * (answers.clamp(-_MOST_COMPRESSED, _MOST_COMPRESSED) / _LINEAR_SPREADS).sinh()
 
 
 class Shortcut(nn.Module):
+    BUFFERS_BY_MEMBER = "inputs", "scales"
+
     inputs: Tensor  # [members, outcomes, inputs]: the views that each network reads
     scales: Tensor  # [members, outcomes, inputs]: how much each matters
     shares: Tensor  # [outcomes]: the shortcut's part in the model's answer
@@ -55,7 +46,7 @@ class Shortcut(nn.Module):
             nn.init.zeros_(buffer)
 
     def forward(self, batch: Packed) -> Tensor:
-        """[members, batch, outcomes] in float32, on the scale of `compress`."""
+        """[members, batch, outcomes] in float32, on the scale of `views.compress`."""
         views = self.views(self.aggregates(batch))
         chosen = (views.T[self.inputs] * self.scales[..., None]).flatten(0, 1).mT
         states = (_PACE * self.first(chosen.to(self.first.weight.dtype))).tanh()

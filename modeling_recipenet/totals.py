@@ -56,7 +56,7 @@ class Summaries(nn.Module):
         self.numbers = numbers
         shape = FIRST_OPERATION_ID + len(config.operations), len(config.field_sizes)
         self.register_buffer("columns", torch.empty(shape, dtype=torch.long), persistent=False)
-        self.register_buffer("offsets", torch.empty(len(numbers) + 1), persistent=False)
+        self.register_buffer("offsets", torch.empty(len(numbers) + 1, dtype=torch.float32), persistent=False)
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
@@ -88,7 +88,9 @@ class Totals(nn.Module):
         # Totals tell recipes apart, so a model could learn its training recipes by them. They start at zero and are
         # shrunk, so that only those that keep helping grow.
         self.table = MemberTable(config.num_members, rows, config.hidden_size, std=0.0)
-        self.register_buffer("knots", torch.empty(len(config.totals), len(STATISTICS), KNOTS), persistent=False)
+        self.register_buffer(
+            "knots", torch.empty(len(config.totals), len(STATISTICS), KNOTS, dtype=torch.float32), persistent=False
+        )
 
     def reset_parameters(self) -> None:
         self.knots.copy_(torch.tensor([total["knots"] for total in self.summaries.numbers]))

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from .estimators import RecipeNetClassifier, RecipeNetEmbedder, RecipeNetRegressor
     from .reading import read_recipes
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "RecipeAssistant",
     "RecipeError",

@@ -49,7 +49,7 @@ def outcome_questions(model: RecipeNetModel) -> list[Question]:
             rows: TokenRows, steps: list[int], columns: slice = columns, is_class: bool = bool(labels)
         ) -> NDArray:
             batch, head = rows.pack(model).as_finished(), model.outcome_head
-            outputs = head.combine(head(batch, model.encoder(batch)))[:, columns]
+            outputs = head.combine(head.join(head(batch, model.encoder(batch))))[:, columns]
             return (outputs.sigmoid() if is_multi_label else outputs.exp() if is_class else outputs).cpu().numpy()
 
         questions.append(Question(str(outcome["name"]), labels, str(outcome.get("unit") or ""), answer))

@@ -20,7 +20,7 @@ from .domain import describe_domain
 from .fingerprints import fingerprints
 from .members import answer_left_out
 from .model import OutcomeModel
-from .shortcut_fitting import choose_inputs, plan_shortcut, set_shares
+from .shortcut_fitting import plan_shortcut, prepare_shortcut, set_shares
 from .targets import Outcome, Targets, split_outputs
 from .totals import fit_totals
 
@@ -68,12 +68,12 @@ def fit_outcomes(
         outcomes=outcomes,
         problem_type="single_label_classification" if len(outcomes) == 1 and "labels" in outcomes[0] else "regression",
         totals=fit_totals(tokenized, tokenizer.vocabulary, settings.base.model.config.totals if settings.base else []),
-        shortcut=plan_shortcut(tokenized, tokenizer.vocabulary, targets),
+        shortcut=plan_shortcut(tokenized, tokenizer, targets, settings.base),
         **_ARCHITECTURE,
     )
     members = model.config.num_members
     held_out = left_out_by_members(clusters, members, settings.seed)
-    choose_inputs(model.recipenet, tokenized, targets, held_out)
+    prepare_shortcut(model.recipenet, tokenized, targets, held_out, settings.base)
 
     def held_out_answers() -> list[tuple[NDArray, NDArray, NDArray]]:
         """For each outcome: what members answered for recipes that they never saw, the truth, and the weights."""

@@ -11,11 +11,10 @@ from torch.func import functional_call
 from modeling_recipenet import RecipeNetModel
 from modeling_recipenet.encoded import Packed
 from modeling_recipenet.outcome_head import Answers
+from modeling_recipenet.shortcut import Shortcut
 
 from ..training import TokenizedRecipes
 from ..training.examples import Batch, Examples, map_batches
-
-_BUFFERS_BY_MEMBER = ("shortcut.inputs", "shortcut.scales")
 
 
 def pack(model: RecipeNetModel, batch: Batch) -> Packed:
@@ -37,7 +36,9 @@ def answer_left_out(model: RecipeNetModel, recipes: TokenizedRecipes, held_out: 
     """The answers for the first member's recipes, then the next's, as if by one member, and each one's recipe."""
     answering, batches = _Answering(model), []
     by_member = dict(answering.named_parameters())
-    by_member |= {name: buffer for name, buffer in answering.named_buffers() if name.endswith(_BUFFERS_BY_MEMBER)}
+    by_member |= {
+        name: buffer for name, buffer in answering.named_buffers() if name.endswith(Shortcut.BUFFERS_BY_MEMBER)
+    }
     for member, is_left_out in enumerate(held_out.T):
         own = {name: tensor.detach().chunk(model.config.num_members)[member] for name, tensor in by_member.items()}
         examples = Examples(recipes.select(np.flatnonzero(is_left_out)), model.config)

@@ -17,7 +17,7 @@ from .repository import Files
 DISCLOSED = (
     "The model's files hold no recipe, but they do hold its vocabulary: the names of operations, columns and "
     "categories, and exact training values of each numeric field. An outcome model also has each operation's ranges "
-    "and totals. Whoever has the weights can ask them for typical recipes."
+    "and the usual amounts of each ingredient. Whoever has the weights can ask them for typical recipes."
 )
 
 

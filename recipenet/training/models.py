@@ -90,7 +90,7 @@ def _inherit(model: Any, source: RecipeNetModel, known: RecipeNetTokenizer, toke
     }
     weights = dict(model.named_parameters())
     for name, weight in source.state_dict().items():
-        if name not in weights or name.startswith("outcome_head.shortcut"):  # its inputs are chosen anew
+        if name not in weights or name.startswith("outcome_head.shortcut"):  # `prepare_shortcut` sees to it
             continue
         if name.startswith("outcome_head.output"):
             weight = weight[..., [old.label2id[label] for label in shared_labels]]

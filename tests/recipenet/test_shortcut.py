@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from torch.testing import assert_close
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments
 
-from recipenet import RecipeError, RecipeNetRegressor
+from recipenet import RecipeAssistant, RecipeError, RecipeNetRegressor
 from recipenet.outcomes.model import OutcomeModel
 
 QUICK = {"hidden_size": 16, "epochs": 12, "random_state": 0}
@@ -123,14 +123,63 @@ def test_a_stock_trainer_fine_tunes_the_shortcut_too(folder, tmp_path):
     assert (answers - 200).abs().mean() < 10
 
 
-def test_a_new_head_has_no_shortcut(folder):
-    model, _ = opened(folder, num_labels=3, ignore_mismatched_sizes=True)
+@pytest.mark.parametrize(
+    "head",
+    [
+        {"num_labels": 3},
+        {"problem_type": "multi_label_classification"},
+        {"outcomes": [{"name": "other", "center": 0, "spread": 1}]},
+        {"shortcut": {}},
+    ],
+)
+def test_a_new_head_has_no_shortcut(folder, head):
+    model, _ = opened(folder, ignore_mismatched_sizes=True, **head)
     assert not model.config.shortcut
     assert model.recipenet.outcome_head.shortcut is None
 
 
-def test_fine_tuning_fits_a_new_shortcut_to_the_new_recipes(folder):
-    (recipes, truth), (new, expected) = blends(150, seed=7), blends(100, seed=8)
+def test_fine_tuning_on_a_few_recipes_keeps_what_the_shortcut_knew(folder):
+    (recipes, truth), (new, expected) = blends(25, seed=7), blends(100, seed=8)
+    recipes[0]["steps"].append({"operation": "Sieve"})  # a new operation moves every token
+    fitted = RecipeNetRegressor(init_from=folder, num_members=6, epochs=30, random_state=0).fit(recipes, truth)
+    assert abs(fitted.predict(new) - expected).mean() < 8
+
+
+def test_an_explanation_counts_the_shortcut_in(folder):
+    recipe = "humidity=40 -> Add: pigment=Dark S1, amount=40 g -> Add: pigment=Pale S2, amount=40 g -> Stir"
+    explanation = RecipeAssistant.from_pretrained(folder).explain(recipe)
+    assert explanation.prediction == pytest.approx(RecipeNetRegressor.from_pretrained(folder).predict([recipe])[0])
+
+
+def test_a_step_is_tallied_once_however_many_of_its_items_share_a_word(folder):
+    model, tokenizer = opened(folder)
+    twice, once = (
+        {"steps": [{"operation": "Add", "pigment": pigments, "amount": "30 g"}]}
+        for pigments in (["Dark S1", "Dark S2"], "Dark S1")
+    )
+    first, second = model(**tokenizer([twice, once], return_tensors="pt")).logits[:, 0]
+    assert abs(first - second) < 10
+
+
+def test_an_amount_that_one_recipe_and_its_replicates_use_is_not_stored():
+    recipes, truth = blends(60, seed=9)
+    secret = {"steps": [{"operation": "Add", "pigment": "Cobalt", "amount": "12.34 g"}]}
+    fitted = RecipeNetRegressor(hidden_size=8, epochs=1).fit(recipes + [secret] * 8, [*truth, *range(8)])
+    cobalt = [fitted.tokenizer_.convert_tokens_to_ids("pigment=Cobalt")]
+    assert ["amount" in tally for tally in fitted.model_.config.shortcut["tallies"] if tally["tokens"] == cobalt] == [
+        False
+    ]
+
+
+def test_loading_in_bfloat16_keeps_the_statistics_exact(folder):
+    exact, short = (opened(folder, dtype=dtype)[0].recipenet.outcome_head for dtype in (torch.float32, torch.bfloat16))
+    assert short.output.weight.dtype == torch.bfloat16
+    for name in "shortcut.views.centers", "shortcut.aggregates.summaries.offsets", "totals.knots":
+        assert_close(short.get_buffer(name), exact.get_buffer(name), atol=0, rtol=0)
+
+
+def test_fine_tuning_on_many_recipes_fits_a_new_shortcut(folder):
+    (recipes, truth), (new, expected) = blends(210, seed=7), blends(100, seed=8)
     fitted = RecipeNetRegressor(init_from=folder, epochs=12).fit(recipes, -truth)
     assert abs(fitted.predict(new) + expected).mean() < 6
 
