@@ -50,11 +50,12 @@ def test_version_1_keeps_its_units_intervals_and_marks(cli, root, capsys):
         assert row == pytest.approx(expected, abs=1e-3)
 
 
-def test_version_2_gives_the_answers_that_it_gave():
-    folder = STORED.with_name("format_version_2") / "outcome"
+@pytest.mark.parametrize(("version", "added"), [(2, "totals"), (3, "shortcut")])
+def test_a_later_version_gives_the_answers_that_it_gave(version, added):
+    folder = STORED.with_name(f"format_version_{version}") / "outcome"
     expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
     model, loaded = AutoModelForSequenceClassification.from_pretrained(folder, output_loading_info=True)
-    assert model.config.totals
+    assert getattr(model.config, added)
     assert not any(loaded.values())
     inputs = AutoTokenizer.from_pretrained(folder)(expected["recipes"], return_tensors="pt")
     assert_near(model(**inputs).logits, expected["logits"])

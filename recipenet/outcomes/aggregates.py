@@ -52,7 +52,7 @@ def choose_aggregates(recipes: TokenizedRecipes, vocabulary: Vocabulary) -> dict
 
 def _groups(vocabulary: Vocabulary) -> list[list[int]]:
     """Token ids: each operation, and for each word the categories of a field that have it."""
-    groups = [(FIRST_OPERATION_ID + index,) for index in range(len(vocabulary.operations))]
+    groups: list[tuple[int, ...]] = [(FIRST_OPERATION_ID + index,) for index in range(len(vocabulary.operations))]
     for field in vocabulary.fields:
         by_word = defaultdict(list)
         for token, category in enumerate(field.categories, vocabulary.value_ids(field.name).start + 1):

@@ -18,8 +18,8 @@ from ..training.examples import Batch, Examples, map_batches
 
 
 def pack(model: RecipeNetModel, batch: Batch) -> Packed:
-    tokens = (batch[name] for name in ("input_ids", "field_ids", "numbers", "ranks"))
-    return model.pack(*tokens, attention_mask=None, layout=batch["layout"]).as_finished()
+    inputs = {name: tensor for name, tensor in batch.items() if name != "step_ids"}
+    return model.pack(**inputs, attention_mask=None).as_finished()
 
 
 class _Answering(nn.Module):
@@ -35,7 +35,7 @@ class _Answering(nn.Module):
 def answer_left_out(model: RecipeNetModel, recipes: TokenizedRecipes, held_out: NDArray) -> tuple[Answers, NDArray]:
     """The answers for the first member's recipes, then the next's, as if by one member, and each one's recipe."""
     answering, batches = _Answering(model), []
-    by_member = dict(answering.named_parameters())
+    by_member = dict[str, Tensor](answering.named_parameters())
     by_member |= {
         name: buffer for name, buffer in answering.named_buffers() if name.endswith(Shortcut.BUFFERS_BY_MEMBER)
     }

@@ -35,7 +35,8 @@ def plan_shortcut(
 ) -> dict[str, Any]:
     """The config's `shortcut`. It is empty without a numeric outcome to learn, or anything to learn it from."""
     if base and (inherited := _inherited(base, targets)):
-        known, ids = base.model.config.shortcut, tokenizer.convert_tokens_to_ids(base.tokenizer.vocabulary.tokens)
+        known, places = base.model.config.shortcut, tokenizer.get_vocab()
+        ids = [places[token] for token in base.tokenizer.vocabulary.tokens]
         tallies = [tally | {"tokens": [ids[token] for token in tally["tokens"]]} for tally in known["tallies"]]
         return {"numbers": known["numbers"], "tallies": tallies, "outcomes": list(inherited)}
     counts = (~np.isnan(targets.values)).sum(axis=0)
