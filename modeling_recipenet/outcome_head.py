@@ -60,11 +60,9 @@ class OutcomeHead(nn.Module):
         """The encoder's answers, with the shortcut's share mixed in."""
         outputs = list(answers.encoder.unbind(dim=-1))
         if self.shortcut is not None:
-            shares = self.shortcut.shares.to(answers.encoder)
-            for output, other, share in zip(
-                self.shortcut_outputs, expand(answers.shortcut).unbind(-1), shares, strict=True
-            ):
-                outputs[output] = outputs[output].lerp(other, share)
+            others, shares = expand(answers.shortcut), self.shortcut.shares.to(answers.encoder)
+            for column, output in enumerate(self.shortcut_outputs):
+                outputs[output] = outputs[output].lerp(others[..., column], shares[column])
         return torch.stack(outputs, dim=-1)
 
     def by_member(self, outputs: Tensor) -> Tensor:

@@ -76,7 +76,10 @@ def fit_outcomes(
     prepare_shortcut(model.recipenet, tokenized, targets, held_out, settings.base)
 
     def held_out_answers() -> list[tuple[NDArray, NDArray, NDArray]]:
-        """For each outcome: what members answered for recipes that they never saw, the truth, and the weights."""
+        """For each outcome: what members answered for recipes that they never saw, the truth, and the weights.
+
+        The shortcut's shares are set first, so every checkpoint has those that suit its weights.
+        """
         answers, rows = answer_left_out(model.recipenet, tokenized, held_out)
         asked, head = targets.select(rows), model.recipenet.outcome_head
         set_shares(model.recipenet, answers, asked)

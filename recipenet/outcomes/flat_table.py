@@ -17,7 +17,10 @@ _MAX_COLUMNS = 600
 
 
 def token_table(recipes: Sequence[Any], tokenizer: RecipeNetTokenizer) -> pd.DataFrame:
-    """A row a value: recipe, step, operation, field, whether it is a number, and the number or the category's id."""
+    """A row a value: recipe, step, operation, field, whether it is a number, and the number or the category's id.
+
+    "token" and "scaled" are the tokenizer's `input_ids` and `numbers`.
+    """
     tokens, lengths = tokenizer.encoders[False](recipes)
     return _table(tokens, np.repeat(np.arange(len(recipes)), lengths), tokenizer.vocabulary)
 

@@ -1,4 +1,4 @@
-"""How much each input matters to an outcome, by the recursive feature machines of Radhakrishnan et al. (2024).
+"""How much each input matters to an outcome, as in recursive feature machines (Radhakrishnan et al., arXiv 2212.13881).
 
 A kernel regression is fitted, each input is rescaled by how steeply that fit changes along it, and so on again. The
 regression itself is not kept: training recipes can be read back from its weights.

@@ -111,12 +111,10 @@ def set_shares(model: RecipeNetModel, answers: Answers, targets: Targets) -> Non
     head = model.outcome_head
     if head.shortcut is None:
         return
-    for column, (index, output) in enumerate(
-        zip(model.config.shortcut["outcomes"], head.shortcut_outputs, strict=True)
-    ):
+    for column, index in enumerate(model.config.shortcut["outcomes"]):
         if (known := ~np.isnan(targets.values[:, index])).any():
             truth = _in_spreads(model.config.outcomes[index], targets.values[known, index])
-            both = answers.encoder[0, :, output], expand(answers.shortcut[0, :, column])
+            both = answers.encoder[0, :, head.shortcut_outputs[column]], expand(answers.shortcut[0, :, column])
             encoder, shortcut = (found.numpy()[known] - truth for found in both)
             head.shortcut.shares[column] = _best_share(encoder, shortcut, targets.weights[known])
 

@@ -78,12 +78,12 @@ def test_a_batch_in_parts_takes_the_step_of_the_whole(passes, monkeypatch, tmp_p
     def step():
         passes.clear()
         fitted, _ = fit_outcomes(mixed, targets, np.arange(41), Settings(model={"hidden_size": 8}, trainer=trainer))
-        return fitted.model.state_dict(), len(passes[0])
+        return fitted.model.state_dict(), max(map(len, passes))
 
-    in_parts, first_part = step()
+    in_parts, largest_part = step()
     monkeypatch.setattr("recipenet.training.examples.split_costly", lambda batch, lengths: [batch])
     whole, size = step()
-    assert first_part < size == 41
+    assert largest_part < size == 41
     assert_close(in_parts, whole, atol=1e-5, rtol=1e-4)
 
 
