@@ -2,6 +2,7 @@
 
 import gc
 import os
+import resource
 import subprocess
 import sys
 from collections.abc import Callable
@@ -39,7 +40,7 @@ def cold(*words: Any, statuses: tuple[int, ...] = (0,), until: str | None = None
     command = [sys.executable, *map(str, words)]
     # As in an installation, bytecode is kept.
     environment = os.environ | {"HF_HUB_OFFLINE": "1", "PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": ""}
-    before = os.times()
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)  # os.times counts in ticks, and Python starts within one
     with TemporaryFile("w+") as errors:
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True, env=environment) as process:
             is_reached = any(until is not None and until in line for line in process.stdout or ())
@@ -48,5 +49,5 @@ def cold(*words: Any, statuses: tuple[int, ...] = (0,), until: str | None = None
         if not (is_reached if until else process.returncode in statuses):
             errors.seek(0)
             raise RuntimeError(f"{command} failed: {errors.read()}")
-    after = os.times()
-    return round(after.children_user + after.children_system - before.children_user - before.children_system, 2)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return round(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, 3)
