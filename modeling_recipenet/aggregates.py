@@ -22,30 +22,23 @@ class Aggregates(nn.Module):
 
     def __init__(self, config: RecipeNetConfig) -> None:
         super().__init__()
-        self.config = config
-        self.summaries = Summaries(config, config.shortcut["numbers"])
-        self.size = len(STATISTICS) * len(config.shortcut["numbers"]) + len(config.shortcut["tallies"])
-        for name, buffer in self._from_config().items():
-            self.register_buffer(name, buffer, persistent=False)
+        numbers, self.tallies = config.shortcut["numbers"], config.shortcut["tallies"]
+        self.summaries = Summaries(config, numbers)
+        self.size = len(STATISTICS) * len(numbers) + len(self.tallies)
+        self.named = sorted({token for tally in self.tallies for token in tally["tokens"]})
+        for name, size in ("rows", config.vocab_size), ("heads", len(self.tallies)), ("amounts", len(self.tallies)):
+            self.register_buffer(name, torch.empty(size, dtype=torch.long), persistent=False)
+        members = torch.empty(len(self.named) + 1, len(self.tallies), dtype=torch.bool)
+        self.register_buffer("members", members, persistent=False)
 
     def reset_parameters(self) -> None:
-        for name, buffer in self._from_config().items():
-            self.get_buffer(name).copy_(buffer)
-
-    def _from_config(self) -> dict[str, Tensor]:
-        numbers, tallies = self.config.shortcut["numbers"], self.config.shortcut["tallies"]
-        named = sorted({token for tally in tallies for token in tally["tokens"]})
-        rows = torch.zeros(self.config.vocab_size, dtype=torch.long)
-        rows[named] = torch.arange(1, len(named) + 1)
-        members = torch.zeros(len(named) + 1, len(tallies), dtype=torch.bool)
-        for index, tally in enumerate(tallies):
-            members[rows[tally["tokens"]], index] = True
-        return {
-            "rows": rows,
-            "members": members,
-            "heads": torch.tensor([head_id(tally["operation"]) for tally in tallies], dtype=torch.long),
-            "amounts": torch.tensor([tally.get("amount", len(numbers)) for tally in tallies], dtype=torch.long),
-        }
+        self.rows.zero_()
+        self.rows[self.named] = torch.arange(1, len(self.named) + 1, device=self.rows.device)
+        self.members.zero_()
+        for index, tally in enumerate(self.tallies):
+            self.members[self.rows[tally["tokens"]], index] = True
+            self.heads[index] = head_id(tally["operation"])
+            self.amounts[index] = tally.get("amount", len(self.summaries.numbers))
 
     def forward(self, batch: Packed) -> Tensor:
         """[batch, columns] in float32. A sum of nothing is 0, and the highest or last of nothing is NaN."""

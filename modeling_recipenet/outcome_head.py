@@ -1,6 +1,7 @@
 """Predicts what a recipe produced: numbers and classes, several at once, each possibly missing in training."""
 
 from functools import partial
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import torch
@@ -42,7 +43,8 @@ class OutcomeHead(nn.Module):
 
     @property
     def shortcut_outputs(self) -> list[int]:
-        return [sum(self._sizes[:index]) for index in self.config.shortcut.get("outcomes", [])]
+        starts = list(accumulate(self._sizes, initial=0))
+        return [starts[index] for index in self.config.shortcut.get("outcomes", [])]
 
     def forward(self, batch: Packed, encoded: Encoded) -> Answers:
         states = encoded.pooled

@@ -57,7 +57,6 @@ class Summaries(nn.Module):
         shape = FIRST_OPERATION_ID + len(config.operations), len(config.field_sizes)
         self.register_buffer("columns", torch.empty(shape, dtype=torch.long), persistent=False)
         self.register_buffer("offsets", torch.empty(len(numbers) + 1, dtype=torch.float32), persistent=False)
-        self.reset_parameters()
 
     def reset_parameters(self) -> None:
         self.columns.fill_(len(self.numbers))

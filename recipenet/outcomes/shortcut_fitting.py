@@ -63,12 +63,14 @@ def prepare_shortcut(
 
 def _inherited(base: Base, targets: Targets) -> dict[int, int]:
     """For each outcome that keeps its base's shortcut, its index now and its place in that shortcut."""
+    if len(targets.values) > _MOST_TO_INHERIT:
+        return {}
     config = base.model.config
     names = [config.outcomes[index]["name"] for index in config.shortcut.get("outcomes", [])]
     return {
         index: names.index(outcome["name"])
         for index, outcome in enumerate(targets.outcomes)
-        if outcome["name"] in names and "labels" not in outcome and len(targets.values) <= _MOST_TO_INHERIT
+        if outcome["name"] in names and "labels" not in outcome
     }
 
 
@@ -111,10 +113,11 @@ def set_shares(model: RecipeNetModel, answers: Answers, targets: Targets) -> Non
     head = model.outcome_head
     if head.shortcut is None:
         return
+    outputs = head.shortcut_outputs
     for column, index in enumerate(model.config.shortcut["outcomes"]):
         if (known := ~np.isnan(targets.values[:, index])).any():
             truth = _in_spreads(model.config.outcomes[index], targets.values[known, index])
-            both = answers.encoder[0, :, head.shortcut_outputs[column]], expand(answers.shortcut[0, :, column])
+            both = answers.encoder[0, :, outputs[column]], expand(answers.shortcut[0, :, column])
             encoder, shortcut = (found.numpy()[known] - truth for found in both)
             head.shortcut.shares[column] = _best_share(encoder, shortcut, targets.weights[known])
 
