@@ -4,10 +4,11 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Any
 
+from .kinds import Field
 from .recipe_text import OPERATION, Recipe
 from .stored_format import CLS_ID, END_ID, FIRST_OPERATION_ID, MASK_ID, PAD_ID, UNKNOWN_ID
-from .values import MASK, UNKNOWN, format_number
-from .vocabulary import UNNAMED_OPERATION, Field, Vocabulary
+from .values import MASK, UNKNOWN
+from .vocabulary import UNNAMED_OPERATION, Vocabulary
 
 
 def decode_recipe(vocabulary: Vocabulary, input_ids: Sequence[int], numbers: Sequence[float] | None = None) -> Recipe:
@@ -26,11 +27,7 @@ def decode_recipe(vocabulary: Vocabulary, input_ids: Sequence[int], numbers: Seq
             if offset == 0:
                 named = field
                 continue
-            value: Any = field.value_names[offset - 1]
-            if field.scale is not None and numbers is not None:
-                value = field.scale.unscale(numbers[position])
-                value = format_number(value, field.unit) if field.unit else value
-            _put(steps[-1], field, value)
+            _put(steps[-1], field, field.decode(offset - 1, None if numbers is None else numbers[position]))
         named = None
 
     recipe: Recipe = {"fields": steps[0]} if steps[0] else {}

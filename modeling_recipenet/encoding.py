@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import RecipeError, nearest_known, quote
+from .kinds import Field
 from .recipe import LIST_TYPES, MAX_VALUES_PER_STEP, PlacedError, as_recipes, is_operation_key, slots_of
 from .recipe_text import OPERATION
 from .stored_format import (
@@ -20,8 +21,8 @@ from .stored_format import (
     OPERATION_FIELD,
     UNKNOWN_ID,
 )
-from .values import MASK, UNKNOWN, is_absent, read_number
-from .vocabulary import UNNAMED_OPERATION, Field, Vocabulary
+from .values import MASK, UNKNOWN, is_absent
+from .vocabulary import UNNAMED_OPERATION, Vocabulary
 
 TOKEN = np.dtype(
     [("input_ids", "<i4"), ("field_ids", "<i2"), ("step_ids", "<i2"), ("numbers", "<f4"), ("ranks", "<f4")]
@@ -123,10 +124,8 @@ class RecipeEncoder:
         if value == MASK:
             # The name is there so that `input_ids` alone say which field is hidden.
             return (name_id, NO_FIELD, 0, MASK_ID, field_id, 0)
-        if field.scale is not None:
-            return (name_id + 1, field_id, read_number(value, field.unit))
-        category = field.category_index.find(value)
-        return (name_id + (1 if category is None else 2 + category), field_id, 0)
+        token, number = field.encode(value)
+        return (name_id + 1 + token, field_id, number)
 
     def _field(self, is_step: bool, name: str) -> tuple[int, Field]:
         field_id, field = self.vocabulary.find_field(name)

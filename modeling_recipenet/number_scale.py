@@ -2,22 +2,29 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .grid import Grid, center_and_spread, significant
+
 _TARGET_BINS = 24
 LINEAR_SPREADS = 3.0  # scaled values are linear this far from the centre, then grow like a logarithm, without bound
 _SAMPLE_LEVELS = (np.arange(8) + 0.5) / 8
+_LEAST_DECADES = 3  # between the usual lowest and highest values of a field on a log scale
 
 
 @dataclass(frozen=True)
 class NumberScale:
-    """The bins and the scaling fitted to one field.
+    """The bins and the scaling fitted to one field. All of it is on a coarse `Grid`.
 
-    Bin i + 1 held training values from `lows[i]` to `highs[i]`; a common round value has a bin to itself. The first
-    and last bins are the open tails below and above everything seen in training. `samples[i]` are that bin's training
-    values at evenly spaced ranks; older checkpoints have none.
+    Bin i + 1 held training values from about `lows[i]` to `highs[i]`; a common round value has a bin to itself. The
+    first and last bins are the open tails below and above everything seen in training. `samples[i]` are that bin's
+    values at evenly spaced ranks; the oldest checkpoints have none.
+
+    A field that spans decades has a `knee`. It is read on a log scale above that and a linear one below, so that it may
+    still be zero, and its `center` and `spread` are on that scale.
     """
 
     lows: list[float]
@@ -25,27 +32,27 @@ class NumberScale:
     center: float
     spread: float
     samples: list[list[float]] = field(default_factory=list)
+    knee: float = 0.0
 
     @classmethod
-    def fit(cls, numbers: ArrayLike, counts: ArrayLike) -> "NumberScale":
-        distinct, inverse = np.unique(np.asarray(numbers, dtype=float), return_inverse=True)
-        weights = np.bincount(inverse, np.asarray(counts, dtype=float))
+    def fit(cls, distinct: NDArray, counts: NDArray, grid: Grid) -> "NumberScale":
+        """`distinct` are the training values in order, and `counts` how often each occurs."""
+        knee = _knee(distinct, counts)
+        center, spread = center_and_spread(warp(distinct, knee), counts)
+        center = significant(center, 2) if knee else float(grid.nearest(center if spread else distinct[0]))
+        coarse, index = np.unique(grid.nearest(distinct), return_inverse=True)
+        weights = np.bincount(index, counts)
         starts = _bin_starts(weights)
-        ends = np.append(starts[1:], len(distinct)) - 1
-        # A wild value must not set the scale.
-        limits = np.quantile(distinct, [0.005, 0.995], weights=weights, method="inverted_cdf")
-        tame = np.clip(distinct, *limits) if limits[0] < limits[1] else distinct
-        center = float(np.average(tame, weights=weights))
-        spread = float(np.sqrt(np.average((tame - center) ** 2, weights=weights))) if len(distinct) > 1 else 0.0
+        lows, highs = coarse[starts], coarse[np.append(starts[1:], len(coarse)) - 1]
+        lows[0], highs[-1] = min(lows[0], grid.below(distinct[0])), max(highs[-1], grid.above(distinct[-1]))
         ranks = (np.cumsum(weights) - weights)[starts, None] + np.outer(
             np.add.reduceat(weights, starts), _SAMPLE_LEVELS
         )
-        samples = distinct[np.searchsorted(np.cumsum(weights), ranks)].tolist()
-        return cls(distinct[starts].tolist(), distinct[ends].tolist(), center, spread or abs(center) or 1.0, samples)
+        samples = coarse[np.searchsorted(np.cumsum(weights), ranks)].tolist()
+        return cls(lows.tolist(), highs.tolist(), center, significant(spread, 2) or abs(center) or 1.0, samples, knee)
 
     @property
     def offset(self) -> float:
-        """The centre in spreads, which a sum of scaled values needs in order to count from zero."""
         return self.center / self.spread
 
     def bins(self, numbers: NDArray) -> NDArray:
@@ -53,13 +60,20 @@ class NumberScale:
 
     def ranks(self, numbers: NDArray) -> NDArray:
         """Places from 0 to 1 in which the bins are evenly spaced: fine where values are dense."""
-        return np.interp(numbers, *self._rank_knots)
+        return np.interp(warp(numbers, self.knee), *self._rank_knots)
 
     def scale(self, numbers: NDArray | float) -> NDArray:
-        return (LINEAR_SPREADS * np.arcsinh((numbers - self.center) / self.spread / LINEAR_SPREADS)).astype("float32")
+        spreads = (warp(numbers, self.knee) - self.center) / self.spread
+        return (LINEAR_SPREADS * np.arcsinh(spreads / LINEAR_SPREADS)).astype("float32")
 
     def invert(self, scaled: NDArray | float) -> NDArray:
-        return self.center + self.spread * LINEAR_SPREADS * np.sinh(np.asarray(scaled, dtype=float) / LINEAR_SPREADS)
+        spreads = LINEAR_SPREADS * np.sinh(np.asarray(scaled, dtype=float) / LINEAR_SPREADS)
+        return unwarp(self.center + self.spread * spreads, self.knee)
+
+    @property
+    def usual_change(self) -> float:
+        """The spread in the field's own unit. On a log scale, that of its smallest usual values."""
+        return self.knee or self.spread
 
     def unscale(self, scaled: float) -> float:
         """The shortest decimal number that scales to `scaled`, which is the number as it was typed."""
@@ -76,10 +90,10 @@ class NumberScale:
     @cached_property
     def bin_values(self) -> NDArray:
         """[bins, 8]: equally likely values of each bin, in order. Those of the tails thin out over a spread."""
-        below = self.lows[0] + self.spread * np.log(_SAMPLE_LEVELS)
+        below = unwarp(warp(self.lows[0], self.knee) + self.spread * np.log(_SAMPLE_LEVELS), self.knee)
         if self.lows[0] >= 0:  # such a field may well have no negative values
             below = np.maximum(below, self.lows[0] * _SAMPLE_LEVELS)
-        above = self.highs[-1] - self.spread * np.log1p(-_SAMPLE_LEVELS)
+        above = unwarp(warp(self.highs[-1], self.knee) - self.spread * np.log1p(-_SAMPLE_LEVELS), self.knee)
         return np.vstack([below, self.samples or self._even_samples(), above])
 
     def _even_samples(self) -> NDArray:
@@ -97,7 +111,27 @@ class NumberScale:
     def _rank_knots(self) -> tuple[NDArray, NDArray]:
         middles = (np.array(self.lows) + np.array(self.highs)) / 2
         knots = np.unique([self.lows[0], *middles, self.highs[-1]])
-        return knots, np.linspace(0, 1, len(knots))
+        return warp(knots, self.knee), np.linspace(0, 1, len(knots))
+
+
+def warp(numbers: Any, knee: float) -> Any:
+    """To a log scale, if there is a knee."""
+    return np.arcsinh(numbers / knee) if knee else numbers
+
+
+def unwarp(numbers: Any, knee: float) -> Any:
+    return knee * np.sinh(numbers) if knee else numbers
+
+
+def _knee(distinct: NDArray, counts: NDArray) -> float:
+    """A power of ten below the usual values, if they span decades and none is negative. Otherwise 0."""
+    if distinct[0] < 0 or (positive := distinct > 0).sum() < 3:
+        return 0.0
+    low, middle, high = np.quantile(
+        distinct[positive], [0.05, 0.5, 0.95], weights=counts[positive], method="inverted_cdf"
+    )
+    spans_decades = high >= low * 10**_LEAST_DECADES and high >= 5 * middle  # not a few traces beside plain amounts
+    return float(f"1e{np.floor(np.log10(low)) - 1:.0f}") if spans_decades else 0.0
 
 
 def _bin_starts(counts: NDArray) -> NDArray:

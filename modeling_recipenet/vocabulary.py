@@ -1,53 +1,22 @@
 """All that is fitted to data (operations, fields, categories, units, number scales), and the token ids it implies."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import accumulate
 
 from .errors import RecipeError, nearest_known, quote
+from .kinds import KINDS, Field
+from .migration import upgrade_vocabulary
 from .number_scale import NumberScale
-from .recipe_text import format_name, format_value
+from .recipe_text import format_name
 from .spelling import NameIndex
-from .stored_format import FIRST_FIELD, FIRST_OPERATION_ID, FORMAT_VERSION, check_format_version
-from .values import END, MASK, UNKNOWN, format_number
+from .stored_format import FIRST_FIELD, FIRST_OPERATION_ID, FORMAT_VERSION
+from .values import END, MASK, UNKNOWN
 
 PAD = "[PAD]"
 CLS = "[CLS]"
 UNNAMED_OPERATION = "Step"  # the operation of a step that names none
-
-
-@dataclass
-class Field:
-    """A field of steps, of whole recipes, or of both. It holds numbers if it has a `scale`, else categories."""
-
-    name: str
-    in_steps: bool
-    in_recipe: bool
-    unit: str = ""
-    scale: NumberScale | None = None
-    categories: list[str] = field(default_factory=list)
-    category_counts: list[int] = field(default_factory=list)  # groups of recipes that use each, counted up to a cap
-    num_rare: int = 0  # training categories past the limit, which are read as unknown
-    is_list: bool = False
-
-    @cached_property
-    def category_index(self) -> NameIndex:
-        return NameIndex(self.categories)
-
-    @cached_property
-    def value_names(self) -> list[str]:
-        """What each of the field's value tokens stands for: a bin, or the unknown category and then the known."""
-        if self.scale is None:
-            return [UNKNOWN, *self.categories]
-        bins = [
-            format_number(high, self.unit)
-            if low == high
-            else f"{format_number(low)} to {format_number(high, self.unit)}"
-            for low, high in zip(self.scale.lows, self.scale.highs, strict=True)
-        ]
-        lowest, highest = (format_number(end, self.unit) for end in (self.scale.lows[0], self.scale.highs[-1]))
-        return [f"below {lowest}", *bins, f"above {highest}"]
 
 
 @dataclass
@@ -77,7 +46,7 @@ class Vocabulary:
         tokens = [PAD, CLS, MASK, UNKNOWN, END, *map(format_name, self.operations)]
         for entry in self.fields:
             prefix = f"{format_name(entry.name)}="
-            values = entry.value_names if entry.scale else map(format_value, entry.value_names)
+            values = map(entry.token_text, range(len(entry.value_names)))
             tokens += [prefix, *(prefix + value for value in values)]
         return tokens
 
@@ -96,11 +65,15 @@ class Vocabulary:
         return slice(first, first + len(entry.value_names))
 
     def to_json(self) -> str:
-        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, ensure_ascii=False)
+        fields = [{"kind": entry.kind, **asdict(entry)} for entry in self.fields]
+        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self), "fields": fields}, ensure_ascii=False)
 
     @classmethod
     def from_json(cls, text: str) -> "Vocabulary":
-        stored = json.loads(text)
-        check_format_version(stored.pop("format_version"))
-        fields = [Field(**{**f, "scale": f["scale"] and NumberScale(**f["scale"])}) for f in stored.pop("fields")]
+        stored = upgrade_vocabulary(json.loads(text))
+        del stored["format_version"]
+        fields = [
+            KINDS[entry.pop("kind")](**entry | {"scale": entry["scale"] and NumberScale(**entry["scale"])})
+            for entry in stored.pop("fields")
+        ]
         return cls(fields=fields, **stored)

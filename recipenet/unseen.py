@@ -75,7 +75,7 @@ def why_unknown(vocabulary: Vocabulary, is_step: bool, name: str, item: Any) -> 
     field = vocabulary.fields[index]
     if not (field.in_steps if is_step else field.in_recipe):
         return "level"
-    return None if field.scale or _is_among(item, field.category_index) else "category"
+    return None if item == MASK or field.knows(item) else "category"
 
 
 def operation_of(step: Mapping[str, Any]) -> Any:

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 from modeling_recipenet import RecipeError, RecipeNetTokenizer, parse_recipe
 from modeling_recipenet.errors import quote
+from modeling_recipenet.kinds import Field
 from modeling_recipenet.recipe import LIST_TYPES, PlacedError, slots_of
 from modeling_recipenet.recipe_text import OPERATION, Recipe, format_value
 from modeling_recipenet.values import MASK, parse_plain_numbers
-from modeling_recipenet.vocabulary import Field, Vocabulary
+from modeling_recipenet.vocabulary import Vocabulary
 
 from ..assistant.answers import as_value
 from ..assistant.conditions import reading_order

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from modeling_recipenet.kinds import Field
 from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.values import MASK, read_number
-from modeling_recipenet.vocabulary import Field
 
 from ..assistant import RecipeAssistant
 from ..assistant.answers import as_value

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from modeling_recipenet import RecipeNetModel, RecipeNetTokenizer
+from modeling_recipenet.kinds import Field
 from modeling_recipenet.layers import add_to, take
 from modeling_recipenet.recipe import MAX_STEPS
 from modeling_recipenet.recipe_text import OPERATION, Recipe, format_recipe
-from modeling_recipenet.vocabulary import Field
 
 from .answers import as_value
 from .conditions import in_unit, written_units

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from modeling_recipenet.kinds import Field
 from modeling_recipenet.recipe import LIST_TYPES
 from modeling_recipenet.recipe_text import Recipe
 from modeling_recipenet.units import convert, display_unit, kind_of
 from modeling_recipenet.values import parse_quantity
-from modeling_recipenet.vocabulary import Field, Vocabulary
+from modeling_recipenet.vocabulary import Vocabulary
 
 from .answers import COVERAGE, Condition
 
@@ -44,7 +45,7 @@ def written_units(recipe: Recipe, vocabulary: Vocabulary) -> dict[str, str]:
 def in_unit(numbers: Sequence[float], field: Field, unit: str) -> list[float]:
     """A field's numbers in `unit`, to three digits, or to a hundredth of the field's spread if that is finer."""
     assert field.scale is not None
-    spread = abs(convert(field.scale.spread, field.unit, unit) - convert(0.0, field.unit, unit))
+    spread = abs(convert(field.scale.usual_change, field.unit, unit) - convert(0.0, field.unit, unit))
     decimals = max(0, 2 - math.floor(math.log10(spread))) if spread else 0
     converted = (convert(number, field.unit, unit) for number in numbers)
     return [round(x, max(decimals, 2 - math.floor(math.log10(abs(x))))) if x else 0.0 for x in converted]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from modeling_recipenet.kinds import Field
 from modeling_recipenet.units import convert, kind_of
-from modeling_recipenet.vocabulary import Field
 
 _BANDWIDTH = 0.04  # in standard deviations of the field
 _FITS_WITHIN = (0.025, 0.975)  # the levels between which a correction must lie

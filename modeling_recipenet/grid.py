@@ -1,0 +1,65 @@
+"""Round what a checkpoint stores of the training data, so that it holds no recipe's own value."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+LEAST_SHARING = 5  # a value that this many recipes share is a setting, and no one recipe's
+_FINEST = 1 / 8  # in spreads
+_SPREADS_IN_A_RANGE = 3.5
+_NOISE = 1e-9  # in steps of the grid
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Round numbers `step` apart, or of one significant digit where that is finer, and the `shared` values."""
+
+    step: float
+    shared: NDArray
+
+    @classmethod
+    def fit(cls, distinct: NDArray, recipes: NDArray, total: int | None = None) -> "Grid":
+        """`recipes` says how many have each of the `distinct` values, and `total` how many have any."""
+        total = int(recipes.sum()) if total is None else total
+        width = center_and_spread(distinct, recipes)[1] * max(_FINEST, LEAST_SHARING * _SPREADS_IN_A_RANGE / total)
+        step = math.inf
+        if total >= LEAST_SHARING and width > 0:
+            power = 10.0 ** math.floor(math.log10(width))
+            step = power * next(digit for digit in (1, 2, 5, 10) if digit * power >= width)
+        return cls(step, distinct[recipes >= LEAST_SHARING])
+
+    @classmethod
+    def of(cls, values: NDArray) -> "Grid":
+        """For one value a recipe."""
+        return cls.fit(*np.unique(values, return_counts=True))
+
+    def nearest(self, values: ArrayLike) -> NDArray:
+        return self._snap(values, np.round)
+
+    def below(self, values: ArrayLike) -> NDArray:
+        return self._snap(values, lambda steps: np.floor(steps + _NOISE))
+
+    def above(self, values: ArrayLike) -> NDArray:
+        return self._snap(values, lambda steps: np.ceil(steps - _NOISE))
+
+    def _snap(self, values: ArrayLike, whole: Callable[[NDArray], NDArray]) -> NDArray:
+        exact = np.asarray(values, dtype=float)
+        steps = np.minimum(self.step, 10.0 ** np.floor(np.log10(np.abs(exact).clip(1e-300))))
+        points, index = np.unique(whole(exact / steps) * steps, return_inverse=True)
+        rounded = np.array([significant(point, 15) for point in points])[index].reshape(exact.shape)
+        return np.where(np.isin(exact, self.shared), exact, rounded)
+
+
+def center_and_spread(values: NDArray, weights: NDArray) -> tuple[float, float]:
+    """The mean and the deviation, which a wild value does not move."""
+    limits = np.quantile(values, [0.005, 0.995], weights=weights, method="inverted_cdf")
+    tame = np.clip(values, *limits) if limits[0] < limits[1] else values
+    center = float(np.average(tame, weights=weights))
+    return center, float(np.sqrt(np.average((tame - center) ** 2, weights=weights))) if np.ptp(values) else 0.0
+
+
+def significant(number: float, digits: int) -> float:
+    return float(f"{number:.{digits}g}") + 0.0  # never -0.0

@@ -1,0 +1,220 @@
+"""Plan a recipe's columns from the training recipes. The model, the report's peers and proposals read this table."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+
+from modeling_recipenet.features import KNOTS, Column, Features, Scaler, Slots
+from modeling_recipenet.grid import Grid, center_and_spread, significant
+from modeling_recipenet.stored_format import (
+    CLS_ID,
+    FIRST_FIELD,
+    FIRST_OPERATION_ID,
+    MASK_ID,
+    OPERATION_FIELD,
+    UNKNOWN_ID,
+)
+from modeling_recipenet.vocabulary import Vocabulary
+
+from ..batching import cut_by_tokens
+from ..training.tokenized import TokenizedRecipes
+
+_MOST_NUMBERS = 256  # fields of an operation, each with up to four statistics
+_MOST_TALLIES = 256
+_MOST_PLACED = 96  # of numbers, and again of categories
+_MOST_NEIGHBOURS = 64
+_MOST_OCCURRENCE = 8
+_LEAST_REPEATED = 0.05  # the share of recipes that must repeat an operation for its steps to be told apart
+_LEAST_AMOUNTS = 3  # different ones. With fewer, the count says as much.
+_MOST_PAIRS = 2_000_000  # of a step's categories with its numbers, which a wide step has quadratically many of
+_ROUNDING = 1e-5
+_STEP = ["recipe", "step"]
+
+
+@dataclass
+class Columns:
+    """The recipe's own fields; each number's sum, highest and last value in an operation; counts of operations and
+    categories, and amounts by category; a repeated operation's fields by occurrence; and neighbouring steps."""
+
+    plan: list[Column]
+    vocabulary: Vocabulary
+
+    @classmethod
+    def fit(cls, recipes: TokenizedRecipes, vocabulary: Vocabulary, least_recipes: int | None = None) -> Self:
+        """The columns that most recipes have, if `least_recipes` do: by default a tenth of them, from 2 to 6."""
+        least = least_recipes or int(np.clip(len(recipes) // 10, 2, 6))
+        return cls(_Planner(recipes.at_most_a_part(), vocabulary, least).plan(), vocabulary)
+
+    def table(self, recipes: TokenizedRecipes) -> NDArray:
+        """[recipes, columns] in float32. Numbers are scaled, and NaN where a recipe has none."""
+        with torch.no_grad():
+            parts = [self._features(_slots(*recipes.take(rows))).numpy() for rows in cut_by_tokens(recipes.lengths)]
+        return np.concatenate([np.empty((0, len(self.plan)), np.float32), *parts])
+
+    def telling(self, table: NDArray) -> tuple[Self, NDArray]:
+        """These columns and their table, without those that never vary or that repeat an earlier one."""
+        filled = np.where(np.isnan(table), np.nan_to_num(np.fmin.reduce(table, initial=np.inf), posinf=0), table)
+        filled, first = filled - filled.min(axis=0, initial=np.inf), dict[bytes, int]()
+        for index in np.flatnonzero(filled.max(axis=0, initial=0) > _ROUNDING).tolist():
+            shape = (filled[:, index] / filled[:, index].max()).round(3)
+            first.setdefault(shape.tobytes() + np.isnan(table[:, index]).tobytes(), index)
+        kept = list(first.values())
+        return type(self)([self.plan[index] for index in kept], self.vocabulary), table[:, kept]
+
+    @property
+    def names(self) -> list[str]:
+        return [self._name(column) for column in self.plan]
+
+    @cached_property
+    def _features(self) -> Features:
+        features = Features(self.plan, len(self.vocabulary.tokens), len(self.vocabulary.fields))
+        features.reset_parameters()
+        return features
+
+    @cached_property
+    def _group_names(self) -> dict[tuple[int, ...], str]:
+        return _groups(self.vocabulary)
+
+    def _name(self, column: Column) -> str:
+        operation, groups = column["operation"], self._group_names
+        words = [] if operation is None else [self.vocabulary.operations[operation]]
+        words += [f"#{column['occurrence']}"] if "occurrence" in column else []
+        words += [groups[tuple(column["tokens"])]] if "tokens" in column else []
+        words += ["after", groups[tuple(column["after"])]] if "after" in column else []
+        words += [self.vocabulary.fields[column["field"]].name] if "field" in column else []
+        return f"{' '.join(words)} ({column['statistic']})"
+
+
+def fit_scaler(table: NDArray) -> Scaler:
+    """What it keeps of each column is on a coarse grid."""
+    scaler = Scaler(table.shape[1])
+    scaler.reset_parameters()
+    for index, column in enumerate(table.T.astype(float)):
+        if not len(values := column[~np.isnan(column)]):
+            continue
+        grid, (center, spread) = Grid.of(values), center_and_spread(values, np.ones(len(values)))
+        if spread > _ROUNDING * (1 + abs(center)):
+            center, spread = float(grid.nearest(center)), significant(spread, 2)
+            inner = grid.nearest(np.quantile(values, np.linspace(0, 1, KNOTS)[1:-1], method="nearest"))
+            knots = np.sort([grid.below(values.min()), *inner, grid.above(values.max())])
+            scaler.centers[index], scaler.slopes[index] = center, 1 / spread
+            scaler.knots[index] = torch.from_numpy((knots - center) / spread)
+    scaler.center_ranks(torch.from_numpy(table))
+    return scaler
+
+
+def token_table(recipes: TokenizedRecipes, vocabulary: Vocabulary) -> pd.DataFrame:
+    """A row for each operation and value that the model knows: its recipe, step, "head" token, "token" and "scaled"
+    number, the index of its "field" (-1 for the operation), and whether it "is_number"."""
+    tokens, recipe_of = recipes.take(np.arange(len(recipes)))
+    ids, fields = tokens["input_ids"], tokens["field_ids"].astype(int) - FIRST_FIELD
+    heads = ids[np.maximum.accumulate(np.where(_is_head(tokens), np.arange(len(tokens)), 0))]
+    table = pd.DataFrame(
+        {"recipe": recipe_of, "step": tokens["step_ids"], "head": heads, "field": fields, "token": ids}
+        | {"scaled": tokens["numbers"]}
+        | {"is_number": np.isin(fields, [index for index, field in enumerate(vocabulary.fields) if field.scale])}
+    )
+    return table[(fields >= -1) & (ids != MASK_ID) & ~np.isin(heads, [MASK_ID, UNKNOWN_ID])]
+
+
+def _is_head(tokens: NDArray) -> NDArray:
+    return (tokens["input_ids"] == CLS_ID) | (tokens["field_ids"] == OPERATION_FIELD)
+
+
+def _slots(tokens: NDArray, recipe_of: NDArray) -> Slots:
+    is_head, ids, fields = _is_head(tokens), tokens["input_ids"].astype(int), tokens["field_ids"].astype(int)
+    is_value = (fields >= FIRST_FIELD) & (ids != MASK_ID)
+    values = (part[is_value] for part in (np.cumsum(is_head) - 1, ids, fields - FIRST_FIELD, tokens["numbers"]))
+    return Slots._make([*map(torch.from_numpy, (ids[is_head], recipe_of[is_head], *values)), int(recipe_of[-1]) + 1])
+
+
+def _groups(vocabulary: Vocabulary) -> dict[tuple[int, ...], str]:
+    """Sets of token ids with their names: each operation, and then the fields' own."""
+    groups: dict[tuple[int, ...], str] = {
+        (i,): name for i, name in enumerate(vocabulary.operations, FIRST_OPERATION_ID)
+    }
+    for field, name_id in zip(vocabulary.fields, vocabulary.name_ids, strict=True):
+        for name, tokens in field.token_groups.items():
+            groups.setdefault(tuple(name_id + 1 + token for token in tokens), f"{field.name} {name}")
+    return groups
+
+
+class _Planner:
+    def __init__(self, recipes: TokenizedRecipes, vocabulary: Vocabulary, least: int) -> None:
+        self.vocabulary, self.least, self.groups = vocabulary, least, list(_groups(vocabulary))
+        values = token_table(recipes, vocabulary)
+        self.steps = values.loc[values["field"] < 0, [*_STEP, "head"]]
+        alike = self.steps.groupby(["recipe", "head"])
+        self.steps = self.steps.assign(first=alike.cumcount() + 1, last=-1 - alike.cumcount(ascending=False))
+        repeats = self.steps[self.steps["first"] == 2].groupby("head").size()
+        self.repeated = repeats.index[repeats >= _LEAST_REPEATED * len(recipes)]
+        self.numbers = values.loc[values["is_number"], [*_STEP, "head", "field", "scaled"]]
+        members = pd.Series(self.groups).explode().astype(int).rename_axis("tokens").reset_index(name="token")
+        tallied = values.merge(members)[[*_STEP, "head", "tokens"]]
+        self.categories = tallied[tallied["tokens"] >= len(vocabulary.operations)].drop_duplicates()
+
+    def plan(self) -> list[Column]:
+        numbers = self._commonest(self.numbers, ["head", "field"], _MOST_NUMBERS)
+        counts = pd.concat([self.steps.assign(tokens=-1), self.categories]).assign(field=-1)
+        tallies = self._commonest(pd.concat([counts, self._amounts()]), ["head", "tokens", "field"], _MOST_TALLIES)
+        placed_numbers = self._commonest(self._placed(self.numbers), ["head", "occurrence", "field"], _MOST_PLACED)
+        placed = self._commonest(self._placed(self._labels), ["head", "occurrence", "tokens"], _MOST_PLACED)
+        neighbours = self._commonest(self._neighbours(), ["head", "tokens", "after"], _MOST_NEIGHBOURS)
+        return [
+            *(self._column(name, row) for row in numbers for name in self._statistics(row)),
+            *(self._column("count" if row["field"] < 0 else "sum", row) for row in tallies),
+            *(self._column("last", row) for row in placed_numbers),
+            *(self._column("count", row) for row in (*placed, *neighbours)),
+        ]
+
+    def _statistics(self, number: dict[str, int]) -> list[str]:
+        """The count tells a missing number from a typical one. The sum of one on a log scale is its plain value."""
+        if number["head"] in self.repeated:
+            return ["last", "highest", "sum", "count"]
+        return ["last", "sum", "count"]
+
+    @cached_property
+    def _labels(self) -> pd.DataFrame:
+        """The steps' single categories, without the groups by word."""
+        return self.categories[np.array(list(map(len, self.groups)))[self.categories["tokens"]] == 1]
+
+    def _amounts(self) -> pd.DataFrame:
+        """Each category of a step with each number of that step, where an operation repeats."""
+        categories = self.categories[self.categories["head"].isin(self.repeated)]
+        pairs = (categories.groupby(_STEP).size() * self.numbers.groupby(_STEP).size()).sum()
+        amounts = categories.sample(frac=min(1, _MOST_PAIRS / max(pairs, 1)), random_state=0).merge(self.numbers)
+        return amounts[amounts.groupby(["tokens", "field"])["scaled"].transform("nunique") >= _LEAST_AMOUNTS]
+
+    def _placed(self, values: pd.DataFrame) -> pd.DataFrame:
+        placed = values[values["head"].isin(self.repeated)].merge(self.steps)
+        from_start = placed[placed["first"] <= _MOST_OCCURRENCE].rename(columns={"first": "occurrence"})
+        return pd.concat([from_start, placed[placed["last"] >= -2].rename(columns={"last": "occurrence"})])
+
+    def _neighbours(self) -> pd.DataFrame:
+        """Each step with the one before: by operation, and within a repeated operation by its first category."""
+        operations = self.steps.assign(tokens=-1, after=self.steps["head"] - FIRST_OPERATION_ID)
+        labels = self._labels[self._labels["head"].isin(self.repeated)].drop_duplicates(_STEP)
+        return pd.concat(
+            own[[*_STEP, "head", "tokens"]].merge(own[[*_STEP, "after"]].assign(step=own["step"] + 1))
+            for own in (operations, labels.assign(after=labels["tokens"]))
+        )
+
+    def _commonest(self, rows: pd.DataFrame, keys: list[str], most: int) -> list[dict[str, int]]:
+        recipes = rows[[*keys, "recipe"]].drop_duplicates().groupby(keys).size()
+        return list(recipes[recipes >= self.least].nlargest(most).index.to_frame().astype(int).to_dict("records"))
+
+    def _column(self, statistic: str, row: dict[str, int]) -> Column:
+        operation = None if row["head"] == CLS_ID else row["head"] - FIRST_OPERATION_ID
+        column: Any = {"statistic": statistic, "operation": operation}
+        column |= {name: list(self.groups[row[name]]) for name in ("tokens", "after") if row.get(name, -1) >= 0}
+        column |= {"occurrence": row["occurrence"]} if "occurrence" in row else {}
+        if row.get("field", -1) >= 0:
+            column["field"], scale = row["field"], self.vocabulary.fields[row["field"]].scale
+            if statistic == "sum" and scale:
+                column |= {"offset": scale.center / scale.spread} | ({"log_spread": scale.spread} if scale.knee else {})
+        return column
