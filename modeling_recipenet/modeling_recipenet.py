@@ -4,6 +4,7 @@ The base model holds every head, and the task classes are views of it. So one fo
 weight is lost by loading and saving through any of them.
 """
 
+from pathlib import Path
 from typing import Any, Self
 
 import torch
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 from transformers.utils import can_return_tuple
 
+from .checksum import add_checksum, is_intact
 from .configuration_recipenet import ABLATIONS, MASKED_STEP, NEXT_STEP, RecipeNetConfig
 from .default_encoder import DefaultEncoder
 from .embeddings import Rarity
@@ -81,6 +83,23 @@ class RecipeNetPreTrainedModel(PreTrainedModel):
             weight.data = weight.data.clone()
         return (model, loaded) if kwargs.get("output_loading_info") else model
 
+    @staticmethod
+    def _load_pretrained_model(model: Any, state_dict: Any, checkpoint_files: Any, *args: Any, **kwargs: Any) -> Any:
+        """The one place that knows the files, whatever the revision, subfolder, variant or shards."""
+        for path in map(Path, checkpoint_files or ()):
+            if path.suffix == ".safetensors" and not is_intact(path):
+                raise damaged(path, "its weights do not match their checksum")
+        return PreTrainedModel._load_pretrained_model(model, state_dict, checkpoint_files, *args, **kwargs)
+
+    def save_pretrained(self, save_directory: Any, is_main_process: bool = True, *args: Any, **kwargs: Any) -> None:
+        """As the base class, with a checksum in each weights file."""
+        super().save_pretrained(save_directory, is_main_process, *args, **kwargs)
+        if self.should_save_on_this_rank(is_main_process):
+            stem = ".".join(filter(None, ["model", kwargs.get("variant")]))
+            shards = list(Path(save_directory).glob(f"{stem}-?????-of-?????.safetensors"))
+            for path in shards or Path(save_directory).glob(f"{stem}.safetensors"):
+                add_checksum(path)
+
     def fit_rarity(self, tokenizer: Any) -> None:
         """Before training on new data: have rare categories stand in for unseen ones more often than common ones."""
         for module in self.modules():
@@ -146,11 +165,9 @@ class RecipeNetModel(RecipeNetPreTrainedModel):
             present = torch.ones_like(input_ids) if attention_mask is None else attention_mask
             layout = Layout.of(self.config, *(tensor.cpu().numpy() for tensor in (input_ids, field_ids, present)))
         layout = layout.to(input_ids.device)
-        ids, fields, numbers, ranks = (t.take(layout.value_index) for t in (input_ids, field_ids, numbers, ranks))
-        fields = fields - FIRST_FIELD
-        return Packed(
-            layout, input_ids.take(layout.head_index), ids, fields, self.first_value_ids[fields], numbers, ranks
-        )
+        ids, fields, numbers, ranks = (t.flatten()[layout.value_index] for t in (input_ids, field_ids, numbers, ranks))
+        heads, fields = input_ids.flatten()[layout.head_index], fields - FIRST_FIELD
+        return Packed(layout, heads, ids, fields, self.first_value_ids[fields], numbers, ranks)
 
     def encode(
         self,

@@ -31,7 +31,7 @@ def step_loss(decoder: Any, batch: Packed, encoded: Encoded, labels: Tensor | No
     if labels is not None:
         if labels.shape != (len(layout.num_steps), layout.length):
             raise RecipeError("The default preset's `labels` are shaped like `input_ids`. Reshape or omit them.")
-        is_scored = is_scored & (labels.take(layout.head_index) != _IGNORED)
+        is_scored = is_scored & (labels.flatten()[layout.head_index] != _IGNORED)
     own = torch.where(is_scored & (batch.head_ids >= FIRST_OPERATION_ID), batch.head_ids - FIRST_OPERATION_ID, _IGNORED)
     end = torch.where(layout.finished, len(decoder.config.operations), _IGNORED)
     next_questions, masked_questions = decoder.questions(batch, encoded)

@@ -5,12 +5,14 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError
 from transformers import TrainingArguments
 from transformers.trainer import OPTIMIZER_NAME, SCHEDULER_NAME, TRAINER_STATE_NAME
 from transformers.trainer_utils import sort_checkpoints
 from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME
 
 from modeling_recipenet import RecipeError
+from modeling_recipenet.checksum import is_intact
 
 from ..disk import sync_files
 
@@ -85,7 +87,12 @@ def is_written(checkpoint: Path) -> bool:
 
 
 def _is_whole(checkpoint: Path) -> bool:
-    return is_written(checkpoint) and all(any(checkpoint.glob(name)) for name in _NEEDED)
+    if not is_written(checkpoint) or not all(any(checkpoint.glob(name)) for name in _NEEDED):
+        return False
+    try:
+        return is_intact(checkpoint / SAFE_WEIGHTS_NAME)  # Trainer reads the weights itself
+    except SafetensorError:
+        return False
 
 
 def _state(checkpoint: Path) -> Any:

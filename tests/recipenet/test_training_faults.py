@@ -83,8 +83,16 @@ def half_delete_the_best(folder):
     (folder / f"checkpoint-{best}/model.safetensors").unlink()
 
 
-@pytest.mark.parametrize("kill", [cut_the_state_short, half_delete_the_latest, half_delete_the_best])
-def test_a_kill_while_checkpoints_are_written_or_deleted_is_resumed_from(folder, assert_resumes, kill):
+def flip_a_bit_of_each(folder):
+    for path in folder.glob("checkpoint-*/model.safetensors"):
+        whole = path.read_bytes()
+        path.write_bytes(whole[:-1] + bytes([whole[-1] ^ 64]))
+
+
+@pytest.mark.parametrize(
+    "kill", [cut_the_state_short, half_delete_the_latest, half_delete_the_best, flip_a_bit_of_each]
+)
+def test_a_run_with_damaged_checkpoints_is_resumed_from(folder, assert_resumes, kill):
     kill(folder)
     assert_resumes()
 
@@ -143,7 +151,7 @@ def test_files_are_on_disk_before_they_count(cli, command, folder, monkeypatch):
         return status.st_ino, status.st_mtime_ns
 
     monkeypatch.setattr(os, "fsync", lambda descriptor: synced.add(identify(os.fstat(descriptor))))
-    watch(Path, "replace", lambda source, _: [source])
+    watch(Path, "replace", lambda source, target: [source] if target.parent == folder else [])
     watch(TrainerState, "save_to_json", lambda _, path: [path.with_name("optimizer.pt")])
     shutil.rmtree(folder / "checkpoint-9")
     cli(*command, folder, "--resume")
