@@ -11,7 +11,6 @@ from typing import TypeVar
 
 from huggingface_hub.errors import StrictDataclassError
 from safetensors import SafetensorError
-from transformers import logging
 
 from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetTokenizer
 from modeling_recipenet.modeling_recipenet import RecipeNetPreTrainedModel
@@ -19,6 +18,7 @@ from modeling_recipenet.stored_format import damaged
 
 from .disk import sync_files, sync_names
 from .hub import download, is_hub_name
+from .isolation import quiet_transformers
 
 CONFIG = "config.json"  # moves in last, so a folder that has it is whole
 REPORT = "report.json"
@@ -150,16 +150,3 @@ def write_errors(folder: Path) -> Iterator[None]:
             f"{folder} could not be written ({cause}). If the disk is full, free some space. "
             "`recipenet train` then goes on with --resume."
         ) from error
-
-
-@contextmanager
-def quiet_transformers() -> Iterator[None]:
-    """No bar for a load or save of milliseconds, and no warning that two checkpoints were saved within a second."""
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
-    previous = logging.set_tqdm_hook(lambda factory, args, kwargs: factory(*args, **kwargs | {"disable": True}))
-    try:
-        yield
-    finally:
-        logging.set_tqdm_hook(previous)
-        logging.set_verbosity(verbosity)

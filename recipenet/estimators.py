@@ -1,6 +1,5 @@
 """RecipeNet for scikit-learn. `X` is a list, a Dataset or any iterable of recipes: dicts, lists of steps, or text."""
 
-import random
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,7 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import torch
 from numpy.typing import NDArray
 from sklearn.base import (
     BaseEstimator,
@@ -29,7 +27,8 @@ from modeling_recipenet.recipe import as_recipes, slots_of
 from modeling_recipenet.spelling import NameIndex, tidy
 from modeling_recipenet.values import is_absent, read_number
 
-from .checkpoints import load_checkpoint, quiet_transformers, save_checkpoint
+from .checkpoints import load_checkpoint, save_checkpoint
+from .isolation import isolated
 from .outcomes.calibration import interval
 from .outcomes.fitting import fit_outcomes
 from .outcomes.model import OutcomeModel
@@ -49,7 +48,7 @@ class _RecipeNetEstimator(BaseEstimator):
         epochs, learning_rate, weight_decay, batch_size: The schedule.
         categorical: Fields whose numbers are labels, such as a tool number.
         init_from: A checkpoint to fine-tune.
-        random_state: The same seed gives the same model.
+        random_state: On a CPU, the same seed gives the same model. Fits in threads take turns.
     """
 
     model_: Any
@@ -110,14 +109,9 @@ class _RecipeNetEstimator(BaseEstimator):
         model, trainer = (
             {name: np.asarray(v).item() for name, v in part.items() if v is not None} for part in (model, trainer)
         )
-        python_state, numpy_state = random.getstate(), np.random.get_state()
-        try:
-            with TemporaryDirectory() as folder, torch.random.fork_rng(), torch.enable_grad(), quiet_transformers():
-                quiet = {"output_dir": folder, "disable_tqdm": True, "save_only_model": True}
-                yield Settings(model=model, trainer=trainer | quiet, init_from=self.init_from)
-        finally:
-            random.setstate(python_state)
-            np.random.set_state(numpy_state)
+        with isolated(), TemporaryDirectory() as folder:
+            quiet = {"output_dir": folder, "disable_tqdm": True, "save_only_model": True}
+            yield Settings(model=model, trainer=trainer | quiet, init_from=self.init_from)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -29,6 +29,8 @@ class MuonWithAdamW(torch.optim.AdamW):
         ]
         betas = (args.adam_beta1, args.adam_beta2)
         super().__init__(groups, args.learning_rate, betas, args.adam_epsilon, args.weight_decay, fused=True)
+        # GradScaler leaves it to a fused optimizer to unscale and to skip an overflow, as only AdamW's half would.
+        self._step_supports_amp_scaling = False
         self.shrinkage = model.config.number_shrinkage
         self.shrunk = [m for m in model.modules() if self.shrinkage and isinstance(m, Totals)]
 
