@@ -18,6 +18,7 @@ from .units import convert, display_unit, is_known_unit, kind_of
 MASK = "[MASK]"
 END = "[END]"
 UNKNOWN = "[UNK]"
+FAILED = "failed"  # in place of a numeric outcome, for a run that gave none
 
 MAX_NUMBER_LENGTH = 80
 MAX_MAGNITUDE = 1e30  # sums and squares of larger numbers overflow
@@ -26,6 +27,13 @@ _NUMBER = r"[-+]?(?:\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?|\d[\d.,]*|[.,]\d+)(?:[e
 _UNIT = r"(?!to |[eE][-+]\d)(?:1/|[^\W\d_]|[°∘˚%℃℉$€£])(?:(?! to )[^,;=()\[\]])*?"
 _SINGLE = re.compile(rf"({_NUMBER}) ?({_UNIT})?")
 _RANGE = re.compile(rf"({_NUMBER}) ?({_UNIT})?(?: ?(?:[-–—~]|\.\.) ?| to )({_NUMBER}) ?({_UNIT})?")
+_QUALIFIER = re.compile(
+    r"(?i)(?:(?P<most><=?|=<|[≤≦⩽]|at most|less than|below|under|up to)"
+    r"|(?P<least>>=?|=>|[≥≧⩾]|at least|more than|greater than|above|over)"
+    r"|[~∼≈]|ca\.?(?= )|ca\.|circa|about|approx(?:\.|imately)?) ?"
+)
+_TOLERANCE = re.compile(rf"\(?({_NUMBER}) ?({_UNIT})? ?(?:±|\+/?-) ?{_NUMBER}\)? ?({_UNIT})?")
+_LAST_DIGITS = re.compile(r"(?<=\d)([.,]\d+)\(\d\d?\)")  # 3.905(2) is 3.905 ± 0.002
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,15})?")
 _TIMES_TEN = re.compile(r"(?<=\d) ?[x×] ?10(\^[-+]?\d+|-\d+|⁻?[⁰¹²³⁴-⁹]+)")
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")  # pandas writes the days
@@ -39,7 +47,8 @@ _GROUPED = {
 }
 _SHOWS_DECIMAL = {
     mark: re.compile(
-        rf"\n[-+−]?(?:(?:0|\d{{4,}}|\d{{1,3}}(?:[{other} '’]\d{{3}})+)[{mark}]\d+|\d+[{mark}](?:\d\d?|\d{{4,}})"
+        rf"\n(?:[<>≤≥~≈]=? ?)?[-+−]?"
+        rf"(?:(?:0|\d{{4,}}|\d{{1,3}}(?:[{other} '’]\d{{3}})+)[{mark}]\d+|\d+[{mark}](?:\d\d?|\d{{4,}})"
         rf"|[1-9]\d{{0,2}}(?:[{other}]\d{{3}}){{2,}})(?![\d.,]|-[^\W\d])"  # not a date, nor 1,4-dioxane
     )
     for mark, other in (".,", ",.")
@@ -50,11 +59,12 @@ _CODE = re.compile(r"\d+(?![CFK]$)[A-Z]+")
 
 
 class Quantity(NamedTuple):
-    """A number or a range, with its unit as written ("" for none)."""
+    """A number or a range, with its unit as written ("" for none). `limit` is "<" for at most, and ">" for at least."""
 
     low: float
     high: float
     unit: str = ""
+    limit: str = ""
 
     def to(self, unit: str) -> float:
         """The number, or the middle of the range, in `unit`. A bare number is taken to be in that unit already."""
@@ -77,13 +87,13 @@ def is_absent(value: Any) -> bool:
 
 
 def parse_quantity(value: Any, decimal: str | None = None) -> Quantity | None:
-    """Read a number, a quantity or a range. Anything else gives None.
+    """Read a number, a quantity, a range or a limit. `82 ± 2` and `~82` are 82. Anything else gives None.
 
     `decimal` is the decimal mark where a file has settled it. Without it a point is decimal, a comma is decimal unless
     it could group thousands, and "1,250" is an error. A `RecipeError` completes the sentence "<the value> ...".
 
     >>> parse_quantity("2,5 bar"), parse_quantity("800-900 °C").to("K"), parse_quantity("argon")
-    (Quantity(low=2.5, high=2.5, unit='bar'), 1123.15, None)
+    (Quantity(low=2.5, high=2.5, unit='bar', limit=''), 1123.15, None)
     """
     if isinstance(value, str):
         return _parse_text(value, decimal) if len(value) <= MAX_NUMBER_LENGTH else None
@@ -118,7 +128,9 @@ def format_number(number: float, unit: str = "") -> str:
 
 def format_quantity(quantity: Quantity) -> float | str:
     """A quantity as a recipe holds it: a plain number if it is one, else text that `parse_quantity` reads back."""
-    low, high, unit = quantity
+    low, high, unit, limit = quantity
+    if limit:
+        return limit + format_number(low, unit)
     if low == high:
         return f"{low:.12g} {unit}" if unit else low
     return f"{low:.12g} to {format_number(high, unit)}"
@@ -188,6 +200,17 @@ def infer_unit(counts: Mapping[Any, int]) -> str | None:
 @lru_cache(maxsize=65536)
 def _parse_text(text: str, decimal: str | None) -> Quantity | None:
     text = _TIMES_TEN.sub(_as_exponent, " ".join(text.replace("−", "-").split()))
+    qualifier = _QUALIFIER.match(text)
+    text = _LAST_DIGITS.sub(r"\1", text[qualifier.end() :] if qualifier else text)
+    if tolerance := _TOLERANCE.fullmatch(text):
+        text = f"{tolerance[1]} {tolerance[2] or tolerance[3] or ''}".rstrip()
+    quantity = _parse_exact(text, decimal)
+    if quantity and qualifier and qualifier.lastgroup:
+        return quantity._replace(limit="<" if qualifier["most"] else ">") if quantity.low == quantity.high else None
+    return quantity
+
+
+def _parse_exact(text: str, decimal: str | None) -> Quantity | None:
     if text.startswith(("$", "€", "£")):
         text = f"{text[1:].lstrip()} {text[0]}"
     if clock := _CLOCK.fullmatch(text):

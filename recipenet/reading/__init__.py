@@ -16,15 +16,16 @@ from typing import TYPE_CHECKING, Any
 from .options import ReadingOptions
 
 if TYPE_CHECKING:
-    from .reader import Reading, read, read_recipes
+    from .reader import Reading, read, read_recipes, read_rows
     from .schema import schema_of
+    from .sources.frames import is_frame
 
-__all__ = ["Reading", "ReadingOptions", "read", "read_recipes", "schema_of"]
+__all__ = ["Reading", "ReadingOptions", "is_frame", "read", "read_recipes", "read_rows", "schema_of"]
 
-_MODULES = {"Reading": "reader", "read": "reader", "read_recipes": "reader", "schema_of": "schema"}
+_MODULES = {"schema_of": "schema", "is_frame": "sources.frames"}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+    return getattr(import_module(f".{_MODULES.get(name, 'reader')}", __name__), name)

@@ -25,14 +25,17 @@ def holds_dates(cells: Cells) -> bool:
     return 2 * sum(isinstance(value, str) and bool(_DATE.fullmatch(value)) for value in sample) > len(sample)
 
 
-def is_dated(column: Column) -> bool:
+def is_calendar(column: Column) -> bool:
     """Whether a column holds dates in any form. A spreadsheet that loses their format leaves days since 1900."""
-    if key(column.name) in ("date", "datetime", "timestamp", "datum") or holds_dates(column.cells):
-        return True
     if column.unit or not _SAYS_WHEN.search(column.name):
-        return False
-    days = parse_plain_numbers(column.cells.as_text().map(lambda text: text.replace(",", ".")).values)
-    return bool(days) and all(36_526 <= day < 54_789 for day in days or ())  # the years 2000 to 2049
+        return holds_dates(column.cells)
+    numbers = parse_plain_numbers(column.cells.as_text().map(lambda text: text.replace(",", ".")).values)
+    # The years 2000 to 2049, in a spreadsheet's days or a computer's seconds.
+    return all(36_526 <= n < 54_789 or 9.4e8 < n < 2.6e9 for n in numbers) if numbers else holds_dates(column.cells)
+
+
+def is_dated(column: Column) -> bool:
+    return key(column.name) in ("date", "datetime", "timestamp", "datum") or is_calendar(column)
 
 
 def read_dates(column: Column, order: str | None) -> Cells:

@@ -207,7 +207,7 @@ def _quantity(column: Column, row: int, value: Any, unit: str, decimal: str | No
     if quantity is None or (not quantity.unit and CLOCK_FORMAT.fullmatch(unit)):
         what = f"a duration in {unit}" if quantity else "a number"
         raise _cell_error(column, row, f"is not {what}, but this field holds numbers", "--categorical or --ignore")
-    return Quantity(quantity.low, quantity.high, _usable(column, row, quantity.unit or unit))
+    return quantity._replace(unit=_usable(column, row, quantity.unit or unit))
 
 
 def _usable(column: Column, row: int, unit: str) -> str:

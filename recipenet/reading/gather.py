@@ -48,7 +48,9 @@ def gather(source: Any, roles: Roles) -> Steps:
         for grid in grids:
             stem = Path(file).stem if is_path(file) else grid.title
             title = stem if len(grids) == 1 else f"{stem}/{grid.title}" if is_folder else grid.title
-            table = replace(find_table(grid, roles.options), title=title, among_others=is_folder or len(grids) > 1)
+            table = replace(
+                find_table(grid, roles.options, roles.by_row), title=title, among_others=is_folder or len(grids) > 1
+            )
             grid.columns.clear()  # the table has its own copy
             release_memory()
             parts.append(layouts.arrange(table, roles))

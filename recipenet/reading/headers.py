@@ -33,7 +33,7 @@ def top_rows(grid: Grid, count: int = _TOP_ROWS) -> list[Row]:
     return [[name or None for name in row] for row in grid.names] + [list(row) for row in zip(*heads, strict=True)]
 
 
-def find_table(grid: Grid, options: ReadingOptions) -> Table:
+def find_table(grid: Grid, options: ReadingOptions, every_row: bool = False) -> Table:
     top = top_rows(grid, _TOP_ROWS + min(options.header_row or 0, 10_000))
     numbers = [i for i, row in enumerate(top) if i < len(grid.names) or any(cell is not None for cell in row)]
     rows = [top[number] for number in numbers]
@@ -59,7 +59,7 @@ def find_table(grid: Grid, options: ReadingOptions) -> Table:
     names, steps = _two_rows(upper, rows[last])
 
     units: Row = [None] * len(names)
-    if last + 1 < len(rows) and _is_units_row(rows[last + 1], rows[last + 2 :]):
+    if not every_row and last + 1 < len(rows) and _is_units_row(rows[last + 1], rows[last + 2 :]):
         last += 1
         units = _spread_units(rows[last], names)
     elif first and _is_units_row(rows[first - 1], rows[last + 1 :]):
@@ -67,7 +67,8 @@ def find_table(grid: Grid, options: ReadingOptions) -> Table:
         units = _spread_units(rows[first], names)
 
     left_out = {grid.where(number): "above the header" for number in numbers[:first] if not grid.names}
-    data = _data_rows(grid, numbers[last] + 1 - len(grid.names), names, left_out)
+    start = numbers[last] + 1 - len(grid.names)
+    data = np.arange(len(grid.columns[0])) if every_row else _data_rows(grid, start, names, left_out)
     table = Table(grid.place, grid.title, [], where_taken(grid.where, data), len(data), left_out)
     for index, (cells, name, step, unit) in enumerate(zip(grid.columns, names, steps, units, strict=True)):
         column = replace(_column(table, cells.take(data), name, step, unit), over_guessed=upper[index] is None)

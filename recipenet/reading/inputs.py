@@ -9,7 +9,7 @@ from modeling_recipenet.errors import nearest_known
 from modeling_recipenet.values import parse_plain_numbers
 
 from .dates import is_dated
-from .names import CONVENTIONS, NOTES, is_unit, key, split_unit
+from .names import CONVENTIONS, GROUPS, NOTES, is_unit, key, split_unit
 from .roles import Roles
 from .schema import Field
 from .steps import Steps
@@ -39,7 +39,7 @@ def why_not_by_name(column: Column) -> str | None:
         return "free notes; pass --categorical to use them"
     if is_dated(column):
         return "dates; pass --time to test on the latest recipes"
-    ids = ("id",) if column.role else (*CONVENTIONS["recipe_id"], *_ROW_NUMBERS)
+    ids = ("id",) if column.role else (*CONVENTIONS["recipe_id"], *GROUPS, *_ROW_NUMBERS)
     if name in (*ids, *CONVENTIONS["group"], *CONVENTIONS["fold"]) and not is_unit(column.unit):
         return "an id; pass --group to keep its recipes together, or --categorical to use it"
     if name == "operation":

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
-from modeling_recipenet.values import MASK, read_number
+from modeling_recipenet.values import FAILED, MASK, read_number
 
-from .dates import holds_dates, read_dates
+from .dates import holds_dates, is_calendar, read_dates
 from .fields import DecimalMarks, is_numeric, read_categories, read_numbers, refuse_fractions
 from .inputs import is_code, is_constant_within_recipes, match_known, why_not_by_content, why_not_by_name
-from .names import matching, no_such_column
+from .names import GROUPS, is_unit, key, matching, no_such_column
 from .options import FLAGS
 from .roles import KEPT_AS_FIELDS, Roles, name_keys
 from .schema import Field, Schema
@@ -19,6 +19,8 @@ from .table import Cells, Column
 
 _LABELS = ("group", "fold", "time", "weight", "finished")
 _UNMEASURED = frozenset(["NA", "na", "n.a.", "N.A.", "?", "tbd", "TBD"])  # no class, unlike "none" or "Na"
+_FAILURES = frozenset(["failed", "fail", "failure"])
+_ENOUGH_GROUPS = 5
 _ONE_A_RECIPE = "A recipe has one {}: correct the cell, or check that the recipes are told apart (--recipe-id)."
 
 
@@ -37,7 +39,18 @@ class Interpretation:
         outcomes = self._outcome_columns(columns)
         labels = {role: found[0] for role in _LABELS if (found := self._label_columns(role, columns, outcomes))}
         self.outcomes = [self._read_outcome(column) for column in outcomes]
-        self.labels = {role: self._read_label(role, column) for role, column in labels.items()}
+        spare = [c for c in roles.unspoken(columns) if not c.role and c not in (*outcomes, *labels.values())]
+        lots = [] if roles.no_group else self._lots(spare)
+        dates = sorted(filter(is_calendar, spare), key=lambda column: -column.cells.filled.sum())
+        labels = {role: found[0] for role, found in (("group", lots), ("time", dates)) if found} | labels
+        self.labels = {}
+        for role, column in list(labels.items()):
+            try:
+                self.labels[role] = self._read_label(role, column)
+            except RecipeError:
+                if role != "time" or roles.flagged(role):
+                    raise
+                del labels[role]  # nobody asked for these dates, so they are left out with the others
         self._role_names.update({role: [column.name] for role, column in labels.items() if role != "finished"})
         self.inputs = self._read_inputs([column for column in columns if column not in (*outcomes, *labels.values())])
 
@@ -88,13 +101,28 @@ class Interpretation:
         found = self._roles.named(role, usable, self._steps.place)
         return found or self._roles.candidates(role, [column for column in usable if column not in outcomes])
 
+    def _lots(self, columns: list[Column]) -> list[Column]:
+        """The lots and papers that several recipes share. The coarsest that leaves enough groups comes first."""
+        counts, steps = {}, self._steps
+        for column in columns:
+            if key(column.name) in GROUPS and not is_unit(column.unit):
+                rows, clash = steps.per_step(column).cells.first_rows(steps.recipe, len(steps.ids))
+                if clash is None and len(column.cells.values) < np.count_nonzero(rows >= 0):
+                    counts[column] = len(column.cells.values)
+        return sorted(counts, key=lambda column: (counts[column] < _ENOUGH_GROUPS, counts[column]))
+
     def _read_outcome(self, column: Column) -> tuple[Column, Field]:
         saved = self._roles.saved["outcomes"] if self._roles.saved else []
         known = next((outcome for outcome in saved if matching(outcome["name"], [column])), None)
-        if not column.cells.values and self._roles.saved is None:
-            raise RecipeError(f"The outcome {quote(column.name)} is empty in {self._steps.place}. Fill it in.")
-        column, field = self._parse(column, known, is_numeric(column) if known is None else False)
-        column = replace(column, cells=column.cells.map(lambda value: None if value in _UNMEASURED else value))
+        cells = column.cells.without(_UNMEASURED)
+        failures = {value for value in cells.values if type(value) is str and value.lower() in _FAILURES}
+        measured = replace(column, cells=cells.without(failures))
+        numeric = known["kind"] == "number" if known else not measured.cells.values or is_numeric(measured)
+        numeric = numeric and column not in self._flagged["categorical"] + self._flagged["lists"]
+        parsed, field = self._parse(column, replace(column, cells=cells) if not numeric else measured, known, numeric)
+        if numeric and failures:
+            parsed = replace(parsed, cells=parsed.cells.or_else(cells.map(lambda v: FAILED if v in failures else None)))
+        column = parsed
         return self._steps.per_recipe(column, _ONE_A_RECIPE.format("value of an outcome")), field | {"level": "recipe"}
 
     def _read_label(self, role: str, column: Column) -> Cells:
@@ -127,9 +155,11 @@ class Interpretation:
         columns = [column for column in columns if column.role not in ("outcomes", *_LABELS)]
         if self._roles.saved is not None:
             pairs = match_known(columns, self._roles, self.left_out)
-            parsed = [(column, *self._parse(column, known, False)) for column, known in pairs]
+            parsed = [(column, *self._parse(column, column, known, False)) for column, known in pairs]
         else:
-            parsed = [(c, *self._parse(c, None, numeric)) for c in columns if (numeric := self._screen(c)) is not None]
+            parsed = [
+                (c, *self._parse(c, c, None, numeric)) for c in columns if (numeric := self._screen(c)) is not None
+            ]
         inputs = [self._at_level(*entry) for entry in parsed]
         seen: dict[tuple[str, str], Column] = {}
         for column, field in inputs:
@@ -152,12 +182,12 @@ class Interpretation:
             return None
         return numeric
 
-    def _parse(self, column: Column, known: Field | None, numeric: bool) -> tuple[Column, Field]:
+    def _parse(self, written: Column, column: Column, known: Field | None, numeric: bool) -> tuple[Column, Field]:
         name, level = (known["name"], known["level"]) if known else (column.name, "")
         kind = known["kind"] if known else "number" if numeric else "category"
-        if column in self._flagged["lists"]:
+        if written in self._flagged["lists"]:
             kind = "list"
-        elif kind == "number" and column in self._flagged["categorical"]:
+        elif kind == "number" and written in self._flagged["categorical"]:
             kind = "category"
         if kind == "number":
             if self._roles.saved and (trained_on := self._roles.saved.get("percentages", {}).get(name)):

@@ -26,6 +26,8 @@ _MAX_HEADER_LENGTH = 200  # longer text is a title, and is not searched for unit
 _NUMBERED = ("id", "no", "nr", "number", "")
 _RECIPE_NOUNS = ("recipe", "run", "experiment", "trial", "sample", "specimen", "wafer", "batch", "lot", "route")
 
+GROUPS = (*(noun + ending for noun in ("lot", "batch", "paper") for ending in (*_NUMBERED, "name", "code")), "doi")
+
 # Best first, as `key` spells them.
 CONVENTIONS: dict[str, tuple[str, ...]] = {
     "recipe_id": (

@@ -21,7 +21,7 @@ class ReadingOptions:
 
     outcomes: Sequence[str] = _many("A measured result, to be predicted.", flag="outcome")
     outcome_table: object = _one("A second file, or a sheet of the same workbook, with the outcomes.", metavar="FILE")
-    group: str | None = _one("The column whose recipes must stay on one side of a split, such as a lot.")
+    group: str | None = _one("The column whose recipes must stay on one side of a split, such as a lot, or none.")
     fold: str | None = _one(
         "The column that gives each recipe's cross-validation fold, or a count of folds.",
         flag="folds",

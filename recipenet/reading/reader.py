@@ -82,10 +82,18 @@ def read_recipes(source: Any, **options: Any) -> list[dict[str, Any]]:
     return read(source, ReadingOptions(**options)).recipes
 
 
-@without_garbage_collection()
 def read(source: Any, options: ReadingOptions | None = None, saved: Mapping[str, Any] | None = None) -> Reading:
     """Read `source`. With `saved`, the `schema` of an earlier reading, read it as that one was read."""
-    roles = Roles(options or ReadingOptions(), cast(Schema | None, saved))
+    return _read(source, Roles(options or ReadingOptions(), cast(Schema | None, saved)))
+
+
+def read_rows(frame: Any, options: ReadingOptions | None = None, saved: Mapping[str, Any] | None = None) -> Reading:
+    """As `read`, but each row of a data frame gives one recipe, in order, even if it is empty or repeats another."""
+    return _read(frame, Roles(options or ReadingOptions(), cast(Schema | None, saved), by_row=True))
+
+
+@without_garbage_collection()
+def _read(source: Any, roles: Roles) -> Reading:
     steps = gather(source, roles)
     lengths = np.bincount(steps.recipe, minlength=len(steps.ids))
     check_limit("steps in one recipe", int(lengths.max()), f"The recipe at {steps.where_recipe(int(lengths.argmax()))}")

@@ -16,13 +16,15 @@ _OF_A_RECIPE = ("outcomes", "group", "fold", "time", "weight")
 
 
 class Roles:
-    def __init__(self, options: ReadingOptions, saved: Schema | None) -> None:
+    def __init__(self, options: ReadingOptions, saved: Schema | None, by_row: bool = False) -> None:
         for option in fields(options):
             value, choices = getattr(options, option.name), option.metadata.get("choices")
             if choices and value is not None and value not in choices:
                 raise RecipeError(f"{FLAGS[option.name]} is {quote(value)}. Choose {' or '.join(map(quote, choices))}.")
         self.options = options
         self.saved = saved
+        self.by_row = by_row  # each row is a recipe, whatever it holds
+        self.no_group = key(str(options.group)) == "none" and options.group is not None
 
     def flagged(self, role: str) -> list[str]:
         names = self.options.fold_column if role == "fold" else getattr(self.options, role)
@@ -63,17 +65,24 @@ class Roles:
         for name in self.flagged(role) or self.remembered(role):
             if (column := find(name, columns)) is not None:
                 found.append(column)
+            elif role == "group" and self.no_group:
+                break
             elif self.flagged(role) and not name_keys([name]) <= name_keys(self.remembered(role)):
                 raise no_such_column(place, name, FLAGS[role], columns, advice)
         return list(dict.fromkeys(found))
 
     def candidates(self, role: str, columns: Sequence[Column]) -> list[Column]:
         """The columns that convention suggests, unless they have been given another use."""
-        if role not in CONVENTIONS:
+        if role not in CONVENTIONS or (role == "group" and self.no_group):
             return []
         others = ("recipe_id", "step", "operation") + (("time", "weight") if role != "step" else ())
         taken = self._spoken_for | name_keys(name for other in others if other != role for name in self.flagged(other))
         return [column for column in conventional(role, columns) if key(column.name) not in taken]
+
+    def unspoken(self, columns: Sequence[Column]) -> list[Column]:
+        """The columns that neither a flag nor the saved model has a use for."""
+        taken = self._spoken_for | name_keys(self.flagged("fold") + self.flagged("weight"))
+        return [column for column in columns if key(column.name) not in taken]
 
     def all_for(self, role: str, columns: Sequence[Column], place: str) -> list[Column]:
         return self.named(role, columns, place) or self.candidates(role, columns)

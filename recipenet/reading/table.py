@@ -166,6 +166,11 @@ class Cells:
     def map(self, function: Callable[[Any], Any]) -> Self:
         return self.recode([function(value) for value in self.values])
 
+    def or_else(self, other: "Cells") -> "Cells":
+        """With the cells of `other` in place of the empty ones."""
+        rows = np.arange(len(self))
+        return Cells.concat([self, other]).take(np.where(self.filled, rows, rows + len(rows)))
+
     def as_text(self) -> Self:
         return self if isinstance(self.values, Texts) or set(map(type, self.values)) <= {str} else self.map(tidy)
 

@@ -7,7 +7,7 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from modeling_recipenet.values import MASK, read_number
+from modeling_recipenet.values import FAILED, MASK, read_number
 
 from ..console import table
 from ..reading import Reading
@@ -55,7 +55,7 @@ def _collect(entries: Iterable[Mapping[str, Any]]) -> defaultdict[str, Counter[A
 def _describe(field: Mapping[str, str], counts: Counter[Any]) -> tuple[str, str, str, str]:
     del counts[MASK]
     if field["kind"] == "number":
-        numbers = [read_number(value, field["unit"]) for value in counts]
+        numbers = [read_number(value, field["unit"]) for value in counts if value != FAILED]
         span = " to ".join(f"{number:.7g}" for number in sorted({min(numbers), max(numbers)})) if numbers else ""
     else:
         span = ", ".join(name for name, _ in counts.most_common(_SHOWN_CATEGORIES))

@@ -90,6 +90,14 @@ UNITS += ["Hz", "Pa", "mbar", "W", "sccm", "rad", "°", "dB", "dBm", "dBW", "Np"
         ("5 MA", "mA", 5),
         ("500 PA", "mbar", 5),
         ("5 mNm", "N·m", 0.005),
+        ("82 ± 2", "", 82),
+        ("82 +/- 2 %", "%", 82),
+        ("(1.5 ± 0.1) h", "min", 90),
+        ("80 °C ± 5 K", "°C", 80),
+        ("3.905(2) Å", "nm", 0.3905),
+        ("~80", "°C", 80),
+        ("ca. 2 h", "min", 120),
+        ("<0.05 %", "ppm", 500),
     ],
 )
 def test_values_are_read_as_people_mean_them(value, unit, number):
@@ -97,7 +105,15 @@ def test_values_are_read_as_people_mean_them(value, unit, number):
 
 
 @pytest.mark.parametrize(
-    "value", ["argon", "2024-01-31", "1,4-dioxane", "Li2CO3", "9**9**9 K", "1:10", "inf", "1 ½", True]
+    ("text", "written"), [("<0.05", "<0.05"), ("≤ 0,05 %", "<0.05 %"), ("at most 5 h", "<5 h"), (">=99.9%", ">99.9 %")]
+)
+def test_a_limit_survives_reading(text, written):
+    quantity = parse_quantity(text)
+    assert (quantity.limit, format_quantity(quantity), parse_quantity(written)) == (written[0], written, quantity)
+
+
+@pytest.mark.parametrize(
+    "value", ["<100>", "Ca2", "argon", "2024-01-31", "1,4-dioxane", "Li2CO3", "9**9**9 K", "1:10", "inf", "1 ½", True]
 )
 def test_words_dates_and_formulas_are_not_numbers(value):
     assert parse_quantity(value) is None
@@ -192,9 +208,9 @@ def test_what_is_written_reads_back():
     for _ in range(4000):
         low, high = sorted(float(f"{rng.randint(-9999, 9999)}e{rng.randint(-20, 20)}") for _ in range(2))
         unit = rng.choice([*UNITS, "", "1/min", "s-1", "°C/min", "W m-1 K-1", "mg/tablet"])
-        assert parse_quantity(format_number(low, unit)) == (low, low, unit)
+        assert parse_quantity(format_number(low, unit)) == Quantity(low, low, unit)
         assert read_number(format_number(low, unit), unit) == low
-        assert parse_quantity(format_quantity(Quantity(low, high, unit))) == (low, high, unit)
+        assert parse_quantity(format_quantity(Quantity(low, high, unit))) == Quantity(low, high, unit)
 
 
 @pytest.mark.parametrize("decimal", [None, ".", ","])
@@ -204,7 +220,7 @@ def test_the_fast_path_agrees_with_the_parser(decimal):
         text = "".join(rng.choices("0123456789.,-+e_ ", k=rng.randint(1, 6)))
         if numbers := parse_plain_numbers([text], decimal):
             agreed += 1
-            assert parse_quantity(text, decimal) == (numbers[0], numbers[0], ""), text
+            assert parse_quantity(text, decimal) == Quantity(numbers[0], numbers[0]), text
     assert agreed > 500
 
 

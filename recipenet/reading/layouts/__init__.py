@@ -24,7 +24,8 @@ def arrange(table: Table, roles: Roles) -> Steps:
     table = replace(table, columns=_distinct(roles.drop_ignored(table.columns, left_out), table), left_out=left_out)
     if not table.columns:
         raise RecipeError(f"{table.place} has no named column left to read. Check --header-row and --ignore.")
-    name = roles.options.layout or next((name for name in _LAYOUTS if _LAYOUTS[name].recognises(table, roles)), None)
+    name = "row-per-recipe" if roles.by_row else roles.options.layout
+    name = name or next((name for name in _LAYOUTS if _LAYOUTS[name].recognises(table, roles)), None)
     if name is None:
         names = ", ".join(quote(column.name) for column in table.columns[:8])
         raise RecipeError(

@@ -113,9 +113,7 @@ def _split_names(names: Column, values: Column) -> tuple[Cells, Column]:
     fields = headers.recode([name for name, _ in split])
     fields = fields.map(field_spelling(dict(zip(fields.values, fields.counts(), strict=True))).get)
     if any(unit for _, unit in split):
-        own, rows = values.row_units(), np.arange(len(headers))
-        either = Cells.concat([own, headers.recode([unit or None for _, unit in split])])
-        values = replace(values, units=either.take(np.where(own.filled, rows, rows + len(rows))))
+        values = replace(values, units=values.row_units().or_else(headers.recode([unit or None for _, unit in split])))
     return fields, values
 
 

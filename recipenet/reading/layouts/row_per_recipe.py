@@ -74,7 +74,7 @@ def arrange(table: Table, roles: Roles) -> Steps:
     named = {} if slots or roles.pick("operation", table.columns, table.place) else _by_operation(table, roles)
     slots = slots or named
     rest = replace(table, columns=[column for column in table.columns if column not in slots])
-    id_columns = find_id_columns(rest, roles, [])
+    id_columns = [] if roles.by_row else find_id_columns(rest, roles, [])
     recipe, ids = read_ids(rest, id_columns, fill_down=False)
     if not id_columns:
         ids = [f"{table.title}/{row + 1}" if table.among_others else str(row + 1) for row in range(table.length)]

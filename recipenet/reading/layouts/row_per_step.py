@@ -7,6 +7,7 @@ import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
 
+from ..dates import is_calendar
 from ..roles import Roles
 from ..row_keys import Order, find_id_columns, find_timestamps, first_repeat, number_rows, read_ids, read_order
 from ..steps import Steps
@@ -83,6 +84,8 @@ def other_columns(
         used.append(order.column)
     rest = [column for column in table.columns if column not in used]
     second = [column for role in ("group", "time") for column in roles.covered(role, table.columns) if column in used]
+    if order and order.column in used and order.column not in second and is_calendar(order.column):
+        second.append(replace(order.column, role="time"))
     named = [replace(operation, name="operation", role="operation", level="step")] if operation else []
     return [*named, *rest, *second]
 

@@ -15,7 +15,7 @@ from modeling_recipenet.errors import RecipeError, quote
 from ..limits import check_limit
 from ..options import ReadingOptions
 from .delimited import load_delimited
-from .frames import from_dataset, from_frame, load_parquet
+from .frames import as_pandas, from_dataset, from_frame, is_frame, load_parquet
 from .grid import Documents, Grid, unreadable
 from .json_data import from_entries, from_json, load_json
 from .text import Text
@@ -46,8 +46,8 @@ def load(source: Any, options: ReadingOptions) -> list[Grid] | Documents:
     """One file or object. Only a workbook gives several grids."""
     if is_path(source):
         return _load_file(Path(source).expanduser(), options)
-    if isinstance(source, pd.DataFrame):
-        return from_frame(source, "the DataFrame", "1")
+    if is_frame(source):
+        return from_frame(as_pandas(source), "the DataFrame", "1")
     if hasattr(source, "features") and hasattr(source, "to_pandas"):  # a Dataset, whose package is slow to import
         return from_dataset(source)
     if isinstance(source, Mapping) and any(hasattr(split, "features") for split in source.values()):

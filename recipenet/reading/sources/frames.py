@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -18,6 +19,20 @@ from ..table import Cells, Where
 from .grid import Documents, Grid, cells_of, is_recipe, numbered, unreadable
 
 _RECIPES_AT_ONCE = 1000
+
+
+def is_frame(source: Any) -> bool:
+    """Whether this is a data frame: of pandas, Polars, Arrow, DuckDB or any other library that Narwhals knows."""
+    if isinstance(source, pd.DataFrame):  # whose names may repeat, which Narwhals refuses
+        return True
+    return isinstance(nw.from_native(source, pass_through=True), nw.DataFrame | nw.LazyFrame)
+
+
+def as_pandas(source: Any) -> pd.DataFrame:
+    if isinstance(source, pd.DataFrame):
+        return source
+    frame = nw.from_native(source)
+    return (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_pandas()
 
 
 def load_parquet(path: Path) -> list[Grid] | Documents:

@@ -120,13 +120,14 @@ def test_ids_prose_and_dates_are_left_out_with_the_reason():
             "line": rows,
             "what happened": [f"the lid of pot {row} stuck" for row in rows],
             "made": "2024-01-31",
+            "shipped": "2024-02-28",
             "load": [row * 1.5 for row in rows],
         }
     )
     reading = read(frame)
     assert [field["name"] for field in reading.schema["fields"]] == ["operation", "load"]
     reasons = {name: why.split(";")[0].split(",")[0] for name, why in reading.left_out.items()}
-    assert reasons == {"serial": "an id", "line": "a running number", "what happened": "free notes", "made": "dates"}
+    assert reasons == {"serial": "an id", "line": "a running number", "what happened": "free notes", "shipped": "dates"}
     assert read_recipes(frame, categorical="serial")[0]["fields"] == {"serial": "S-0"}
 
 

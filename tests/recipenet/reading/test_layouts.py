@@ -114,22 +114,26 @@ TABLES = {
 }
 
 
+def undated(recipes):
+    return [{key: value for key, value in recipe.items() if key != "time"} for recipe in recipes]
+
+
 @pytest.mark.parametrize("table", TABLES)
 def test_every_layout_gives_the_same_recipes(write, table):
-    assert read_recipes(write(TABLES[table]), outcomes=["Yield"]) == RECIPES
+    assert undated(read_recipes(write(TABLES[table]), outcomes=["Yield"])) == RECIPES
 
 
 @pytest.mark.parametrize("table", TABLES)
 def test_a_model_trained_on_one_layout_reads_the_others(write, table):
     saved = json.loads(json.dumps(read(RECIPES).schema))
-    assert read(write(TABLES[table]), saved=saved).recipes == RECIPES
+    assert undated(read(write(TABLES[table]), saved=saved)) == RECIPES
 
 
 @pytest.mark.parametrize("table", TABLES)
 def test_a_frame_reads_as_its_file(write, table):
     header = [0, 1] if table in ("two header rows", "operations above names above units") else 0
     frame = pd.read_csv(write(TABLES[table]), header=header, dtype=str)
-    assert read_recipes(frame, outcomes="yield") == RECIPES
+    assert undated(read_recipes(frame, outcomes="yield")) == RECIPES
 
 
 @pytest.mark.parametrize(
