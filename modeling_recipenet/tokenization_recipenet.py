@@ -1,6 +1,7 @@
 """The recipe tokenizer."""
 
 import json
+import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -85,9 +86,13 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
         if is_columns(text):  # as `Dataset.map` gives a batch
             text = rows_of(text)
         single = is_one_recipe(text)
-        if return_tensors and not padding and not single and not isinstance(text, list):
-            # A pipeline passes any other collection on as one input, and keeps only the first answer.
-            raise RecipeError(f"Give these recipes as a list, not as a {type(text).__name__}, or pass padding=True.")
+        if not single and sys._getframe(1).f_globals.get("__name__", "").startswith("transformers.pipelines."):
+            # A pipeline passes on as one input whatever it does not know as many, and keeps only the first answer.
+            # No argument tells its call from a user's own batch.
+            raise RecipeError(
+                "A pipeline would answer only the first of these recipes. Give them as a list, with one recipe in "
+                "each entry: list(recipes)."
+            )
         tokens, lengths = self.encoders[strict]([text] if single else text)
         if not add_special_tokens:  # the fill-mask pipeline looks its `targets` up this way
             tokens, lengths = tokens[tokens["input_ids"] != CLS_ID], lengths - 1
