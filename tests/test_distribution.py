@@ -23,6 +23,27 @@ print(json.dumps([
 ]))
 """
 
+USE_SHIPPED = """
+import sys
+from transformers import AutoModel, AutoTokenizer
+for auto in AutoTokenizer, AutoModel:
+    auto.from_pretrained("model_cards/recipenet-solgel", trust_remote_code=True).save_pretrained(sys.argv[1])
+"""
+
+
+def snippet_of(folder):
+    [snippet] = re.findall(r"```python\n(.*?)```", (folder / "README.md").read_text("utf-8"), re.DOTALL)
+    return snippet
+
+
+def test_a_visitor_loads_a_shipped_model_in_a_checkout(run, root, tmp_path):
+    snippets = "".join(map(snippet_of, root.glob("model_cards/recipenet-*")))
+    assert run("-c", USE_SHIPPED + snippets, tmp_path).count("[{'label'") == 2
+    for name in "config.json", "tokenizer_config.json":  # what is saved from it stands alone
+        modules = re.findall(r"(\w+)\.RecipeNet", (tmp_path / name).read_text())
+        assert modules
+        assert all((tmp_path / f"{module}.py").exists() for module in modules)
+
 
 def test_a_checkpoint_needs_only_torch_transformers_and_pint(step_folder, tmp_path):
     python = environment_with(tmp_path / "bare", requirements("torch", "transformers", "pint")) / "python"
@@ -31,8 +52,7 @@ def test_a_checkpoint_needs_only_torch_transformers_and_pint(step_folder, tmp_pa
     assert pooled == pytest.approx(features, abs=1e-5)
     assert following["label"] == filled["token_str"]
 
-    [snippet] = re.findall(r"```python\n(.*?)```", (step_folder / "README.md").read_text(), re.DOTALL)
-    assert "'label'" in subprocess.check_output([python, "-c", snippet], cwd=step_folder, text=True)
+    assert "'label'" in subprocess.check_output([python, "-c", snippet_of(step_folder)], cwd=step_folder, text=True)
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
@@ -67,4 +87,6 @@ def test_the_installed_command_works_offline_outside_the_checkout(run, root, tmp
     assert (tmp_path / ("runs/sheet/report.html" if source == "wheel" else "runs/simulated/README.md")).exists()
     if source == "wheel":
         asked = [scripts / "recipenet", "next", "solgel", "Mixing -> Drying: temperature=120 °C"]
+        assert "Heating" in subprocess.check_output(asked, cwd=tmp_path, text=True)
+        asked = [scripts / "python", "-I", "-c", snippet_of(root / "model_cards/recipenet-solgel")]
         assert "Heating" in subprocess.check_output(asked, cwd=tmp_path, text=True)

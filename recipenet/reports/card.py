@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from ..data_sets import DataSet
 
 _TAGS = ["recipenet", "recipes"]
+_SOURCE = re.compile(r'model=(?:"\."|files\("model_cards"\) / "[\w-]+"),')  # in the snippet
+_FINDS_SHIPPED = "from importlib.resources import files  # the model comes with RecipeNet, so install that\n\n"
 
 
 def model_card(model: RecipeNetPreTrainedModel, tokenizer: RecipeNetTokenizer, report: dict[str, Any] | None) -> str:
@@ -77,7 +79,13 @@ def with_examples(
 
 def with_name(card: str, repository: str) -> str:
     """The card with its snippet loading from the Hub."""
-    return card.replace('model=".",', f'model="{repository}",')
+    return _SOURCE.sub(f'model="{repository}",', card.replace(_FINDS_SHIPPED, ""))
+
+
+def with_shipped_name(card: str, folder: str) -> str:
+    """The card with its snippet loading the package's copy, wherever it is run."""
+    card = card.replace(_FINDS_SHIPPED, "").replace("from transformers", f"{_FINDS_SHIPPED}from transformers", 1)
+    return _SOURCE.sub(f'model=files("model_cards") / "{folder}",', card)
 
 
 def data_card(repository: str, data: "DataSet", paths: Mapping[str, str]) -> str:

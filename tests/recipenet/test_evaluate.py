@@ -121,6 +121,7 @@ def test_a_shipped_model_is_small_and_gives_its_cards_outputs(name):
     assert sizes.keys() == {
         "README.md",
         "config.json",
+        "installed_code.py",
         "model.safetensors",
         "recipe_vocabulary.json",
         "tokenizer_config.json",
