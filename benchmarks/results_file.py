@@ -15,6 +15,7 @@ import torch
 from filelock import FileLock
 
 from recipenet import __version__
+from recipenet.disk import whole_files
 
 FOLDER = Path(__file__).parent / "results"
 _PACKAGES = {"torch", "transformers", "lightgbm", "catboost", "scikit-learn", "xgboost", "xgboost-cpu"}
@@ -45,9 +46,8 @@ class Results:
         print(key, value, flush=True)
         with FileLock(Path(gettempdir(), f"recipenet-results-{self.path.stem}.lock")):
             self.stored = _with_cell(self._read(), key, value)
-            staged = self.path.with_suffix(".part")
-            staged.write_text(json.dumps(self.stored, indent=1) + "\n")
-            staged.replace(self.path)
+            with whole_files(self.path.parent) as new:
+                (new / self.path.name).write_text(json.dumps(self.stored, indent=1) + "\n")
         self._replaces_file = False
 
     def _read(self) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetTokenizer
 from modeling_recipenet.modeling_recipenet import RecipeNetPreTrainedModel
 from modeling_recipenet.stored_format import damaged
 
-from .disk import sync_files, sync_names
+from .disk import LOCK, STAGING, locked, sync_names, whole_files
 from .hub import download, is_hub_name
 from .isolation import quiet_transformers
 
@@ -24,9 +24,9 @@ CONFIG = "config.json"  # moves in last, so a folder that has it is whole
 REPORT = "report.json"
 PAGE = "report.html"
 CARD = "README.md"
-STAGING = ".saving-"  # begins the name of the folder that a save is prepared in
 _SPARE = "whole"
-_OF_A_MODEL = ("model.safetensors", "recipe_vocabulary.json", "checkpoint-*", "scoring-*")
+_WEIGHTS = "model.safetensors"
+_OF_A_MODEL = (_WEIGHTS, "recipe_vocabulary.json", "checkpoint-*", "scoring-*")
 
 Model = TypeVar("Model", bound=RecipeNetPreTrainedModel)
 
@@ -41,8 +41,8 @@ def find_checkpoint(name: str | Path) -> Path | str:
     """A model's folder, or its name on the Hub. A folder of the user's own goes before a shipped name."""
     if Path(name, CONFIG).is_file():
         return Path(name)
-    if spares := list(Path(name).glob(f"{STAGING}*/{_SPARE}/*")):  # a save was cut short among its moves
-        return max(spares, key=lambda spare: spare.stat().st_mtime_ns)
+    if spares := list(Path(name).glob(f"{STAGING}*/{_SPARE}/*/{CONFIG}")):  # a save was cut short among its moves
+        return max(spares, key=lambda spare: spare.stat().st_mtime_ns).parent
     if any(path for pattern in _OF_A_MODEL for path in Path(name).glob(pattern)):  # no shipped model may stand in
         raise RecipeError(
             f"{name} is incomplete: it has no config.json. Finish its training with --resume, or copy it again."
@@ -104,39 +104,36 @@ def save_checkpoint(
     Nothing in the folder changes until all of it has been written. Wherever this is cut short, `find_checkpoint` finds
     the earlier model whole, or this one.
     """
-    if not overwrite and any(not path.name.startswith(STAGING) for path in folder.glob("*")):
-        raise RecipeError(f"{folder} is not empty. Choose another folder, or pass overwrite=True.")
-    folder.mkdir(parents=True, exist_ok=True)
-    staging = Path(mkdtemp(prefix=STAGING, dir=folder))
-    new = staging / "new"
-    weights = new / "model.safetensors"
-    try:
-        with write_errors(folder), quiet_transformers():
+    with locked(folder):
+        if not overwrite and any(not path.name.startswith((STAGING, LOCK)) for path in folder.iterdir()):
+            raise RecipeError(f"{folder} is not empty. Choose another folder, or pass overwrite=True.")
+        with write_errors(folder), quiet_transformers(), whole_files(folder, last=CONFIG) as new:
             model.save_pretrained(new)
             tokenizer.save_pretrained(new)
             for name, text in texts.items():
                 (new / name).write_text(text, encoding="utf-8")
-            shutil.copymode(new / CONFIG, weights)  # which is written owner-only
-            # Several files cannot move at once, so a spare copy stands in while they do.
-            spare = shutil.copytree(new, staging / "copy" / folder.resolve().name)
-            sync_files([*new.iterdir(), *spare.iterdir()])
-            sync_names(spare)
-            spare.parent.rename(staging / _SPARE)
-            sync_names(staging)
-    except BaseException:
-        shutil.rmtree(staging)
-        raise
+            shutil.copymode(new / CONFIG, new / _WEIGHTS)  # which may be written owner-only
+            _keep_spare(new, folder)
+            (folder / CONFIG).unlink(missing_ok=True)
+            are_same = filecmp.cmpfiles(new, folder, [_WEIGHTS], shallow=False)[0]
+            if (folder / REPORT).exists() and not are_same:  # old figures must not stand beside new weights
+                for name in PAGE, CARD, REPORT:
+                    (folder / name).unlink(missing_ok=True)
+        for path in list(folder.glob(f"{STAGING}*")):
+            shutil.rmtree(path)
 
-    (folder / CONFIG).unlink(missing_ok=True)
-    are_same = filecmp.cmpfiles(new, folder, [weights.name], shallow=False)[0]
-    if (folder / REPORT).exists() and not are_same:  # an earlier run's figures must not stand beside new weights
-        for name in PAGE, CARD, REPORT:
-            (folder / name).unlink(missing_ok=True)
-    for path in sorted(new.iterdir(), key=lambda path: path.name == CONFIG):
-        path.replace(folder / path.name)
-    sync_names(folder)
-    for path in list(folder.glob(f"{STAGING}*")):
-        shutil.rmtree(path)
+
+def _keep_spare(new: Path, folder: Path) -> None:
+    """Several files cannot move at once, so a copy stands in while they do."""
+    place = Path(mkdtemp(prefix=STAGING, dir=folder))
+    try:
+        with whole_files(place / _SPARE / folder.resolve().name, last=CONFIG) as spare:
+            shutil.copytree(new, spare, dirs_exist_ok=True)
+    except BaseException:
+        shutil.rmtree(place)
+        raise
+    for parent in place / _SPARE, place, folder:
+        sync_names(parent)
 
 
 @contextmanager

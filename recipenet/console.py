@@ -20,8 +20,11 @@ def table(title: str, headers: Iterable[str], rows: Iterable[Iterable[str]]) -> 
 def plain(text: str) -> Text:
     """A user's text as it is: never markup, never a terminal code, and printable in any locale."""
     encoding = sys.stdout.encoding or "utf-8"
-    visible = "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
-    return Text(visible.encode(encoding, "backslashreplace").decode(encoding))
+    return Text(visible(text).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def visible(text: str) -> str:
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
 def quiet_libraries() -> None:

@@ -33,15 +33,17 @@ def download(name: str, kind: str, patterns: list[str] | None = None) -> Path:
 
 
 @contextmanager
-def hub_errors(failure: str) -> Iterator[None]:
-    """Whatever the Hub or the network answers becomes a message."""
+def hub_errors(failure: str, if_unpaid: str = "") -> Iterator[None]:
+    """Whatever the Hub or the network answers becomes a message. `if_unpaid` is the advice for a call for payment."""
     try:
         yield
     except RecipeError:
         raise
     # The client wraps a failed transfer in RuntimeError, and a rejected card in ValueError.
     except (httpx.HTTPError, OSError, RuntimeError, ValueError, RevisionResolutionError) as error:
-        if isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403):
+        if isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 402, 403):
             said = f" ({error.server_message})" if error.server_message else ""
+            if error.response.status_code == 402:
+                raise RecipeError(f"{failure}: the Hub asks for a paid plan{said}. {if_unpaid}".strip()) from None
             raise RecipeError(f"{failure}: the Hub refused the token{said}. {LOG_IN}") from None
         raise RecipeError(f"{failure}: {' '.join(str(error).split()).rstrip('.')}.") from None

@@ -21,6 +21,7 @@ class Repo:
     private: bool
     revisions: dict = field(default_factory=lambda: {"0" * 40: {".gitattributes": b""}})
     messages: list = field(default_factory=list)
+    is_protected: bool = False  # a Space whose files are private and whose page is not
 
     def at(self, revision="main"):
         sha = list(self.revisions)[-1] if revision in (None, "main") else revision
@@ -37,6 +38,7 @@ class Hub(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repos, self.large_files, self.requests = {}, {}, []
         self.is_full = False  # then commits fail
+        self.is_paid = True  # else no Space can be made
         self.environment = {
             "HF_ENDPOINT": self.url,
             "HF_TOKEN": TOKEN,
@@ -98,6 +100,8 @@ class _Handler(BaseHTTPRequestHandler):
     def create(self):
         asked = json.loads(self.body)
         kind, name = asked.get("type") or "model", f"{asked['organization'] or 'owner'}/{asked['name']}"
+        if kind == "space" and not self.server.is_paid:
+            return self.send({"error": "Hosting Gradio Spaces requires a subscription"}, 402)
         status = 409 if (kind, name) in self.server.repos else 200
         self.server.repos.setdefault((kind, name), Repo(asked.get("visibility") == "private"))
         self.send({"url": f"{self.server.url}/{'' if kind == 'model' else f'{kind}s/'}{name}"}, status)
@@ -110,6 +114,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send({})
 
     def info(self, revision):
+        if self.query.get("expand") == ["visibility"]:
+            visibility = "protected" if self.repo.is_protected else "private" if self.repo.private else "public"
+            return self.send({"id": self.name, "visibility": visibility})
         sha, files = self.repo.at(revision)
         siblings = [{"rfilename": path} for path in files]
         self.send({"id": self.name, "sha": sha, "private": self.repo.private, "siblings": siblings})

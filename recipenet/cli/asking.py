@@ -11,7 +11,7 @@ from difflib import get_close_matches
 from itertools import islice, tee
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..output import json_list, print_whole
+from ..output import json_list, print_whole, stdout_needs_ascii
 from .reading_flags import add_reading_flags, reading_options
 
 if TYPE_CHECKING:
@@ -135,10 +135,6 @@ def print_line(text: str) -> None:
 
 def print_json(answers: Iterable[Any]) -> None:
     print_whole(json_list(map(_jsonable, answers), ensure_ascii=stdout_needs_ascii()))
-
-
-def stdout_needs_ascii() -> bool:
-    return "utf" not in (sys.stdout.encoding or "").lower()
 
 
 def _jsonable(value: Any) -> Any:

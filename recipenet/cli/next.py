@@ -1,7 +1,7 @@
 """`recipenet next`: the likely next steps with their conditions, or whole endings."""
 
-from ..output import print_whole
-from .asking import Asking, line_text, new_parser, print_json
+from ..output import print_data
+from .asking import Asking, new_parser, print_json
 
 
 def run(argv: list[str]) -> None:
@@ -15,14 +15,15 @@ def run(argv: list[str]) -> None:
     from modeling_recipenet import format_recipe
 
     from ..assistant.tables import suggestion_rows
+    from ..console import visible
 
     asking = Asking(arguments, "complete" if arguments.complete else "next_step")
     if arguments.complete:
         endings = asking.answers(asking.assistant.complete, arguments.count, arguments.seed)
         if arguments.json:
             return print_json({"id": name, "endings": found} for name, _, found in endings)
-        return print_whole(  # a line each, to be given to another command as it is
-            line_text(format_recipe(recipe) if asking.is_typed else f"{name}  {format_recipe(recipe)}")
+        return print_data(  # a line each, to be given to another command as it is
+            visible(format_recipe(recipe) if asking.is_typed else f"{name}  {format_recipe(recipe)}") + "\n"
             for name, _, found in endings
             for recipe in found
         )

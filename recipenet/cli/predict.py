@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..output import print_whole
 from .reading_flags import add_reading_flags, reading_options
 
 if TYPE_CHECKING:
@@ -36,7 +35,7 @@ def run(argv: list[str]) -> None:
     from modeling_recipenet.errors import quote
 
     from ..console import quiet_libraries
-    from ..outcomes.export import as_csv, as_json, check_destination, write_tables
+    from ..outcomes.export import check_destination, print_tables, write_tables
     from ..outcomes.model import OUTSIDE, OutcomeModel
     from ..reading import read
     from ..reports.reading import left_out_table
@@ -52,7 +51,7 @@ def run(argv: list[str]) -> None:
         print(f"The file has no column for {', '.join(map(quote, reading.missing))}.", file=sys.stderr)
     tables, outside = model.predict_reading(reading, arguments.level), 0
     if not arguments.output:
-        print_whole(as_json(tables) if arguments.json else as_csv(tables))
+        print_tables(tables, arguments.json)
         return
 
     def counted(table: "DataFrame") -> "DataFrame":
@@ -61,5 +60,5 @@ def run(argv: list[str]) -> None:
         return table
 
     check_destination(arguments.output, arguments.overwrite, len(reading))
-    write_tables(map(counted, tables), arguments.output)
+    write_tables(map(counted, tables), arguments.output, overwrite=arguments.overwrite)
     print(f"Wrote {len(reading):,} predictions to {arguments.output}; {outside:,} are marked {OUTSIDE!r}.")

@@ -23,8 +23,10 @@ def run(argv: list[str]) -> None:
 
     from rich.console import Console
 
+    from ..checkpoints import load_config
     from ..console import plain, quiet_libraries, table
-    from ..publishing import data_files, model_files
+    from ..publishing import data_files
+    from ..publishing.disclosure import disclose
     from ..publishing.repository import Destination, Repository
 
     quiet_libraries()
@@ -33,9 +35,13 @@ def run(argv: list[str]) -> None:
     kind = "dataset" if arguments.dataset else "space" if arguments.space else "model"
     to = Destination(arguments.repo or name, kind, arguments.public)
     files = files_for(to.name)  # what cannot be published is found before a repository is made
+    if arguments.dataset:
+        disclosed = data_files.DISCLOSED
+    else:
+        disclosed = disclose(load_config(arguments.model), arguments.share_exact_values)
     sizes = [(path, f"{len(content):,}") for path, content in files.items()]
     console.print(table(f"For {to}", ("file", "bytes"), sizes))
-    console.print(plain(data_files.DISCLOSED if arguments.dataset else model_files.DISCLOSED))
+    console.print(plain(disclosed))
     if arguments.dry_run:
         console.print("Nothing was uploaded.")
         return
@@ -58,6 +64,7 @@ def _arguments(argv: list[str]) -> argparse.Namespace:
     add("--space", action="store_true", help="publish the model's web page as a Space, which includes the model")
     add("--repo", metavar="OWNER/NAME", help="the repository (default: the folder's or file's name, in your account)")
     add("--public", action="store_true", help="let anyone see it (default: private)")
+    add("--share-exact-values", action="store_true", help="publish an older model that holds exact training values")
     add("--example", metavar="RECIPE", action="append", default=[], help="a recipe to show in the model's card")
     add("--dry-run", "--dry_run", action="store_true", help="list what would be uploaded; needs no token or network")
     add_reading_flags(parser)

@@ -25,8 +25,8 @@ def run(argv: list[str]) -> None:
     if stray:
         parser.error(f"unrecognized arguments: {' '.join(stray)}")
     pushes, token = trainer.pop("push_to_hub", False), trainer.pop("hub_token", None)
-    if arguments.public and not pushes:
-        parser.error("--public applies to --push_to_hub")
+    if (arguments.public or arguments.share_exact_values) and not pushes:
+        parser.error(f"--{'public' if arguments.public else 'share-exact-values'} applies to --push_to_hub")
     if not pushes and (flag := next((name for name in trainer if name.startswith("hub_")), None)):
         parser.error(f"--{flag} applies to --push_to_hub")
     if arguments.resume:
@@ -39,11 +39,11 @@ def run(argv: list[str]) -> None:
     dataset, options = arguments.dataset or "simulated", reading_options(arguments)
     job = Job(dataset, arguments.output_dir, options, settings, arguments.task, arguments.allow, arguments.overwrite)
     if pushes:
-        job.push = _push(trainer, job.folder.resolve().name, arguments.public, token)
+        job.push = _push(trainer, job.folder.resolve().name, arguments.public, token, arguments.share_exact_values)
     run_job(job)
 
 
-def _push(flags: dict[str, Any], name: str, public: bool, token: str | None) -> "Push":
+def _push(flags: dict[str, Any], name: str, public: bool, token: str | None, exact: bool) -> "Push":
     """Trainer's flags for the Hub, as far as they are safe."""
     from modeling_recipenet import RecipeError
 
@@ -58,7 +58,7 @@ def _push(flags: dict[str, Any], name: str, public: bool, token: str | None) -> 
     if flags.get("hub_revision") not in (None, "main"):
         raise RecipeError("Only the main branch is pushed to. Leave out --hub_revision, or use another --hub_model_id.")
     to = Destination(flags.get("hub_model_id") or name, "model", public, token)
-    return Push(to, strategy == "every_save", bool(flags.get("hub_always_push")))
+    return Push(to, strategy == "every_save", bool(flags.get("hub_always_push")), exact)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -98,6 +98,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--resume", action="store_true", help="go on from the last checkpoint of an interrupted run")
     add("--overwrite", "--overwrite_output_dir", action="store_true", help="replace the model in the output folder")
     add("--public", action="store_true", help="with --push_to_hub, let anyone see the model (default: private)")
+    add("--share-exact-values", action="store_true", help="push even if --init-from holds exact training values")
     add_reading_flags(parser)
     return parser
 

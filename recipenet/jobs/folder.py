@@ -1,8 +1,10 @@
-"""The output folder: never overwritten unasked, and changed only once the new model is complete."""
+"""The output folder: one run's at a time, never overwritten unasked, and changed only once the new model is whole."""
 
 import json
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -11,23 +13,32 @@ from accelerate.utils import broadcast_object_list, gather_object
 
 from modeling_recipenet import RecipeError
 
-from ..checkpoints import CARD, CONFIG, PAGE, REPORT, STAGING, save_checkpoint
+from ..checkpoints import CARD, CONFIG, PAGE, REPORT, save_checkpoint
+from ..disk import LOCK, STAGING, locked
 from ..reports.card import model_card
 from .job import Job, Result
 
 _WORK_FOLDER = re.compile(r"(?:checkpoint|scoring)-\d+")
 
 
-def check_folder(job: Job) -> None:
+@contextmanager
+def claim_folder(job: Job) -> Iterator[None]:
+    """The folder is judged under its lock, so a live run is never taken for an interrupted one."""
+    if job.folder.is_file():
+        raise RecipeError(f"{job.folder} is a file. Give a folder as --output-dir.")
+    with locked(job.folder):
+        _check_folder(job)
+        yield
+
+
+def _check_folder(job: Job) -> None:
     folder, resuming = job.folder, job.settings.trainer.get("resume_from_checkpoint")
-    if folder.exists() and not folder.is_dir():
-        raise RecipeError(f"{folder} is a file. Give a folder as --output-dir.")
     start = Path(job.settings.init_from or folder).resolve()
     if any(start.is_relative_to(path.resolve()) for path in _work_folders(folder)):
         raise RecipeError(f"This run would delete {job.settings.init_from}. Choose another --output-dir.")
     if job.settings.init_from and start == folder.resolve() and not (folder / CONFIG).exists():
         raise RecipeError(f"--init-from would come to mean this run's own {folder}. Choose another --output-dir.")
-    if job.overwrite or not folder.exists() or not any(folder.iterdir()):
+    if job.overwrite or all(path.name == LOCK for path in folder.iterdir()):
         return
     if (folder / REPORT).exists() and (folder / CONFIG).exists():
         raise RecipeError(f"{folder} holds a finished run. Choose another --output-dir, or add --overwrite.")
@@ -41,10 +52,8 @@ def check_folder(job: Job) -> None:
 
 def require_shared(folder: Path, state: PartialState) -> None:
     """Only the main process saves. One that could not read the best weights back would score with its last ones."""
-    state.wait_for_everyone()  # or one might find the probe when it checks the folder
     name = [""]
     if state.is_main_process:
-        folder.mkdir(parents=True, exist_ok=True)
         name = [Path(mkdtemp(prefix=STAGING, dir=folder)).name]
     probe = folder / broadcast_object_list(name)[0]
     is_seen = gather_object([probe.exists()])

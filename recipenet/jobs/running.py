@@ -1,8 +1,11 @@
 """Run a job on one process or many. Only the first process prints and writes."""
 
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from importlib.metadata import version
 from time import perf_counter
+from typing import TypeVar
 
 from accelerate import PartialState
 from accelerate.utils import broadcast_object_list
@@ -13,24 +16,34 @@ from modeling_recipenet import RecipeError
 
 from .. import __version__
 from ..console import plain, quiet_libraries
-from ..publishing.model_files import DISCLOSED
-from ..publishing.pushing import Push, Pusher
+from ..isolation import isolated
+from ..publishing.pushing import Pusher
 from ..reading import Reading
 from ..reports.reading import print_reading
 from ..reports.terminal import print_report
-from .folder import check_folder, remove_checkpoints, require_shared, save_result
+from .folder import claim_folder, remove_checkpoints, require_shared, save_result
 from .job import Job
 from .loading import load_data
 from .outcomes import train_outcomes
 from .steps import train_steps_on_corpus, train_steps_on_recipes, train_steps_on_sheet
 
+Made = TypeVar("Made")
+
 
 def run_job(job: Job) -> None:
-    start = perf_counter()
     quiet_libraries()
-    check_folder(job)
+    with isolated(), ExitStack() as held:
+        _run(job, lambda: held.enter_context(claim_folder(job)))
+
+
+def _run(job: Job, claim: Callable[[], None]) -> None:
+    start = perf_counter()
     job.settings.training_arguments()  # joins the launch's processes, and refuses bad flags before any work
     state = PartialState()
+    # A new folder waits until the data and the base are found, since it may have the name of either.
+    is_claimed_early = state.num_processes > 1 or job.folder.exists()
+    if is_claimed_early:
+        _on_main_process(claim, state)
     if state.num_processes > 1:
         require_shared(job.folder, state)
     console = Console(quiet=not state.is_main_process)
@@ -38,11 +51,16 @@ def run_job(job: Job) -> None:
         data, source = load_data(job)
     if isinstance(data, Reading):
         print_reading(data, console)
-    pusher = _start_pushing(job.push, state) if job.push else None
+    base = job.settings.base
+    if not is_claimed_early:
+        claim()
+    pusher = None
+    if push := job.push:
+        pusher = _on_main_process(lambda: Pusher(push, base.model.config if base else None), state)
     if pusher:
         to = replace(pusher.push.to, name=pusher.repository.name)
         console.print(plain(f"Pushing to {to}. {pusher.repository.replacing}".strip()), soft_wrap=True)
-        console.print(plain(DISCLOSED))
+        console.print(plain(pusher.disclosed))
         job = replace(job, settings=replace(job.settings, on_checkpoint=pusher.push_checkpoint))
 
     if state.is_main_process and not job.settings.trainer.get("resume_from_checkpoint"):
@@ -77,17 +95,17 @@ def run_job(job: Job) -> None:
         console.print(plain(f"Published to {pusher.repository.url}"), soft_wrap=True)
 
 
-def _start_pushing(push: Push, state: PartialState) -> Pusher | None:
-    """Only the main process talks to the Hub. If it is refused, every process stops."""
-    pusher, refusal = None, [""]
+def _on_main_process(act: Callable[[], Made], state: PartialState) -> Made | None:
+    """Only the main process locks the folder and talks to the Hub. If it is refused, every process stops."""
+    made, refusal = None, [""]
     if state.is_main_process:
         try:
-            pusher = Pusher(push)
-        except RecipeError as error:
+            made = act()
+        except (RecipeError, OSError) as error:
             refusal = [str(error)]
     if message := broadcast_object_list(refusal)[0]:
         raise RecipeError(message)
-    return pusher
+    return made
 
 
 def _may_have_seen_the_test(job: Job) -> bool:

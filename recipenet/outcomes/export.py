@@ -1,24 +1,24 @@
 """Write predictions as CSV, Excel or JSON, a table at a time. Text stays text when a spreadsheet opens them."""
 
-import codecs
 import io
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
 
 from modeling_recipenet.errors import RecipeError
 
-from ..disk import sync_files
-from ..output import json_list
+from ..disk import whole_files
+from ..output import held, json_list, print_data, stdout_needs_ascii
 
 Tables = Iterable[pd.DataFrame]  # the parts of one table, in order
 
-_FORMULA = re.compile(r"\s*[=@]|\s*[-+](?![\d.]+$)|[\t\r]")
+_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json")
+_FORMULA = re.compile(r"(?!-\d\w*\Z)(?:\s*[=@]|\s*[-+](?![\d.]+$)|[\t\r])")  # an id such as -1_A can call nothing
 _EXCEL_ROWS = 1_048_575
 _WIDEST_COLUMN = 100
 
@@ -34,16 +34,20 @@ def as_csv(tables: Tables, separator: str = ",") -> Iterator[str]:
         yield safe.to_csv(index=False, header=not index, sep=separator, lineterminator="\n")
 
 
-def as_json(tables: Tables) -> Iterator[str]:
-    return json_list(record for table in tables for record in table.to_dict(orient="records"))
+def as_json(tables: Tables, ensure_ascii: bool = False) -> Iterator[str]:
+    return json_list((record for table in tables for record in table.to_dict(orient="records")), ensure_ascii)
 
 
-def _excel(tables: Tables) -> Iterator[bytes]:
+def print_tables(tables: Tables, in_json: bool) -> None:
+    print_data(as_json(tables, stdout_needs_ascii()) if in_json else as_csv(tables))
+
+
+def _excel(tables: Tables, name: str) -> Iterator[bytes]:
     import xlsxwriter
 
     with TemporaryDirectory() as scratch:
         book = xlsxwriter.Workbook(packed := io.BytesIO(), {"constant_memory": True, "tmpdir": scratch})
-        sheet, row = book.add_worksheet("Predictions"), 0
+        sheet, row = book.add_worksheet(name), 0
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # never a formula or a link
         sheet.freeze_panes(1, 1)
         for index, table in enumerate(tables):
@@ -61,36 +65,25 @@ def _excel(tables: Tables) -> Iterator[bytes]:
     yield packed.getvalue()
 
 
-_WRITERS: dict[str, Callable[[Tables], Iterator[bytes]]] = {
-    ".csv": lambda tables: map(str.encode, as_csv(tables)),
-    ".tsv": lambda tables: map(str.encode, as_csv(tables, "\t")),
-    ".xlsx": _excel,
-    ".json": lambda tables: map(str.encode, as_json(tables)),
-}
-
-
 def check_destination(path: Path, overwrite: bool, rows: int = 0) -> None:
-    if path.suffix.lower() not in _WRITERS:
-        raise RecipeError(f"{path} has no known format. End its name in {', '.join(_WRITERS)}.")
+    if path.suffix.lower() not in _SUFFIXES:
+        raise RecipeError(f"{path} has no known format. End its name in {', '.join(_SUFFIXES)}.")
     if path.exists() and not overwrite:
         raise RecipeError(f"{path} exists. Choose another --output, or add --overwrite.")
     if path.suffix.lower() == ".xlsx" and rows > _EXCEL_ROWS:
         raise RecipeError(f"Excel holds {_EXCEL_ROWS:,} rows, and there are {rows:,}. Write a .csv file.")
 
 
-def write_tables(tables: Tables, path: Path) -> None:
-    """The file appears whole or not at all. Until its last table is made it has no name, so a kill leaves nothing."""
-    suffix, is_ascii = path.suffix.lower(), True
+def write_tables(
+    tables: Tables, path: Path, sheet: str = "Predictions", separator: str = ",", overwrite: bool = True
+) -> None:
+    """The file appears whole or not at all. `sheet` names a workbook's sheet, and `separator` is a .csv file's."""
+    suffix = path.suffix.lower()
+    is_delimited = suffix in (".csv", ".tsv")
+    texts = as_csv(tables, "\t" if suffix == ".tsv" else separator) if is_delimited else as_json(tables)
+    parts = _excel(tables, sheet) if suffix == ".xlsx" else map(str.encode, texts)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryFile(dir=path.parent) as held:
-        for part in _WRITERS[suffix](tables):
-            held.write(part)
-            is_ascii &= part.isascii()
-        held.seek(0)
-        with TemporaryDirectory(dir=path.parent) as folder:
-            with (staged := Path(folder, path.name)).open("wb") as file:
-                if suffix in (".csv", ".tsv") and not is_ascii:
-                    file.write(codecs.BOM_UTF8)  # without it, Excel garbles "°C"
-                shutil.copyfileobj(held, file)
-            sync_files([staged])
-            staged.replace(path)
+    with held(parts, is_delimited, path.parent) as made, whole_files(path.parent) as new:
+        with (new / path.name).open("wb") as file:
+            shutil.copyfileobj(made, file)
+        check_destination(path, overwrite)  # another run may have written it meanwhile

@@ -1,8 +1,10 @@
-"""Serves a RecipeNet model on Inference Endpoints. It stands beside the checkpoint, and needs no RecipeNet package."""
+"""Answers requests as Inference Endpoints send them. It stands beside the checkpoint, and needs no RecipeNet."""
 
 from typing import Any
 
 from transformers import pipeline
+
+_PARAMETERS = {"top_k", "targets", "function_to_apply"}  # a pipeline has others, such as how many processes to start
 
 
 class EndpointHandler:
@@ -18,6 +20,8 @@ class EndpointHandler:
         texts = [inputs] if isinstance(inputs, str) else inputs
         if not isinstance(texts, list) or not texts or not all(isinstance(text, str) for text in texts):
             raise ValueError('"inputs" must be a recipe as text, such as "Mixing -> Heating", or a list of them.')
+        if not isinstance(parameters, dict) or parameters.keys() - _PARAMETERS:
+            raise ValueError(f'"parameters" may hold only {", ".join(sorted(_PARAMETERS))}.')
         tokenizer: Any = self.fill.tokenizer
         hidden = [tokenizer.mask_token_id in tokenizer.encode(text) for text in texts]
         config = self.fill.model.config

@@ -14,11 +14,7 @@ from ..checkpoints import CARD, find_checkpoint, load_checkpoint, save_checkpoin
 from ..reports.card import model_card, read_card, with_examples, with_name
 from .repository import Files
 
-DISCLOSED = (
-    "The model's files hold no recipe, but they do hold its vocabulary: the names of operations, columns and "
-    "categories, and exact training values of each numeric field. An outcome model also has each operation's ranges "
-    "and the usual amounts of each ingredient. Whoever has the weights can ask them for typical recipes."
-)
+_SERVING = ("handler.py", "server.py", "Dockerfile")
 
 
 def checkpoint_files(model_name: str | Path) -> dict[str, bytes]:
@@ -27,7 +23,7 @@ def checkpoint_files(model_name: str | Path) -> dict[str, bytes]:
 
 
 def model_files(model_name: str | Path, repository: str, examples: Sequence[str] = ()) -> Files:
-    """The checkpoint with its card, and with what Inference Endpoints need. `examples` replace the card's."""
+    """The checkpoint with its card, and with what serves it over HTTP. `examples` replace the card's."""
     folder = find_checkpoint(model_name)
     if not isinstance(folder, Path):
         raise RecipeError(f"There is no folder {model_name}. Give the --output-dir of a training.")
@@ -39,7 +35,7 @@ def model_files(model_name: str | Path, repository: str, examples: Sequence[str]
     used = {name: Version(version(name)) for name in ("torch", "transformers", "pint")}
     return _saved(model, tokenizer) | {
         CARD: with_name(card, repository).encode(),
-        "handler.py": files(__package__).joinpath("handler.py").read_bytes(),
+        **{name: files(__package__).joinpath(name).read_bytes() for name in _SERVING},
         "requirements.txt": "".join(f"{name}~={v.major}.{v.minor}\n" for name, v in used.items()).encode(),
     }
 

@@ -6,8 +6,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from modeling_recipenet import RecipeError
+from modeling_recipenet import RecipeError, RecipeNetConfig
 
+from .disclosure import EXACT_FLAG, disclose
 from .model_files import model_files
 from .repository import Destination, Files, Repository
 
@@ -19,12 +20,15 @@ class Push:
     to: Destination
     checkpoints: bool = True
     always: bool = False  # even a checkpoint that is saved while an earlier one is still on its way
+    shares_exact_values: bool = False
 
 
 class Pusher:
     """Uploads in the background and in order. A failure never stops the training."""
 
-    def __init__(self, push: Push) -> None:
+    def __init__(self, push: Push, base: RecipeNetConfig | None) -> None:
+        """`base` is the config of the model that training begins from."""
+        self.disclosed = disclose(base, push.shares_exact_values)
         self.push, self.repository = push, Repository.open(push.to)
         self._uploads = ThreadPoolExecutor(max_workers=1)
         self._latest: Future[None] | None = None
@@ -41,7 +45,7 @@ class Pusher:
             self.repository.commit(model_files(folder, self.repository.name), "Finish training")
         except RecipeError as error:
             again = ["recipenet", "publish", str(folder), "--repo", self.repository.name]
-            again += ["--public"] * self.push.to.public
+            again += ["--public"] * self.push.to.public + [EXACT_FLAG] * self.push.shares_exact_values
             raise RecipeError(f"{error} The model is safe in {folder}. Upload it with: {shlex.join(again)}") from None
 
     def _commit_or_warn(self, files: Files, message: str) -> None:

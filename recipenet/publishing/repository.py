@@ -17,6 +17,11 @@ Files = Mapping[str, bytes]
 # A file that tells our repositories from others, which a mistyped name must not overwrite.
 _OWN_FILE = {"model": "recipe_vocabulary.json", "dataset": ABOUT_DATA, "space": "recipenet/__init__.py"}
 _IN_A_NEW_REPOSITORY = {".gitattributes", "README.md"}
+_SPACE_PLAN = (
+    "A free account may not create a Gradio Space. Give a --repo of an account with a paid plan, or run "
+    "`recipenet app` on your own machine. Models and data sets need no plan."
+)
+_OPEN = {"public": "is public", "protected": "is protected, which hides its files but lets anyone use its page"}
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class Repository:
         if not (token := to.token or get_token()):
             raise RecipeError(f"There is no Hugging Face token. {LOG_IN}")
         api = HfApi(token=token)
-        with hub_errors(f"{to.name} cannot be opened"):
+        with hub_errors(f"{to.name} cannot be opened", _SPACE_PLAN if to.kind == "space" else ""):
             name = to.name if "/" in to.name else f"{api.whoami()['name']}/{to.name}"
             try:
                 found: Any = api.repo_info(name, repo_type=to.kind)
@@ -63,7 +68,7 @@ class Repository:
                 found = None
             files = {file.rfilename for file in found.siblings or ()} if found else set()
             if found is not None:
-                _check_existing(name, to, bool(found.private), files)
+                _check_existing(name, to, _visibility(api, name, to.kind, bool(found.private)), files)
             url = api.create_repo(
                 name,
                 private=not to.public,
@@ -82,10 +87,18 @@ class Repository:
             self.api.create_commit(self.name, operations, commit_message=message, repo_type=self.kind)
 
 
-def _check_existing(name: str, to: Destination, is_private: bool, files: set[str]) -> None:
-    if not is_private and not to.public:
-        raise RecipeError(f"{name} exists and is public. Add --public to let anyone see this, or choose another name.")
-    if is_private and to.public:
+def _visibility(api: HfApi, name: str, kind: str, is_private: bool) -> str | None:
+    """A protected Space counts as `private`, since its files are. Its page is public."""
+    if is_private and kind == "space":
+        return api.space_info(name, expand=["visibility"]).visibility
+    return "private" if is_private else "public"
+
+
+def _check_existing(name: str, to: Destination, visibility: str | None, files: set[str]) -> None:
+    if visibility != "private" and not to.public:
+        seen = _OPEN.get(visibility or "", "the Hub does not say that its page is private")
+        raise RecipeError(f"{name} exists and {seen}. Add --public to let anyone see this, or choose another name.")
+    if visibility == "private" and to.public:
         raise RecipeError(
             f"{name} exists and is private, and making it public would show its earlier revisions too. Do that on its "
             "settings page, leave out --public, or choose another name."

@@ -1,5 +1,6 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -28,7 +29,7 @@ def test_at_every_moment_of_a_save_the_folder_gives_one_whole_model(step_folder,
     next(model.parameters()).detach().add_(1)
 
     def found():
-        return {path.name: path.read_bytes() for path in find_checkpoint(folder).iterdir() if path.is_file()}
+        return {path.name: path.read_bytes() for path in find_checkpoint(folder).glob("[!.]*") if path.is_file()}
 
     def watched(change):
         return lambda *args, **kwargs: (moments.append(found()), change(*args, **kwargs))[1]
@@ -47,6 +48,16 @@ def test_what_a_killed_save_left_does_not_block_the_next(step_folder, tmp_path):
     (tmp_path / ".saving-abc/new").mkdir(parents=True)
     save_checkpoint(*load_checkpoint(RecipeNetForPreTraining, step_folder), tmp_path, overwrite=False)
     assert all(path.is_file() for path in tmp_path.iterdir())
+
+
+def test_of_saves_into_one_folder_at_once_only_one_succeeds(step_folder, tmp_path):
+    loaded = load_checkpoint(RecipeNetForPreTraining, step_folder)
+    with ThreadPoolExecutor(4) as pool:
+        saves = [pool.submit(save_checkpoint, *loaded, tmp_path / "model", overwrite=False) for _ in range(4)]
+    refusals = [save.exception() for save in saves if save.exception()]
+    assert len(refusals) == 3
+    assert all("is in use" in str(refusal) or "is not empty" in str(refusal) for refusal in refusals)
+    assert not list(tmp_path.rglob(".*"))
 
 
 @pytest.mark.parametrize("outcome", [{}, {"name": "y"}, {"name": "y", "labels": 2}, {"center": 0, "spread": 1}])

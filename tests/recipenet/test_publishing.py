@@ -7,11 +7,11 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from hashlib import sha1
 from io import BytesIO
 from pathlib import Path
-from urllib.error import URLError
+from urllib.error import HTTPError, URLError
 from urllib.request import urlopen
 
 import pandas as pd
@@ -32,6 +32,7 @@ from tests.hub_stand_in import ONLY_LOOPBACK, READ_TOKEN, TOKEN, Hub, Repo
 
 ROOT = Path(__file__).parents[2]
 SHEET = ROOT / "examples/simulated-runs.csv"
+OLD = ROOT / "tests/format_version_1/step"
 TINY = ("--config", "num_members=1", "--config", "hidden_size=16", "--max_steps", 6, "--eval_steps", 3)
 TEXT = "Mixing: media=water -> Heating: temperature=1173.15 K"
 
@@ -144,6 +145,35 @@ def scores_of(folder):
     return report.get("tasks") or report["outcomes"]
 
 
+def unpack(repository, folder):
+    for path, content in repository.files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content)
+    return folder
+
+
+@pytest.fixture
+def port():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        return free.getsockname()[1]
+
+
+@contextmanager
+def serving(command, url, **options):
+    """Starts a server, and gives its first answer at `url`."""
+    answer = ""
+    with subprocess.Popen(command, **options) as server:
+        try:
+            while not answer and server.poll() is None:
+                time.sleep(0.2)
+                with suppress(URLError):
+                    answer = urlopen(url).read().decode()
+            yield answer
+        finally:
+            server.kill()
+
+
 def flat(answer):
     rows = answer[0] if isinstance(answer[0], list) else answer
     return {row.get("token_str") or row["label"]: row["score"] for row in rows}
@@ -216,11 +246,12 @@ def test_no_revision_is_public_or_holds_a_record_a_pickle_a_path_or_a_token(onli
     assert "empty_secret" in local
     code = {path.name for path in (ROOT / "modeling_recipenet").glob("*.py")}
     checkpoint = {"config.json", "model.safetensors", "recipe_vocabulary.json", "tokenizer_config.json"}
+    to_serve = {"handler.py", "server.py", "Dockerfile", "requirements.txt"}
     for repository in pushed, outcomes:
         assert repository.private
         assert len(repository.revisions) > 3
         for files in list(repository.revisions.values())[1:]:
-            assert files.keys() - code == {*checkpoint, ".gitattributes", "README.md", "handler.py", "requirements.txt"}
+            assert files.keys() - code == {*checkpoint, *to_serve, ".gitattributes", "README.md"}
             assert not [
                 (path, word) for path in files.keys() - code for word in secrets if word.encode() in files[path]
             ]
@@ -299,7 +330,7 @@ def test_a_parent_folder_is_published_under_its_own_name(cli, root, tmp_path, mo
     inside = shutil.copytree(root / "tests/format_version_1/step", tmp_path / "furnace") / "inside"
     inside.mkdir()
     monkeypatch.chdir(inside)
-    cli("publish", "..", "--dry-run")
+    cli("publish", "..", "--dry-run", "--share-exact-values")
     assert "furnace" in capsys.readouterr().out.splitlines()[0]
 
 
@@ -396,30 +427,63 @@ def test_a_model_saved_from_python_gets_a_card(online, hub, home, outcomes):
     assert "without scores" in card.text
 
 
-def test_a_space_serves_the_page_from_its_own_files_without_a_token(online, hub, pushed, tmp_path):
+def test_a_space_serves_the_page_from_its_own_files_without_a_token(online, hub, pushed, port, tmp_path):
     online("publish", "recipenet-solgel", "--space")
     repository = hub.repos["space", "owner/recipenet-solgel"]
     assert repository.private
-    for path, content in repository.files.items():
-        (tmp_path / "space" / path).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "space" / path).write_bytes(content)
-    card = SpaceCard.load(tmp_path / "space/README.md").data
+    folder = unpack(repository, tmp_path / "space")
+    card = SpaceCard.load(folder / "README.md").data
     needs = [Requirement(line).name for line in repository.files["requirements.txt"].decode().splitlines()]
     python = environment_with(tmp_path / "installed", requirements(card.sdk, *needs)) / "python"
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
     address = {"GRADIO_SERVER_NAME": "127.0.0.1", "GRADIO_SERVER_PORT": str(port)}
-    page = ""
-    with subprocess.Popen([python, card.app_file], cwd=tmp_path / "space", env=os.environ | address) as space:
-        try:
-            while not page and space.poll() is None:
-                time.sleep(0.2)
-                with suppress(URLError):
-                    page = urlopen(f"http://127.0.0.1:{port}/config").read().decode()
-        finally:
-            space.kill()
-    assert "recipenet-solgel" in page
+    url = f"http://127.0.0.1:{port}/config"
+    with serving([python, card.app_file], url, cwd=folder, env=os.environ | address) as page:
+        assert "recipenet-solgel" in page
+
+
+def test_a_protected_space_is_not_taken_for_a_private_one(online, hub, pushed):
+    existing = hub.repos["space", "owner/protected"] = Repo(private=True, is_protected=True)
+    words = ("publish", "recipenet-solgel", "--space", "--repo")
+    with pytest.raises(SystemExit, match="lets anyone use its page"):
+        online(*words, "protected")
+    assert not existing.messages
+    assert "public space" in online(*words, "protected", "--public")
+    hub.repos["space", "owner/closed"] = Repo(private=True)
+    assert "Published" in online(*words, "closed")
+
+
+def test_a_free_account_is_told_why_it_gets_no_space(online, hub, pushed, monkeypatch):
+    monkeypatch.setattr(hub, "is_paid", False)
+    with pytest.raises(SystemExit, match="A free account may not create a Gradio Space"):
+        online("publish", "recipenet-solgel", "--space", "--repo", "unpaid")
+    assert "--space" not in subprocess.check_output(["make", "--dry-run", "release"], cwd=ROOT, text=True)
+
+
+def test_the_containers_command_serves_the_model_from_the_containers_files(pushed, home, port, tmp_path):
+    """No image is built: its files and packages are put in place as the Dockerfile lists them."""
+    repository, image = unpack(pushed, tmp_path / "repository"), tmp_path / "image"
+    steps = dict(line.split(" ", 1) for line in (repository / "Dockerfile").read_text().splitlines())
+    image.mkdir()
+    for name in steps["COPY"].split()[:-1]:
+        shutil.copy(repository / name, image)
+    _, listed, *more = steps["RUN"].partition("--requirement")[2].split(" ")
+    needs = [Requirement(need).name for need in [*(image / listed).read_text().split(), *more]]
+    python = environment_with(tmp_path / "installed", requirements(*needs)) / "python"
+    here = {"python": python, "/repository": repository, "0.0.0.0": "127.0.0.1", steps["EXPOSE"]: str(port)}
+    url = f"http://127.0.0.1:{port}"
+    with serving([here.get(word, word) for word in json.loads(steps["CMD"])], f"{url}/health", cwd=image) as health:
+        assert json.loads(health) == {"status": "ok"}
+        answer = json.load(urlopen(url, json.dumps({"inputs": TEXT}).encode()))
+        assert flat(answer) == pytest.approx(flat(EndpointHandler(str(home / "recipenet-solgel"))({"inputs": TEXT})))
+        for body, message in {
+            b"{": "Expecting",
+            b"[]": "must be a recipe",
+            b'{"inputs": "Mixxing"}': "nearest known",
+            b'{"inputs": "Mixing", "parameters": {"num_workers": 2}}': "may hold only",
+        }.items():
+            with pytest.raises(HTTPError, match="400") as refusal:
+                urlopen(url, body)
+            assert message in json.load(refusal.value)["error"]
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,15 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from transformers import TrainerState
+from filelock import FileLock, Timeout
+from transformers import Trainer, TrainerState
+
+from recipenet.disk import LOCK
 
 SMALL = ("--config", "num_members=1", "--config", "hidden_size=16", "--config", "intermediate_size=512")
 # It ends within an epoch, and at this rate the best checkpoint is not the last.
@@ -23,6 +28,8 @@ for size, words in json.loads(sys.argv[1]):
     except SystemExit as stop:
         print(stop)
 """
+
+HOLD_LOCK = "import filelock, sys; lock = filelock.FileLock(sys.argv[1]); lock.acquire(); print(flush=True); input()"
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +102,30 @@ def flip_a_bit_of_each(folder):
 def test_a_run_with_damaged_checkpoints_is_resumed_from(folder, assert_resumes, kill):
     kill(folder)
     assert_resumes()
+
+
+def test_a_folder_in_use_is_left_alone_and_a_kill_frees_it(cli, command, folder, assert_resumes):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", HOLD_LOCK, folder / LOCK], **pipes) as other:
+        other.stdout.readline()
+        for flags in (), ("--resume",), ("--overwrite",):
+            with pytest.raises(SystemExit, match="is in use by another run"):
+                cli(*command, folder, *flags)
+        other.kill()
+    assert len(checkpoints(folder)) == 3
+    assert_resumes()
+
+
+def test_a_run_holds_a_new_folder_while_it_trains_and_leaves_none_if_it_fails(cli, command, tmp_path, monkeypatch):
+    def train(*args, **kwargs):
+        with pytest.raises(Timeout):
+            FileLock(tmp_path / "new/run" / LOCK, blocking=False).acquire()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Trainer, "__init__", train)
+    with pytest.raises(SystemExit, match="130"):
+        cli(*command, tmp_path / "new/run")
+    assert not list(tmp_path.iterdir())
 
 
 def test_ctrl_c_leaves_whole_checkpoints_only(cli, command, folder, assert_resumes, monkeypatch):
