@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+WITH_PEERS := .venv-benchmarks/bin/python
 # What to ask pip for. Without a GPU, a CPU build saves gigabytes: see docs/install.md.
 TORCH ?= torch==2.13.0
 
-.PHONY: help demo test lint benchmarks paper checkpoints release
+.PHONY: help demo test lint benchmarks paper checkpoints release space
 
 help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
@@ -13,43 +14,44 @@ demo: .venv/package  ## Train on a simulated sheet, predict new runs, and sugges
 	$(BIN)/recipenet predict runs/demo examples/simulated-new-runs.csv
 	$(BIN)/recipenet next solgel "Mixing -> Drying: temperature=120 °C"
 
-test: .venv/installed  ## Run the tests
-	$(BIN)/pytest --numprocesses auto --dist loadfile
+test: .venv/installed .venv-benchmarks/installed  ## Run the product's tests, and the benchmarks' beside their peers
+	$(BIN)/pytest --numprocesses auto --dist loadfile --ignore tests/benchmarks
+	$(WITH_PEERS) -m pytest --numprocesses auto --dist loadfile tests/benchmarks
 
-lint: .venv/installed  ## Check style, types and the direction of imports
+lint: .venv-benchmarks/installed  ## Check style, types and the direction of imports
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy
+	$(BIN)/mypy --python-executable $(WITH_PEERS)
 	$(BIN)/lint-imports
 
-benchmarks: .venv/installed  ## Measure against the peers (needs RECIPENET_DATA)
-	$(BIN)/python -m benchmarks.throughput
-	$(BIN)/python -m benchmarks.steps
-	$(BIN)/python -m benchmarks.pretraining
-	$(BIN)/python -m benchmarks.outcomes
-	$(BIN)/python -m benchmarks.time_to_loss
-	$(BIN)/python -m benchmarks.techniques
-	$(BIN)/python -m benchmarks.assistant --model solgel
-	$(BIN)/python -m benchmarks.interfaces
-	$(BIN)/python -m benchmarks.scale
+benchmarks: .venv-benchmarks/installed  ## Measure against the peers (needs RECIPENET_DATA)
+	$(WITH_PEERS) -m benchmarks.throughput
+	$(WITH_PEERS) -m benchmarks.steps
+	$(WITH_PEERS) -m benchmarks.pretraining
+	$(WITH_PEERS) -m benchmarks.outcomes
+	$(WITH_PEERS) -m benchmarks.time_to_loss
+	$(WITH_PEERS) -m benchmarks.techniques
+	$(WITH_PEERS) -m benchmarks.assistant --model solgel
+	$(WITH_PEERS) -m benchmarks.interfaces
+	$(WITH_PEERS) -m benchmarks.scale
 
-paper: .venv/installed  ## Rebuild docs/paper.md, running whatever is missing (needs RECIPENET_DATA)
-	$(BIN)/python -m benchmarks.paper
+paper: .venv-benchmarks/installed  ## Rebuild docs/paper.md, running whatever is missing (needs RECIPENET_DATA)
+	$(WITH_PEERS) -m benchmarks.paper
 
-SHIPPED_FILES := README.md config.json model.safetensors recipe_vocabulary.json tokenizer_config.json
 define ship  # name, data set, members (as many as fit in 5 MB)
 	$(BIN)/recipenet train --dataset $(2) --config num_members=$(3) --output-dir runs/recipenet-$(1) --overwrite
-	mkdir -p model_cards/recipenet-$(1)
-	cp $(addprefix runs/recipenet-$(1)/,$(SHIPPED_FILES)) model_cards/recipenet-$(1)/
+	$(BIN)/python -m recipenet.publishing.shipping runs/recipenet-$(1) model_cards/recipenet-$(1)
 endef
 
 checkpoints: .venv/installed  ## Train the shipped models again (needs RECIPENET_DATA)
 	$(call ship,solgel,solgel,3)
 	$(call ship,solid-state,solid-state-2019,4)
 
-release: .venv/installed  ## Publish the shipped models and a Space with your token (FLAGS=--public or --dry-run)
+release: .venv/package  ## Publish the shipped models with your token (FLAGS=--public or --dry-run)
 	$(BIN)/recipenet publish solgel $(FLAGS)
 	$(BIN)/recipenet publish solid-state $(FLAGS)
+
+space: .venv/package  ## Publish the sol-gel model's page as a Space, which needs a paid plan (FLAGS as above)
 	$(BIN)/recipenet publish solgel --space $(FLAGS)
 
 .venv/package: pyproject.toml
@@ -59,5 +61,13 @@ release: .venv/installed  ## Publish the shipped models and a Space with your to
 	touch $@
 
 .venv/installed: .venv/package
-	$(BIN)/pip install --quiet --editable '.[app,dev,benchmarks]'
+	$(BIN)/pip install --quiet --editable '.[app,dev]'
+	touch $@
+
+# The peers hold some packages back. So they go in an environment that sees all of .venv, and hides only those.
+SITE := -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
+.venv-benchmarks/installed: .venv/installed
+	$(PYTHON) -m venv --without-pip .venv-benchmarks
+	$(BIN)/python $(SITE) > "$$($(WITH_PEERS) $(SITE))/product.pth"
+	$(WITH_PEERS) -m pip install --quiet --no-compile --editable '.[benchmarks]'
 	touch $@
