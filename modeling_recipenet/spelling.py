@@ -26,6 +26,10 @@ def tidy(name: object) -> str:
     return " ".join((unicodedata.normalize("NFC", text) if len(text) <= 4 * MAX_NAME_LENGTH else text).split())
 
 
+def is_element(symbol: str) -> bool:
+    return symbol in _ELEMENTS.split()
+
+
 def merge_spellings(counts: Mapping[str, int]) -> dict[str, str]:
     """Map each tidy spelling to the commonest spelling of its name.
 

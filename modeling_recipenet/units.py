@@ -23,15 +23,68 @@ _DEFINITIONS = (
     "sccm = [standard_gas_flow]",
     "slm = 1000 * sccm = slpm",
     "gram_or_grain = [gram_or_grain]",
+    "cps = [centipoise_or_counts_per_second]",
+    "ppt = [parts_per_thousand_or_trillion]",
+    "phr = [parts_per_hundred_resin]",
+    "piece = [count_of_pieces] = pcs = pc",
+    "ppb = 1e-9",
+    "cfm = foot ** 3 / minute",
+    "lpm = liter / minute",
+    "gsm = gram / meter ** 2",
     "@alias torr = Torr",
 )
 # Headers are often in capitals, where pint would see henries, mega-inches, megalitres and kilogauss.
 _SHOUTED = {
     spelling: unit
-    for units in ("h hr hrs min mins sec", "g kg mg mL mm cm", "kW mA Pa kPa MPa GPa")
+    for units in (
+        "h hr hrs min mins sec",
+        "g kg mg mL mm cm km mmol gal",
+        "kW mA kV kN kJ cP cSt Hz kHz MHz GHz",
+        "Pa kPa MPa GPa mbar",
+    )
     for unit in units.split()
-    for spelling in (unit.upper(), unit.lower(), unit.capitalize())
+    for spelling in (unit.upper(), unit.lower(), unit.capitalize(), unit.replace("k", "K"))
     if spelling not in ("Mg", "Mm")
+} | {
+    "MTorr": "mTorr",
+    "Mtorr": "mTorr",
+    "mil": "thou",
+    "mils": "thou",
+    "gm": "g",
+    "gms": "g",
+    "Pas": "Pa*s",
+    "mPas": "mPa*s",
+}
+# In a recipe these are words, labels and elements. To pint they are constants and rare units: 4th is four thou.
+_NO_UNITS = (
+    "a b e u B D R au at bp ct dr eu gi kt li ly pi pk pp pt rd sv th bu "
+    "has Ba Bi Cl Eh Fr At Gb Ly Ne Np Rd Ry Ta Td Tj Tt "
+    "α γ ε ϵ ζ λ π σ alpha gamma lambda sigma zeta are bag bit blob candle chain circle count decade dot dpi eon fifth "
+    "fps fur grad grade hand jig link mas oct particle perch point pole pond quad quarter rod shake shot slug stone "
+    "strain toe"
+)
+# pint puts any prefix before any unit: a pinch is a pico-inch. These are the pairs that are in use.
+_ELECTRIC = "ampere volt watt joule ohm siemens farad coulomb hertz electron_volt watt_hour volt_ampere ampere_hour"
+_METRIC = (
+    f"{_ELECTRIC} meter gram second liter mole molar kelvin newton pascal bar torr henry tesla gauss oersted weber "
+    "radian degree calorie dalton poise stokes gray sievert rads rem becquerel curie katal enzyme_unit candela lumen "
+    "lux meter_Hg tex byte darcy"
+)
+_LARGE = f"{_ELECTRIC} pascal newton dalton gray rads becquerel byte calorie"
+_PREFIXED = {
+    "femto": "second gram liter mole molar ampere farad joule",
+    "pico": f"{_ELECTRIC} meter second gram liter mole molar newton curie",
+    "nano": _METRIC,
+    "micro": f"{_METRIC} inch strain",
+    "milli": _METRIC,
+    "centi": "meter gram liter mole newton poise stokes gray meter_Hg",
+    "deci": "meter liter newton siemens tex",
+    "deca": "newton",
+    "hecto": "pascal liter",
+    "kilo": f"{_METRIC} revolutions_per_minute pound_force_per_square_inch british_thermal_unit force_pound",
+    "mega": f"{_LARGE} gram oersted pound_force_per_square_inch",
+    "giga": _LARGE,
+    "tera": "hertz watt joule ohm watt_hour pascal byte",
 }
 _SPELLINGS: tuple[tuple[re.Pattern[str], Any], ...] = (
     (re.compile("[A-Za-z]+"), lambda match: _SHOUTED.get(match[0], match[0])),
@@ -41,7 +94,12 @@ _SPELLINGS: tuple[tuple[re.Pattern[str], Any], ...] = (
     (re.compile(r"(?i)(?:°|\bdeg(?:rees?|\.)?) ?(?:f|fahrenheit)\b|^f(?![^ /·])"), "degF"),  # no farad
     (re.compile(r"(?i)°k\b|^k(?=$| ?/)"), "K"),  # never Boltzmann's constant
     (re.compile(r"(?i)^(wt|at|mol|vol)\.? ?-?%$"), lambda match: f"{match[1].lower()}_percent"),
-    (re.compile(r"(?<=[A-Za-z])\^?(-?[1-4])\b"), r"**\1"),
+    (re.compile(r"(?i)^% ?(wt|at|mol|vol)\.?$"), lambda match: f"{match[1].lower()}_percent"),
+    (re.compile(r"(?i)^(?:% ?w/w|w/w ?%)$"), "wt_percent"),
+    (re.compile(r"(?i)^(?:% ?v/v|v/v ?%)$"), "vol_percent"),
+    (re.compile(r"(?i)^cycles?$"), "repeats"),  # an angle to pint, which serves only cycles/min
+    (re.compile(r"(?:(?<=[A-Za-z])(?:\^|(?=-))|(?<=[mnts]))(-?[1-4])\b"), r"**\1"),  # N2 is a gas
+    (re.compile(r"Pa\.s$"), "Pa*s"),
     (re.compile(r"\.$"), ""),
     (re.compile(r"^([mck]?N)m$"), r"\1*m"),  # a torque, where pint sees a yarn count
     (re.compile(r"(?i)\bgrs?\b"), "gram_or_grain"),  # people mean the first, and pint the second
@@ -65,12 +123,14 @@ _KIND_NAMES = {
     "Hz": "frequency",
     "%": "ratio",
 }
-_SHOWN = {"degC": "°C", "degF": "°F", "K": "K"}
+_SHOWN = {"degC": "°C", "degF": "°F", "K": "K", "mTorr": "mTorr", "mbar": "mbar"} | {
+    f"{of}_percent": f"{of}%" for of in ("wt", "at", "mol", "vol")
+}
 
 
 @cache
 def _registry() -> pint.UnitRegistry:
-    registry: pint.UnitRegistry = pint.UnitRegistry()
+    registry: pint.UnitRegistry = pint.UnitRegistry(on_redefinition="ignore")
     for definition in _DEFINITIONS:
         registry.define(definition)
     return registry
@@ -89,14 +149,29 @@ def _parse(unit: str) -> pint.Unit | None:
     if len(expression) > 40 or not _SAFE_EXPRESSION.fullmatch(expression):
         return None
     # Case matters in a symbol (mM, Mm), so it is only forgiven where the exact spelling means nothing.
-    for spelling in (expression, expression.lower()):
+    for spelling in (expression, expression if re.fullmatch("[A-Z][a-z]?", expression) else expression.lower()):
         try:
+            if not all(map(_is_meant, re.findall(r"[^\W\d]+", spelling))):
+                continue
             parsed = _registry().parse_units(spelling)
             _registry().get_dimensionality(parsed)  # fails for products with a logarithmic unit, such as dB/m
             return parsed
         except (pint.PintError, ValueError, TypeError):  # the last two for words such as "nan"
             continue
     return None
+
+
+def _is_meant(name: str) -> bool:
+    """Whether a lab would mean by this name what pint does."""
+    if {name, name.removesuffix("s") if len(name) > 2 else name} & set(_NO_UNITS.split()):
+        return False
+    meanings = _registry().parse_unit_name(name)
+    if not meanings:
+        return True  # such as "per", which is for pint to judge
+    prefix, unit, _ = meanings[0]
+    if re.fullmatch(r".*[A-KM-Z]s", name) and _registry().parse_unit_name(name[:-1])[:1] == meanings[:1]:
+        return False  # mAs is no plural of mA
+    return not prefix or name.startswith(prefix) or unit in _PREFIXED.get(prefix, "").split()
 
 
 def is_known_unit(unit: str) -> bool:
@@ -106,7 +181,7 @@ def is_known_unit(unit: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def display_unit(unit: str) -> str:
-    """The spelling to save and show: the user's own, but one way of writing each temperature scale."""
+    """The spelling to save and show: the user's own, but one way of writing each temperature scale, share and mTorr."""
     return _SHOWN.get(_expression(unit), unit)
 
 

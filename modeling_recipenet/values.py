@@ -20,6 +20,7 @@ END = "[END]"
 UNKNOWN = "[UNK]"
 FAILED = "failed"  # in place of a numeric outcome, for a run that gave none
 
+ROOM_TEMPERATURE = 25.0  # °C
 MAX_NUMBER_LENGTH = 80
 MAX_MAGNITUDE = 1e30  # sums and squares of larger numbers overflow
 # The exponent is never given back, or "1e-6 mbar" would be a range from 1 e to 6 mbar.
@@ -34,6 +35,7 @@ _QUALIFIER = re.compile(
 )
 _TOLERANCE = re.compile(rf"\(?({_NUMBER}) ?({_UNIT})? ?(?:±|\+/?-) ?{_NUMBER}\)? ?({_UNIT})?")
 _LAST_DIGITS = re.compile(r"(?<=\d)([.,]\d+)\(\d\d?\)")  # 3.905(2) is 3.905 ± 0.002
+_ROOM = re.compile(r"(?i)r\.? ?t\.?|room[ -]?temp(?:\.|erature)?|ambient(?: temp(?:\.|erature)?)?")
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,15})?")
 _TIMES_TEN = re.compile(r"(?<=\d) ?[x×] ?10(\^[-+]?\d+|-\d+|⁻?[⁰¹²³⁴-⁹]+)")
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")  # pandas writes the days
@@ -86,6 +88,11 @@ def is_absent(value: Any) -> bool:
     return value is None or (value != value if isinstance(value, Real) else type(value).__name__ in _PANDAS_GAPS)
 
 
+def is_room_temperature(value: Any) -> bool:
+    """Whether this would mean 25 °C among temperatures. Elsewhere RT is a retention time, or a name."""
+    return isinstance(value, str) and bool(_ROOM.fullmatch(value.strip()))
+
+
 def parse_quantity(value: Any, decimal: str | None = None) -> Quantity | None:
     """Read a number, a quantity, a range or a limit. `82 ± 2` and `~82` are 82. Anything else gives None.
 
@@ -114,6 +121,8 @@ def read_number(value: Any, unit: str) -> float:
             return float(digits)
     try:
         quantity = parse_quantity(value)
+        if quantity is None and is_room_temperature(value) and unit and kind_of(unit) == "temperature":
+            return convert(ROOM_TEMPERATURE, "°C", unit)
         if quantity is None:
             raise RecipeError(f"is not a number, but this field holds numbers{f' in {unit}' if unit else ''}")
         return quantity.to(unit)
@@ -186,6 +195,8 @@ def infer_unit(counts: Mapping[Any, int]) -> str | None:
     kinds: Counter[str] = Counter()
     for unit, count in units.items():
         kinds[kind_of(unit) if unit else ""] += count
+    if kinds["temperature"] and (rooms := sum(count for value, count in counts.items() if is_room_temperature(value))):
+        kinds["temperature"] += rooms
     if only_codes and len(kinds) > 1:
         return None  # grades such as 304 and 316L
     physical = sum(count for unit, count in units.items() if not unit or is_known_unit(unit))

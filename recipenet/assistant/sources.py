@@ -39,6 +39,7 @@ def read_source(
             options = data.reading_options(options)
     reading = read(source, options, model_schema(model.config, tokenizer.vocabulary))
     notes = [f"Left out {quote(name)}: {why}" for name, why in reading.left_out.items()]
+    notes += [f"In {quote(name)}, {how}." for name, how in reading.notes.items()]
     return Source(reading, notes, reading)
 
 

@@ -23,7 +23,7 @@ def run(argv: list[str]) -> None:
 
     # After parsing, so that --help need not wait for pandas.
     from ..reading import read
-    from ..reports.reading import inputs_table, left_out_table, outcomes_table
+    from ..reports.reading import inputs_table, left_out_table, notes_table, outcomes_table
 
     reading = read(arguments.file, reading_options(arguments))
     console = Console(stderr=arguments.json)
@@ -39,6 +39,8 @@ def run(argv: list[str]) -> None:
         console.print(inputs_table(reading))
         if reading.schema["outcomes"]:
             console.print(outcomes_table(reading))
+    if reading.notes:
+        console.print(notes_table(reading))
     if reading.left_out:
         console.print(left_out_table(reading.left_out))
 

@@ -69,7 +69,7 @@ def _block(columns: dict[str, Cells], start: int, stop: int) -> list[dict[str, A
     for name, cells in columns.items():
         filled = np.flatnonzero(cells.codes[start:stop] >= 0)
         values = cells.tolist(start + filled)
-        if cells.has_lists:
+        if tuple in cells.types:
             values = [list(value) if type(value) is tuple else value for value in values]
         for entry, value in zip(as_array[filled].tolist(), values, strict=True):
             entry[name] = value

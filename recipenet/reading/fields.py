@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from modeling_recipenet.values import (
     MASK,
     Quantity,
     decimal_marks,
-    format_number,
     format_quantity,
     infer_unit,
     looks_numeric,
@@ -23,16 +22,22 @@ from modeling_recipenet.values import (
     parse_quantity,
 )
 
+from .account import Problem, note, report
+from .header_units import CLOCK_FORMAT
 from .limits import check_limit
-from .names import CLOCK_FORMAT, one_spelling
-from .packed import Numbers, Packed, Texts, hardly_repeat
+from .names import one_spelling
 from .row_keys import number_rows
+from .spellings import is_gap, is_numeric, without_remark
 from .table import Cells, Column
 
-# Among numbers these mean "no value". Elsewhere they may be answers: no atmosphere, or sodium.
-_NO_NUMBER = frozenset(["na", "n.a.", "n/a", "nan", "none", "null", "?", "tbd", "missing", "-", "−"])
+_MOST_REPLACED = 30  # with more faulty cells than this, the fault is the column's
+_NOT_A_NUMBER = (
+    'Correct the cell, or say what it stands for with --replace "WORD=VALUE", where no value is a gap. '
+    "For a whole column, use --categorical or --ignore."
+)
+_OTHER_KIND = "Correct the cell or move it to its own column."
+_DECIMAL = "Correct the cell, or use --decimal."
 _SHORT_CLOCK = re.compile(r"\d{1,9}:[0-5]\d")
-_DURATION_NAME = re.compile(r"(?i)time|duration|dauer|hold|dwell")
 _WRITTEN_LIST = re.compile(r"""\[\s*(?:(?:"[^"]*"|'[^']*')\s*+,?\s*+)*+\]""")
 
 
@@ -46,13 +51,13 @@ class DecimalMarks:
 
     @classmethod
     def of(cls, columns: Iterable[Column], given: str | None, remembered: str) -> "DecimalMarks":
-        return cls(given, set().union(*(_marks_in(column.cells) for column in columns)), remembered)
+        return cls(given, set().union(*(decimal_marks(column.cells.values) for column in columns)), remembered)
 
     def choose(self, column: Column) -> str | None:
         """The mark to parse the column with. With None, the parser refuses what could be read in two ways."""
         if not self.given and self.in_table == {"."}:
             return "."
-        marks = _marks_in(column.cells) or ({self.given} if self.given else self.in_table)
+        marks = decimal_marks(column.cells.values) or ({self.given} if self.given else self.in_table)
         if len(marks) == 1:
             return next(iter(marks))
         if self.given:
@@ -61,12 +66,6 @@ class DecimalMarks:
             return None
         _refuse_thousands(column, ".")
         return None if marks else ","
-
-
-def _marks_in(cells: Cells) -> set[str]:
-    if isinstance(cells.values, Numbers):
-        return set()
-    return decimal_marks([cells.values.joined("\n")] if isinstance(cells.values, Texts) else cells.values)
 
 
 def refuse_unsettled_marks(tables: Sequence[tuple[Sequence[Column], str]]) -> None:
@@ -87,126 +86,119 @@ def _refuse_thousands(column: Column, marks: str) -> None:
     pattern = re.compile(rf"[-+]?[1-9]\d{{0,2}}[{marks}]\d{{3}}(?![\d.,])")
     for code, value in enumerate(column.cells.values):
         if isinstance(value, str) and pattern.match(value):
-            raise _cell_error(column, column.cells.first_row(code), "could be thousands or a decimal", "--decimal")
+            text = _about(column, column.cells.first_row(code), "could be thousands or a decimal")
+            raise Problem(text, _DECIMAL, decimal="," if "." in marks else ".")
 
 
-def is_numeric(column: Column) -> bool:
-    """Whether most of a column is numbers, which makes the rest mistakes."""
-    cells = column.cells
-    if isinstance(cells.values, Texts) and cells.values and Texts(cells.values.array[:1000]).numbers(".") is not None:
-        return True
-    if any(parse_plain_numbers(cells.values[:1000], mark) for mark in ".,"):
-        return True
-    commonest = sorted(zip(cells.values, cells.counts(), strict=True), key=lambda entry: -entry[1])[:1000]
-    counts = {value: count for value, count in commonest if value != MASK and not _is_no_number(value)}
-    if counts and all(isinstance(value, str) and _SHORT_CLOCK.fullmatch(value) for value in counts):
-        return bool(column.unit or _DURATION_NAME.search(column.name))  # else ratios, such as 1:10
-    if column.unit and any(map(looks_numeric, counts)):
-        return True
-    return infer_unit(counts) is not None
-
-
-def read_numbers(column: Column, known_unit: str | None, marks: DecimalMarks) -> tuple[Column, str]:
+def read_numbers(
+    column: Column, known_unit: str | None, marks: DecimalMarks, others: Sequence[Column] = ()
+) -> tuple[Column, str]:
     """The column as numbers and quantities, and its unit. `known_unit` is the unit that the model was trained with."""
     decimal = marks.choose(column)
+    if gaps := list(filter(is_gap, column.cells.words)):
+        note(column.name, f"{' and '.join(map(quote, gaps))} {'is a gap' if len(gaps) == 1 else 'are gaps'}")
+        column = replace(column, cells=column.cells.without(set(gaps)))
     if column.units is not None and column.units.filled[column.cells.filled].all() and len(column.units.values) == 1:
         column = replace(column, unit=column.units.values[0], units=None)
-    if column.units is None and not CLOCK_FORMAT.fullmatch(column.unit) and (plain := _plain(column.cells, decimal)):
-        cells, numbers = plain
+    is_plain = column.units is None and not CLOCK_FORMAT.fullmatch(column.unit)
+    if is_plain and (numbers := parse_plain_numbers(column.cells.values, decimal)) is not None:
         unit = _usable(column, 0, column.unit) or known_unit or ""
         field_unit = unit if known_unit is None else known_unit
-        if len(numbers):
-            _check_kind(column, int(np.argmax(cells.filled)), unit, field_unit)
-        if hardly_repeat(len(numbers), len(cells)):
-            cells = Cells.of_numbers(cells.codes, numbers, unit)
-        else:
-            cells = cells.recode([format_number(number, unit) if unit else number for number in numbers.tolist()])
-        return replace(column, cells=cells), field_unit
+        if numbers and (problem := _other_kind(unit, field_unit)):
+            report(_about(column, column.cells.first_row(0), f"in {unit} {problem}"), _OTHER_KIND)
+        form = f"%.12g {unit.replace('%', '%%')}"
+        return replace(column, cells=column.cells.recode([form % n for n in numbers] if unit else numbers)), field_unit
 
     units, filled = column.row_units(), np.flatnonzero(column.cells.filled)
     pairs = np.full(len(column.cells), -1, column.cells.codes.dtype)
-    pairs[filled], firsts = number_rows(
-        [cells.codes[filled] for cells in (column.cells, column.units) if cells is not None]
-    )
-    rows, written_cells = filled[firsts].tolist(), column.cells.tolist(filled[firsts])
-    quantities = [
-        _quantity(column, row, value, unit or "", decimal)
-        for row, value, unit in zip(rows, written_cells, units.tolist(filled[firsts]), strict=True)
-    ]
-    written: Counter[str] = Counter()
-    for quantity, count in zip(quantities, np.bincount(pairs[filled]).tolist(), strict=True):
-        if quantity and quantity.unit:
-            written[quantity.unit] += count
+    pairs[filled], firsts = number_rows([column.cells.codes[filled], units.codes[filled]])
+    rows, cells = filled[firsts].tolist(), column.cells.tolist(filled[firsts])
+    quantities, faults = dict[int, Quantity](), dict[int, Problem]()
+    for row, value, unit in zip(rows, cells, units.tolist(filled[firsts]), strict=True):
+        try:
+            if value != MASK:
+                quantities[row] = _quantity(column, row, value, unit or "", decimal)
+        except Problem as fault:
+            faults[row] = fault
+    counts, written = dict(zip(rows, np.bincount(pairs[filled]).tolist(), strict=True)), Counter[str]()
+    for row, quantity in quantities.items():
+        written[quantity.unit] += counts[row]
+    has_bare = written.pop("", 0)
     field_unit = _commonest(written, column.unit) if known_unit is None else known_unit
-    first_rows = {quantity.unit: row for quantity, row in zip(quantities[::-1], rows[::-1], strict=True) if quantity}
-    for unit, row in sorted(first_rows.items(), key=lambda item: item[1]):
-        _check_kind(column, row, unit, field_unit)
-    if "" in first_rows and written:
-        clocks = any(":" in str(value) for value in column.cells.values)
-        if clocks or any(convert(1, unit, field_unit) != 1 for unit in written):
-            others = " and ".join(sorted({*written, field_unit})[:3]) if not clocks else "hh:mm:ss"
-            raise _cell_error(column, first_rows[""], f"has no unit, and this field is given in {others}")
-        if "%" in written:
-            for quantity, row in zip(quantities, rows, strict=True):
-                if quantity and not quantity.unit and 0 < abs(quantity.high) <= 1:
-                    raise _cell_error(column, row, "could be a fraction or a percentage, as other cells have a % sign")
+    wrong = {unit: problem for unit in written if (problem := _other_kind(unit, field_unit))}
+    clocks = has_bare and any(":" in text for text in column.cells.words) and "s" in written
+    mixed = clocks or (has_bare and any(convert(1, unit, field_unit) != 1 for unit in written if unit not in wrong))
+    for row, quantity in quantities.items() if wrong or has_bare else ():
+        if quantity.unit in wrong:
+            shown = "" if quantity.unit in str(column.cells[row]) else f"in {quantity.unit} "
+            faults[row] = Problem(shown + wrong[quantity.unit], _OTHER_KIND)
+        elif not quantity.unit and mixed:
+            given = "hh:mm:ss" if clocks else " and ".join(sorted({*written, field_unit} - wrong.keys())[:3])
+            faults[row] = Problem(f"has no unit, and this field is given in {given}", "Write the unit in the cell.")
+        elif not quantity.unit and "%" in written and 0 < abs(quantity.high) <= 1:
+            faults[row] = Problem("could be a fraction or a percentage, as other cells have a % sign", _OTHER_KIND)
+    _report_cells(column, dict(sorted(faults.items())), counts, others)
+    if has_bare and written and known_unit is None:
+        note(column.name, f"numbers without a unit are in {field_unit}")
     values = [
-        format_quantity(quantity if quantity.unit else quantity._replace(unit=field_unit))
-        if quantity
+        format_quantity(found if found.unit else found._replace(unit=field_unit))
+        if (found := quantities.get(row)) and row not in faults
         else (MASK if value == MASK else None)
-        for quantity, value in zip(quantities, written_cells, strict=True)
+        for row, value in zip(rows, cells, strict=True)
     ]
     return replace(column, cells=Cells(pairs, values).recode(values), units=None), field_unit
 
 
-def _plain(cells: Cells, decimal: str | None) -> tuple[Cells, np.ndarray] | None:
-    """If all are plain numbers or say that there is none: the cells that have one, and each value's number."""
-    if isinstance(cells.values, Packed) and (packed := cells.values.numbers(decimal)) is not None:
-        return cells, packed
-    if isinstance(cells.values, Texts):
-        cells = cells.without({*_NO_NUMBER, "NA", "None"})
-        if (packed := cast(Texts, cells.values).numbers(decimal)) is not None:
-            return cells, packed
-    numbers = parse_plain_numbers(list(cells.values), decimal)
-    return None if numbers is None else (cells, np.array(numbers))
+def _report_cells(column: Column, faults: dict[int, Problem], counts: dict[int, int], others: Sequence[Column]) -> None:
+    """Each faulty cell, with the flag that loses least: a gap in its place, unless the column is mostly such cells."""
+    can_go, whole = column.role != "outcomes", {}
+    if len(faults) > _MOST_REPLACED and can_go:
+        whole = {"categorical" if 2 * len(faults) > len(counts) else "ignore": [column.name]}
+    for row, fault in list(faults.items())[: 10 * _MOST_REPLACED]:
+        word, fix = tidy(column.cells[row]), fault.fix or whole
+        if not fix and column.units is not None and looks_numeric(word):  # the fault is in its unit's cell
+            fix = {"ignore": [column.name]} if can_go else {}
+        elif not fix and "hh:mm" not in fault.advice:
+            # The same text may be right in another column.
+            rivals = [c for c in others if c.name != column.name and word.lower() in map(str.lower, c.cells.words)]
+            scope = f"{column.name}:" if looks_numeric(word) or not all(map(is_numeric, rivals)) else ""
+            fix = {"replace": [f"{scope}{word}={without_remark(word)}"]}
+        more = f", here and in {counts[row] - 1:,} more" if counts[row] > 1 else ""
+        report(_about(column, row, fault.text + more), fault.advice, **fix)
 
 
 def refuse_fractions(column: Column, low: float, high: float, marks: DecimalMarks) -> None:
     """A cell that shows 82% holds 0.82, and a DataFrame keeps only that. The percentages of training tell which."""
     if column.unit or column.units is not None:
         return
-    values = [value for value in column.cells.values if value != MASK and not _is_no_number(value)]
+    values = [value for value in column.cells.values if value != MASK and not is_gap(value)]
     numbers = parse_plain_numbers(values, marks.choose(column)) or [0]
     largest = max(numbers)
     # By ratio, a hundred times the number is nearer to the training range than the number is.
     if 0 < largest <= 1 and largest < low and 100 * largest / high < low / largest:
         row = column.cells.first_row(column.cells.values.index(values[numbers.index(largest)]))
         problem = f"could mean {100 * largest:g} % or {largest:g} %, and the model knows about {low:g} to {high:g} %"
-        raise _cell_error(column, row, problem, "percentages with [%] in the header")
+        report(_about(column, row, problem), "Correct the cell, or use percentages with [%] in the header.")
 
 
-def _is_no_number(value: Any) -> bool:
-    return isinstance(value, str) and value.lower() in _NO_NUMBER
-
-
-def _quantity(column: Column, row: int, value: Any, unit: str, decimal: str | None) -> Quantity | None:
-    """One cell, in its own unit or else in `unit`."""
-    if value == MASK or _is_no_number(value):
-        return None
+def _quantity(column: Column, row: int, value: Any, unit: str, decimal: str | None) -> Quantity:
+    """One cell, in its own unit or else in `unit`. A `Problem` completes the sentence "<the cell> ..."."""
     if isinstance(value, str) and _SHORT_CLOCK.fullmatch(value):
         if unit.count(":") != 1:
-            raise _cell_error(column, row, "could be hours or minutes", "a header such as duration [hh:mm] or [mm:ss]")
+            raise Problem("could be hours or minutes", "Use a header such as duration [hh:mm] or [mm:ss].")
         value = value.replace(":", " min ") + " s" if unit.lower().endswith("ss") else f"{value}:00"
     elif unit.lower() in ("mm:ss", "m:ss") and re.fullmatch(r"(?!0+:00)\d+:\d\d:00", str(value)):
         # Excel takes a typed 1:30 for an hour and a half, whatever the header says.
-        raise _cell_error(column, row, f"is in hours, but the header says {unit}", "the header [hh:mm:ss]")
+        raise Problem(f"is in hours, but the header says {unit}", "Correct the cell, or use the header [hh:mm:ss].")
     try:
         quantity = parse_quantity(value, decimal)
     except RecipeError as error:
-        raise _cell_error(column, row, str(error), "--decimal" if "," in str(value) else "") from None
+        if "," in str(value) and not decimal:
+            raise Problem(str(error), _DECIMAL, decimal=".") from None
+        raise Problem(str(error), _NOT_A_NUMBER) from None
     if quantity is None or (not quantity.unit and CLOCK_FORMAT.fullmatch(unit)):
         what = f"a duration in {unit}" if quantity else "a number"
-        raise _cell_error(column, row, f"is not {what}, but this field holds numbers", "--categorical or --ignore")
+        raise Problem(f"is not {what}, but this field holds numbers", _NOT_A_NUMBER)
     return quantity._replace(unit=_usable(column, row, quantity.unit or unit))
 
 
@@ -217,9 +209,9 @@ def _usable(column: Column, row: int, unit: str) -> str:
     unit = display_unit(unit.replace(" / ", "/"))
     quantity = parse_quantity(f"1 {unit}")
     if quantity is None or quantity.unit != unit:
-        raise RecipeError(
-            f"{column.at(row)}: {quote(unit)} cannot be read as a unit. Write it as one word, such as mL/min."
-        )
+        text = f"{column.at(row)}: {quote(unit)} cannot be read as a unit."
+        report(text, "Write it as one word, such as mL/min, or --ignore the column.", ignore=[column.name])
+        return ""
     return unit
 
 
@@ -230,17 +222,16 @@ def _commonest(written: Counter[str], header_unit: str) -> str:
     return inferred or max(written, key=written.__getitem__, default="")
 
 
-def _check_kind(column: Column, row: int, unit: str, field_unit: str) -> None:
+def _other_kind(unit: str, field_unit: str) -> str | None:
     try:
         Quantity(1, 1, unit).to(field_unit)
     except RecipeError as error:
-        shown = "" if unit in str(column.cells[row]) else f"in {unit} "
-        raise _cell_error(column, row, f"{shown}{error}") from None
+        return str(error)
+    return None
 
 
-def _cell_error(column: Column, row: int, problem: str, remedy: str = "") -> RecipeError:
-    advice = f"Correct the cell, or use {remedy}." if remedy else "Correct the cell or move it to its own column."
-    return RecipeError(f"{column.at(row)}: {quote(tidy(column.cells[row]))} {problem}. {advice}")
+def _about(column: Column, row: int, problem: str) -> str:
+    return f"{column.at(row)}: {quote(tidy(column.cells[row]))} {problem}."
 
 
 def read_categories(column: Column, split: bool) -> Column:
@@ -256,14 +247,14 @@ def read_categories(column: Column, split: bool) -> Column:
     return replace(column, cells=cells.map(lambda v: tuple(map(spell, v)) if isinstance(v, tuple) else spell(v)))
 
 
-def _category(value: Any, split: bool) -> str | tuple[str, ...] | None:
+def _category(value: Any, split: bool) -> str | tuple[str, ...]:
     if isinstance(value, tuple) or value == MASK:
         return value
-    text = value if isinstance(value, str) else tidy(value)
+    text = value if type(value) is str else tidy(value)
     if text.startswith("[") and _WRITTEN_LIST.fullmatch(text):  # as pandas saves a list in a CSV file
         items = [item[1:-1] for item in re.findall(r""""[^"]*"|'[^']*'""", text)]
     elif split:
         items = text.split(";" if ";" in text else ",")
     else:
         return text
-    return tuple(item.strip() for item in items if item.strip()) or None
+    return tuple(item.strip() for item in items if item.strip())

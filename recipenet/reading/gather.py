@@ -1,65 +1,60 @@
 """Bring a source's files and sheets, and any table of outcomes, together as one `Steps`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
 
 from . import layouts, nested
+from .account import Problem, account, leave_out
+from .dates import is_dated
 from .fields import refuse_unsettled_marks
-from .headers import find_table, top_rows
-from .names import CONVENTIONS, find, key, split_step
-from .packed import release_memory
+from .headers import find_table
+from .names import bare, find, key
 from .roles import Roles
-from .row_keys import find_id_columns, read_ids
+from .row_keys import find_id_columns, first_repeat, read_ids
+from .sheets import recipe_sheets
 from .sources import WORKBOOKS, is_path, list_folder, load
-from .sources.grid import Documents, Grid
+from .sources.grid import Documents, Grid, NoRows
 from .sources.saved import is_saved_data_set, join_parts, load_parts
 from .steps import Steps, combine, one_each
-from .table import Column
+from .table import Cells, Column, Table, stack, where_stacked
+from .turning import has_recipes_across, transposed, with_steps_above_fields
 
 _FROM_OUTCOME_TABLE = ("outcomes", "group", "fold", "time", "weight", "recipe_level", "categorical", "ignore")
 
 
+class _Part(NamedTuple):
+    """The recipes of one file or sheet."""
+
+    steps: Steps
+    table: Table | None = None
+    separator: str = ""
+
+
 def gather(source: Any, roles: Roles) -> Steps:
-    left_out: dict[str, str] = {}
     outcome_source, outcome_sheet = _outcome_source(source, roles.options.outcome_table)
     if is_path(source) and is_saved_data_set(Path(source).expanduser()):
         source = join_parts(load_parts(Path(source).expanduser()))
-    files = [source]
-    if is_folder := is_path(source) and Path(source).expanduser().is_dir():
-        files = list_folder(Path(source).expanduser(), left_out)
-        files = [
-            path for path in files if not (is_path(outcome_source) and path.resolve() == Path(outcome_source).resolve())
-        ]
-    parts, separators = [], []
-    for file in files:
-        loaded = load(file, roles.options)
-        if isinstance(loaded, Documents):
-            parts.append(nested.arrange(loaded, roles, file.stem if is_folder else ""))
-            separators.append("")
-            continue
-        release_memory()
-        sheets = [grid for grid in loaded if outcome_sheet is None or grid.title.casefold() != outcome_sheet.casefold()]
-        grids = _recipe_sheets(sheets, roles, left_out)
-        for grid in grids:
-            stem = Path(file).stem if is_path(file) else grid.title
-            title = stem if len(grids) == 1 else f"{stem}/{grid.title}" if is_folder else grid.title
-            table = replace(
-                find_table(grid, roles.options, roles.by_row), title=title, among_others=is_folder or len(grids) > 1
-            )
-            grid.columns.clear()  # the table has its own copy
-            release_memory()
-            parts.append(layouts.arrange(table, roles))
-            separators.append(grid.separator)
+    if is_path(source) and Path(source).expanduser().is_dir():
+        parts = []
+        for file in list_folder(Path(source).expanduser()):
+            if not (is_path(outcome_source) and file.resolve() == Path(outcome_source).resolve()):
+                with _passing_over_empty(file.name):
+                    parts += _parts(file, roles, outcome_sheet, in_folder=True)
+    else:
+        parts = _parts(source, roles, outcome_sheet, in_folder=False)
     if not parts:
-        raise RecipeError(f"{source} holds no recipes besides the table of outcomes.")
-    steps = combine(parts, Path(source).name if is_path(source) else parts[0].place)
-    steps.left_out.update(left_out)
-    tables = [(part.columns, separator) for part, separator in zip(parts, separators, strict=True)]
+        raise RecipeError(f"{source} holds no recipes. Save it with its data.")
+    place = Path(source).name if is_path(source) else parts[0].steps.place
+    steps = _across_parts(parts, place, roles) or combine([part.steps for part in parts], place)
+    tables = [(part.steps.columns, part.separator) for part in parts]
     if outcome_source is not None:
         joined, separator = _join(steps, outcome_source, outcome_sheet, roles)
         tables.append((joined, separator))
@@ -76,48 +71,95 @@ def _outcome_source(source: Any, table: Any) -> tuple[Any, str | None]:
     return table, None
 
 
-def _recipe_sheets(grids: list[Grid], roles: Roles, left_out: dict[str, str]) -> list[Grid]:
-    """The sheets that look most like recipes. Workbooks also hold notes, charts and results."""
-    if len(grids) < 2:
-        return grids
-    likeness = [_likeness(grid, roles) for grid in grids]
-    best = [grid for grid, score in zip(grids, likeness, strict=True) if score == max(likeness)]
-    if len(best) > 1 and max(likeness) < 2:
-        sheets = ", ".join(quote(grid.title) for grid in best)
-        raise RecipeError(
-            f"{grids[0].place} and the sheets beside it have no step or recipe column. Choose --sheet from {sheets}."
-        )
-    for grid, score in zip(grids, likeness, strict=True):
-        if score < max(likeness) and grid.columns:
-            left_out[grid.place] = "has no steps; pass --outcome-table if it holds outcomes, or --sheet to read it"
-    return best
+@contextmanager
+def _passing_over_empty(place: str) -> Iterator[None]:
+    try:
+        yield
+    except NoRows:
+        leave_out(place, "has no rows of data")
 
 
-def _likeness(grid: Grid, roles: Roles) -> int:
-    rows = [row for row in top_rows(grid) if sum(cell is not None for cell in row) > 1]
-    words = {key(cell) for row in rows[:10] for cell in row if isinstance(cell, str)}
+def _parts(file: Any, roles: Roles, outcome_sheet: str | None, in_folder: bool) -> list[_Part]:
+    loaded = load(file, roles.options)
+    if isinstance(loaded, Documents):
+        return [_Part(nested.arrange(loaded, roles, file.stem if in_folder else ""))]
+    grids = [grid for grid in loaded if outcome_sheet is None or grid.title.casefold() != outcome_sheet.casefold()]
+    grids, parts = grids if roles.options.sheet else recipe_sheets(grids, roles), []
+    for grid in grids:
+        stem = Path(file).stem if is_path(file) else grid.title
+        title = stem if len(grids) == 1 else f"{stem}/{grid.title}" if in_folder else grid.title
+        with _passing_over_empty(grid.place) if len(grids) > 1 else nullcontext():
+            parts.append(_arranged(grid, title, in_folder or len(grids) > 1, roles))
+    return parts
 
-    def mentions(*kinds: str) -> bool:
-        names = [name for role in kinds for name in (*CONVENTIONS[role], *roles.flagged(role), *roles.remembered(role))]
-        return not words.isdisjoint(map(key, names))
 
-    if len(rows) < 2:
-        return 0
-    if mentions("step", "operation") or any(word.startswith("step") and split_step(word[:5]) for word in words):
-        return 3
-    return 2 if mentions("recipe_id") else 1
+def _arranged(grid: Grid, title: str, among_others: bool, roles: Roles) -> _Part:
+    is_across = bool(grid.columns) and has_recipes_across(grid, roles)
+    table = find_table(transposed(grid) if is_across else with_steps_above_fields(grid), roles)
+    table = replace(table, title=title, among_others=among_others)
+    grid.columns.clear()  # the table has its own copy
+    for name in roles.flagged("recipe_id") + roles.flagged("group") + roles.remembered("recipe_id"):
+        if key(name) in ("file", "sheet") and not find(name, table.columns):
+            table.columns.insert(0, Column(name, Cells.repeat(title, table.length), table.where, name))
+    return _Part(layouts.arrange(table, roles, is_across), table if among_others else None, grid.separator)
+
+
+def _across_parts(parts: list[_Part], place: str, roles: Roles) -> Steps | None:
+    """If files share an id, read them as one table. That takes step numbers or timestamps that go on, or a flag."""
+    seen: dict[str, Steps] = {}
+    steps = [part.steps for part in parts] if len(parts) > 1 else []
+    shared = ((s, i) for s in steps for i, name in enumerate(s.ids) if seen.setdefault(name, s) is not s)
+    later, index = next(shared, (None, 0))
+    if later is None:
+        return None
+    tables, ids = [part.table for part in parts if part.table], later.roles.get("recipe_id", [])
+    if len(tables) == len(parts) and ids:
+        whole = _stacked(tables, place)
+        orders = roles.all_for("step", whole.columns, place) or list(filter(is_dated, whole.columns))
+        fields = roles.all_for("field_column", whole.columns, place)[:1]
+        keys = [
+            column.cells.codes for column in (*filter(None, (find(n, whole.columns) for n in ids)), *orders, *fields)
+        ]
+        has_steps = any(len(part.recipe) > len(part.ids) or "step" in part.roles for part in steps)
+        goes_on = orders and has_steps and later.layout in ("row-per-step", "row-per-field") and not first_repeat(keys)
+        if goes_on or roles.options.layout == "row-per-step":
+            return layouts.arrange(whole, roles)
+    name, origin = later.ids[index], "sheet" if ", sheet " in later.place else "file"
+    raise Problem(
+        f"{later.where_recipe(index)}: the recipe {quote(name)} is also in {seen[name].place}.",
+        f"For two recipes, add --recipe-id {origin}. For one that goes on, pass --layout row-per-step. "
+        "Pass a table of results as --outcome-table.",
+        **({"recipe_id": [origin, *ids]} if ids else {}),
+    )
+
+
+def _stacked(tables: list[Table], place: str) -> Table:
+    named: list[dict[tuple[str, str, int], Column]] = [{} for _ in tables]
+    for own, table in zip(named, tables, strict=True):
+        for column in table.columns:  # a name may come twice in one table
+            own[next(k for n in count() if (k := (column.over, key(column.name), n)) not in own)] = column
+    columns = []
+    for name, first in {name: column for own in named for name, column in own.items()}.items():
+        blanks = (replace(first, cells=Cells.repeat(None, table.length), units=None) for table in tables)
+        columns.append(stack([own.get(name, blank) for own, blank in zip(named, blanks, strict=True)]))
+    lengths = [table.length for table in tables]
+    where = where_stacked([table.where for table in tables], lengths)
+    return replace(tables[0], place=place, columns=columns, where=where, length=sum(lengths))
 
 
 def _join(steps: Steps, source: Any, sheet: str | None, roles: Roles) -> tuple[list[Column], str]:
     """The columns that a table of outcomes adds, and its separator."""
-    options = replace(roles.options, sheet=sheet, header_row=None)
+    options = replace(roles.options, sheet=sheet or (), header_row=None)
+    listed = dict(account().left_out)
     loaded = load(source, options)
+    if sheet:
+        account().left_out = {what: why for what, why in listed.items() if not what.endswith(quote(sheet))}
     if isinstance(loaded, Documents):
         raise RecipeError(f"{loaded.place} holds recipes, but --outcome-table needs a table with a row a recipe.")
-    grid, *others = _recipe_sheets(loaded, roles, steps.left_out)
+    grid, *others = recipe_sheets(loaded, roles)
     if others:
         raise RecipeError(f"{grid.place} is one of several tables in --outcome-table. Save the outcomes on their own.")
-    table = find_table(grid, options)
+    table = find_table(grid, Roles(options, roles.saved))
     id_columns = [column for name in steps.roles.get("recipe_id", []) if (column := find(name, table.columns))]
     id_columns = id_columns or find_id_columns(table, roles, [])
     if not id_columns:
@@ -127,19 +169,16 @@ def _join(steps: Steps, source: Any, sheet: str | None, roles: Roles) -> tuple[l
     _refuse_near_misses(steps, ids, table.place)
     rows = np.array([place_of.get(recipe_id, -1) for recipe_id in steps.ids])
     if unmatched := sorted(set(ids) - set(steps.ids), key=place_of.__getitem__):
-        steps.left_out[f"{len(unmatched)} of the rows of {table.place}"] = (
-            f"no such recipe, as for {quote(unmatched[0])}"
-        )
-    steps.left_out.update(table.left_out)
+        leave_out(f"{len(unmatched)} of the rows of {table.place}", f"no such recipe, as for {quote(unmatched[0])}")
 
     rest = [column for column in table.columns if column not in id_columns]
     wanted = [column for role in _FROM_OUTCOME_TABLE for column in roles.covered(role, rest)]
     wanted += [column for role in ("group", "fold") for column in roles.candidates(role, rest)]
     joined = []
     for column in rest:
-        if column not in wanted and key(column.name) not in roles.of_a_recipe:
+        if column not in wanted and bare(column.name) not in roles.of_a_recipe:
             # It stands among results, so it is more likely another result than an input.
-            steps.left_out[column.name] = "in the table of outcomes; pass --outcome, or --recipe-level for an input"
+            leave_out(column.name, "in the table of outcomes; pass --outcome, or --recipe-level for an input")
         elif find(column.name, steps.columns):
             raise RecipeError(f"{quote(column.name)} is in both {steps.place} and {table.place}. Keep it in one.")
         else:

@@ -11,12 +11,15 @@ from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.spelling import tidy
 from modeling_recipenet.values import looks_numeric
 
+from .account import leave_out, report
+from .header_units import is_unit, split_unit
 from .limits import check_limit
-from .names import is_conventional, is_operation, is_unit, key, split_step, split_unit
-from .options import ReadingOptions
-from .sources.grid import Grid
+from .names import is_conventional, key, split_step
+from .roles import Roles
+from .sources.grid import Grid, NoRows, cell_name
 from .table import Cells, Column, Table, where_taken
 from .unit_columns import attach_units, holds_numbers
+from .words import is_operation
 
 Row = list[Any]
 
@@ -33,12 +36,24 @@ def top_rows(grid: Grid, count: int = _TOP_ROWS) -> list[Row]:
     return [[name or None for name in row] for row in grid.names] + [list(row) for row in zip(*heads, strict=True)]
 
 
-def find_table(grid: Grid, options: ReadingOptions, every_row: bool = False) -> Table:
+def header_names(grid: Grid) -> list[str]:
+    """The names in the likely header and any step labels above it, or none if no table follows."""
+    rows = [row for row in top_rows(grid) if any(cell is not None for cell in row)]
+    if len(rows) < 2:
+        return []
+    first, last = _with_step_labels(rows, _likeliest_header(rows), expected=False)
+    return [tidy(cell) for row in rows[first : last + 1] for cell in row if cell is not None]
+
+
+def find_table(grid: Grid, roles: Roles) -> Table:
+    options, every_row = roles.options, roles.by_row
     top = top_rows(grid, _TOP_ROWS + min(options.header_row or 0, 10_000))
     numbers = [i for i, row in enumerate(top) if i < len(grid.names) or any(cell is not None for cell in row)]
     rows = [top[number] for number in numbers]
     if not rows or not grid.columns:
-        raise RecipeError(f"There is no table at the top of {grid.place}. Pass --header-row if it starts far down.")
+        raise (RecipeError if grid.columns else NoRows)(
+            f"There is no table at the top of {grid.place}. Pass --header-row if it starts far down."
+        )
     if grid.names:
         last = len(grid.names) - 1
         last -= bool(last) and _is_units_row(rows[last], rows[last + 1 :])
@@ -66,19 +81,19 @@ def find_table(grid: Grid, options: ReadingOptions, every_row: bool = False) -> 
         first -= 1
         units = _spread_units(rows[first], names)
 
-    left_out = {grid.where(number): "above the header" for number in numbers[:first] if not grid.names}
+    for number in () if grid.names else numbers[:first]:
+        leave_out(grid.where(number), "above the header")
     start = numbers[last] + 1 - len(grid.names)
-    data = np.arange(len(grid.columns[0])) if every_row else _data_rows(grid, start, names, left_out)
-    table = Table(grid.place, grid.title, [], where_taken(grid.where, data), len(data), left_out)
+    data = np.arange(len(grid.columns[0])) if every_row else _data_rows(grid, start, names)
+    table = Table(grid.place, grid.title, [], where_taken(grid.where, data), len(data))
     for index, (cells, name, step, unit) in enumerate(zip(grid.columns, names, steps, units, strict=True)):
-        column = replace(_column(table, cells.take(data), name, step, unit), over_guessed=upper[index] is None)
+        column = replace(_column(table, cells.take(data), name, step, unit, roles), over_guessed=upper[index] is None)
         if column.name or (column.cells.values and not any(names[:index]) and not holds_numbers(column.cells)):
             table.columns.append(column)  # the corner above a column of labels is often blank
         elif column.cells.values:
             _refuse_stray_cell(grid, column, names[index:])
-            left_out[f"column {index + 1}"] = "has no name"
-    table.columns = attach_units(table.columns)
-    return table
+            leave_out(f"{grid.place}, column {index + 1}", "has no name")
+    return attach_units(table, roles)
 
 
 def _likeliest_header(rows: list[Row]) -> int:
@@ -228,7 +243,7 @@ def _written_unit(cell: Any) -> str:
     return unit or (text if is_unit(text) or text in ("$", "€", "£") else "")
 
 
-def _data_rows(grid: Grid, start: int, names: Row, left_out: dict[str, str]) -> np.ndarray:
+def _data_rows(grid: Grid, start: int, names: Row) -> np.ndarray:
     """The rows that hold data: not blank, nor the header again, nor the totals and footnotes at the end."""
     widths = np.zeros(len(grid.columns[0]), np.int16)
     for cells in grid.columns:
@@ -237,20 +252,34 @@ def _data_rows(grid: Grid, start: int, names: Row, left_out: dict[str, str]) -> 
     keep[:start] = False
     named = [(cells, name) for cells, name in zip(grid.columns, names, strict=True) if name][:3]
     if len(named) > 1 and all(name in cells.values for cells, name in named):
-        keep &= ~np.all([cells.codes == cells.values.index(name) for cells, name in named], axis=0)
+        for row in np.flatnonzero(keep & np.all([c.codes == c.values.index(name) for c, name in named], axis=0)):
+            keep[row] = False
+            leave_out(grid.where(int(row)), "the header again")
+    unnamed = [cells for cells, name in zip(grid.columns[1:], names[1:], strict=True) if not name]
+    beside = sum((cells.filled for cells in unnamed), np.zeros_like(widths))
+    for row in np.flatnonzero(keep & (beside == widths)).tolist() if len(named) > 1 and names[0] else ():
+        keep[row] = False
+        leave_out(_first_cell(grid, row), "a stray cell beside the table")
     for row in np.flatnonzero(keep)[:0:-1][:_TOP_ROWS]:
         texts = [cell for cells in grid.columns if isinstance(cell := cells[row], str) and not looks_numeric(cell)]
         apart = not widths[start:row][-3:].all()
         if len(texts) == 1 and _SUMMARY.fullmatch(texts[0]) and _is_lone(grid, texts[0]):
-            left_out[grid.where(row)] = f"a summary row, {quote(texts[0])}"
+            leave_out(grid.where(row), f"a summary row, {quote(texts[0])}")
         elif texts and widths[row] == 1 < len(named) and (texts[0][0] in "#`*" or (apart and " " in texts[0])):
-            left_out[grid.where(row)] = "a note below the table"
+            leave_out(grid.where(row), "a note below the table")
+        elif widths[row] == 1 < len(named) and not grid.names and not widths[start:row][-2:].any():
+            leave_out(_first_cell(grid, row), "a stray cell below the table")
         else:
             break
         keep[row] = False
     if not keep.any():
-        raise RecipeError(f"There is a header in {grid.place}, but no rows below it. Save it with its data.")
+        raise NoRows(f"There is a header in {grid.place}, but no rows below it. Save it with its data.")
     return np.flatnonzero(keep)
+
+
+def _first_cell(grid: Grid, row: int) -> str:
+    column = next(index for index, cells in enumerate(grid.columns) if cells.codes[row] >= 0)
+    return grid.where(row) if grid.names else f"{grid.place}, cell {cell_name(row, column)}"
 
 
 def _is_lone(grid: Grid, text: str) -> bool:
@@ -259,18 +288,16 @@ def _is_lone(grid: Grid, text: str) -> bool:
     return text in first.values and first.counts()[first.values.index(text)] == 1
 
 
-def _column(table: Table, cells: Cells, header: Any, step: Any, unit_cell: Any) -> Column:
+def _column(table: Table, cells: Cells, header: Any, step: Any, unit_cell: Any, roles: Roles) -> Column:
     header = "" if header is None or str(header).startswith("Unnamed: ") else tidy(header)
     check_limit("characters in one value", len(header), f"The header of {table.place}")
-    name, unit = split_unit(header)
+    name, unit = roles.split(header, cells)
     column = Column(name, cells, table.where, header, unit, over="" if step is None else tidy(step))
     return column if unit else replace(column, unit=_written_unit(unit_cell))
 
 
 def _refuse_stray_cell(grid: Grid, column: Column, names_after: Row) -> None:
     if grid.separator and not any(names_after):
-        row = int(np.argmax(column.cells.filled))
-        raise RecipeError(
-            f"{column.where(row)} has more cells than the header has names: {quote(column.cells[row])} is left over. "
-            "Put quotes around values that contain the separator, or name the column."
-        )
+        for row in np.flatnonzero(column.cells.filled)[:100].tolist():
+            text = f"{column.where(row)} has more cells than the header has names: {quote(column.cells[row])}"
+            report(f"{text} is left over.", "Put quotes around values that contain the separator, or name the column.")

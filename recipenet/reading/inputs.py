@@ -8,17 +8,24 @@ import numpy as np
 from modeling_recipenet.errors import nearest_known
 from modeling_recipenet.values import parse_plain_numbers
 
+from .account import note
 from .dates import is_dated
-from .names import CONVENTIONS, GROUPS, NOTES, is_unit, key, split_unit
+from .header_units import is_unit
+from .names import CONVENTIONS, GROUPS, NOTES, bare, key
 from .roles import Roles
 from .schema import Field
 from .steps import Steps
 from .table import Column
+from .words import words
 
 NOT_KNOWN = "not known to the model."  # begins the reason for a column that may be a field under another name
 
 _ENDS_IN_ID = re.compile(r".*(?:[ _.-](?i:id)|[a-z]I[Dd])")
 _ROW_NUMBERS = ("", "no", "nr", "index", "row", "rowid", "uuid")
+_COUNTER = re.compile(
+    r"(?:.* )?(?:order|no|nr|num|number|index|idx|serial|seq|entry|exp|std|test|line|row|item|condition|versuch)"
+)
+_COUNTED = re.compile(r"(?i)cycle|layer|pass|coat|dip|atom|carbon|reynolds|mesh|reaction.?order")
 _MOST_SUGGESTIONS = 50  # each compares a name with every known one
 _ENOUGH_TO_TELL = 20  # fewer values may all differ by chance
 
@@ -35,7 +42,7 @@ def why_not_by_name(column: Column) -> str | None:
         return "is empty"
     if not column.name:
         return "has no name"
-    if NOTES.fullmatch(column.name):
+    if NOTES.fullmatch(column.name) and not (column.unit or parse_plain_numbers(column.cells.values[:100])):
         return "free notes; pass --categorical to use them"
     if is_dated(column):
         return "dates; pass --time to test on the latest recipes"
@@ -61,15 +68,22 @@ def why_not_by_content(column: Column, numeric: bool, steps: Steps) -> str | Non
     )
     mostly_distinct = len(cells.values) > 0.9 * count
     if numeric:
-        whole = count >= _ENOUGH_TO_TELL and len(cells.values) == count and not column.unit
-        numbers = parse_plain_numbers(cells.values, ".") if whole else None
-        counts_up = numbers is not None and len(cells) == filled and (np.diff(numbers) == 1).all()
-        return "a running number; pass --recipe-level or --step-level to use it" if counts_up else None
+        each_once = len(cells.values) == count > 2 and not column.unit
+        numbers = np.array(parse_plain_numbers(cells.values, ".") or [0.5]) if each_once else np.array([0.5])
+        if (numbers % 1).any():
+            return None
+        # A swept setting counts up too, so the name must agree.
+        if _COUNTER.fullmatch(" ".join(words(column.name))) and not _COUNTED.search(column.name):
+            return "a running number; pass --recipe-level or --step-level to use it"
+        if count >= _ENOUGH_TO_TELL and np.ptp(numbers) == count - 1:
+            note(column.name, "an input; pass --ignore if it only numbers the rows")
+        return None
     texts = [value for value in cells.values if isinstance(value, str)]
     wordy = len(texts) > 2 and sum(text.count(" ") + 1 for text in texts) >= 3 * len(texts)
     if wordy and len(texts) > 0.7 * count:
         return "free notes; pass --categorical to use them"
-    if texts and mostly_distinct and count >= _ENOUGH_TO_TELL:
+    enough = 3 if is_code(column) and len(cells.values) == count else _ENOUGH_TO_TELL
+    if tuple not in cells.types and mostly_distinct and count >= enough:
         return "an id, different almost every time; pass --categorical to use it"
     return None
 
@@ -87,7 +101,7 @@ def match_known(columns: list[Column], roles: Roles, left_out: dict[str, str]) -
     by_name: dict[str, list[Field]] = {}
     for field in known:
         by_name.setdefault(field["name"] if field["name"] in exact else f" {key(field['name'])}", []).append(field)
-    before = {key(split_unit(name)[0]): why for name, why in (roles.saved["left_out"] if roles.saved else {}).items()}
+    before = {bare(name): why for name, why in (roles.saved["left_out"] if roles.saved else {}).items()}
     for column in columns:
         spellings = (column.name, f" {key(column.header)}", f" {key(column.name)}")
         fields = next((by_name[name] for name in spellings if name in by_name), [])
@@ -98,7 +112,7 @@ def match_known(columns: list[Column], roles: Roles, left_out: dict[str, str]) -
             names = [field["name"] for field in known]
             nearest = nearest_known(column.name, names) if len(left_out) < _MOST_SUGGESTIONS else ""
             left_out[column.name] = (
-                before.get(key(column.name), "").partition(";")[0]
+                before.get(bare(column.name), "").partition(";")[0]
                 or (why_not_by_name(column) or "").partition(";")[0]
                 or f"{NOT_KNOWN} {nearest}".rstrip()
             )

@@ -1,24 +1,29 @@
 """Give each column of `Steps` its use: a role, an outcome, an input, or a reason for leaving it out."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
-from modeling_recipenet.values import FAILED, MASK, read_number
+from modeling_recipenet.spelling import tidy
+from modeling_recipenet.values import FAILED, MASK, looks_numeric, read_number
 
+from .account import account, note, report
 from .dates import holds_dates, is_calendar, read_dates
-from .fields import DecimalMarks, is_numeric, read_categories, read_numbers, refuse_fractions
+from .fields import DecimalMarks, read_categories, read_numbers, refuse_fractions
+from .header_units import is_unit
 from .inputs import is_code, is_constant_within_recipes, match_known, why_not_by_content, why_not_by_name
-from .names import GROUPS, is_unit, key, matching, no_such_column
+from .names import GROUPS, key, matching, no_such_column
 from .options import FLAGS
 from .roles import KEPT_AS_FIELDS, Roles, name_keys
 from .schema import Field, Schema
+from .spellings import is_numeric, spelled_as_numbers, with_replacements
 from .steps import Steps
-from .table import Cells, Column
+from .table import Cells, Column, Nested
 
 _LABELS = ("group", "fold", "time", "weight", "finished")
-_UNMEASURED = frozenset(["NA", "na", "n.a.", "N.A.", "?", "tbd", "TBD"])  # no class, unlike "none" or "Na"
+_UNMEASURED = re.compile(r"NA|na|\?|(?i:n\.a\.|tbd|pending|not (?:measured|tested))")  # no class, unlike "none" or "Na"
 _FAILURES = frozenset(["failed", "fail", "failure"])
 _ENOUGH_GROUPS = 5
 _ONE_A_RECIPE = "A recipe has one {}: correct the cell, or check that the recipes are told apart (--recipe-id)."
@@ -30,8 +35,8 @@ class Interpretation:
     def __init__(self, steps: Steps, roles: Roles) -> None:
         self._steps, self._roles = steps, roles
         self._role_names = dict(steps.roles)
-        self.left_out = {name: why for name, why in steps.left_out.items() if why == "ignored"}
-        columns = roles.drop_ignored(steps.columns, self.left_out)
+        self._columns = columns = self._with_replacements(roles.drop_ignored(steps.columns))
+        self.left_out = {name: why for name, why in account().left_out.items() if why == "ignored"}
         self._refuse_unknown_names(columns)
         self._flagged = {role: roles.covered(role, columns) for role in KEPT_AS_FIELDS}
         self._marks = DecimalMarks.of(columns, roles.options.decimal, roles.saved["decimal"] if roles.saved else "")
@@ -69,6 +74,19 @@ class Interpretation:
         found = {field["name"] for _, field in self.inputs}
         return list(dict.fromkeys(field["name"] for field in self._roles.known_fields if field["name"] not in found))
 
+    def _with_replacements(self, columns: list[Column]) -> list[Column]:
+        given, meanings, used = self._roles.flagged("replace"), {}, set[str]()
+        rules = list(dict.fromkeys(self._roles.remembered("replace") + given))
+        for rule in rules:
+            if not (parts := re.fullmatch(r"(.+?)(?<![<>])=(.*)", rule)):
+                raise RecipeError(f'--replace is {quote(rule)}. Write it as WORD=VALUE, such as "overnight=16 h".')
+            meanings[tidy(parts[1]).casefold()] = tidy(parts[2])
+        columns = [with_replacements(column, meanings, used) for column in columns]
+        for word in meanings.keys() - used if self._roles.saved is None else ():
+            note("--replace", f"no cell is {quote(word)}")
+        self._role_names |= {"replace": rules} if rules else {}
+        return columns
+
     def _refuse_unknown_names(self, columns: list[Column]) -> None:
         """A misspelt --ignore would leave a result among the inputs. A later file need not have every column."""
         if self._roles.saved is not None:
@@ -76,8 +94,9 @@ class Interpretation:
         for role in ("ignore", *KEPT_AS_FIELDS):
             for name in self._roles.flagged(role):
                 gone = [*self.left_out, *self._steps.roles.get("operation", [])]
-                if not matching(name, columns) and not name_keys([name]) <= name_keys(gone):
-                    raise no_such_column(self._steps.place, name, FLAGS[role], columns)
+                wholes = [other.partition(".")[0] for other in (*gone, *(column.name for column in columns))]
+                if not matching(name, columns) and not name_keys([name]) <= name_keys(gone + wholes):
+                    report(no_such_column(self._steps.place, name, FLAGS[role], columns))
 
     def _outcome_columns(self, columns: list[Column]) -> list[Column]:
         roles, declared = self._roles, [column for column in columns if column.role == "outcomes"]
@@ -114,16 +133,15 @@ class Interpretation:
     def _read_outcome(self, column: Column) -> tuple[Column, Field]:
         saved = self._roles.saved["outcomes"] if self._roles.saved else []
         known = next((outcome for outcome in saved if matching(outcome["name"], [column])), None)
-        cells = column.cells.without(_UNMEASURED)
-        failures = {value for value in cells.values if type(value) is str and value.lower() in _FAILURES}
-        measured = replace(column, cells=cells.without(failures))
-        numeric = known["kind"] == "number" if known else not measured.cells.values or is_numeric(measured)
-        numeric = numeric and column not in self._flagged["categorical"] + self._flagged["lists"]
-        parsed, field = self._parse(column, replace(column, cells=cells) if not numeric else measured, known, numeric)
-        if numeric and failures:
+        cells = column.cells.without(set(filter(_UNMEASURED.fullmatch, column.cells.words)))
+        failures = {text for text in cells.words if text.lower() in _FAILURES}
+        measured = replace(column, cells=cells.without(failures), role="outcomes")
+        parsed, field = self._parse(column, measured, known, numeric=None if measured.cells.values else True)
+        if field["kind"] != "number":
+            parsed = read_categories(replace(column, cells=cells), split=field["kind"] == "list")
+        elif failures:
             parsed = replace(parsed, cells=parsed.cells.or_else(cells.map(lambda v: FAILED if v in failures else None)))
-        column = parsed
-        return self._steps.per_recipe(column, _ONE_A_RECIPE.format("value of an outcome")), field | {"level": "recipe"}
+        return self._steps.per_recipe(parsed, _ONE_A_RECIPE.format("value of an outcome")), field | {"level": "recipe"}
 
     def _read_label(self, role: str, column: Column) -> Cells:
         steps = self._steps
@@ -140,7 +158,7 @@ class Interpretation:
             )
         if role == "weight" and (lightest := min(column.cells.values, default=0)) < 0:
             row = column.cells.first_row(column.cells.values.index(lightest))
-            raise RecipeError(f"{column.at(row)}: the weight {lightest:g} is negative. Give 0 or more.")
+            report(f"{column.at(row)}: the weight {lightest:g} is negative.", "Give 0 or more.")
         if role == "time" and column.level != "recipe":
             return _earliest(column.cells, steps)
         cells = steps.per_recipe(column, _ONE_A_RECIPE.format(role)).cells
@@ -150,16 +168,14 @@ class Interpretation:
         for column in columns:
             if column.role == "outcomes":
                 self.left_out[column.name] = "an outcome that was not asked for"
-            elif column.role in _LABELS:
+            elif column.role in _LABELS and [column.name] != self._role_names.get("step"):
                 self.left_out[column.name] = f"another column is the {column.role}"
         columns = [column for column in columns if column.role not in ("outcomes", *_LABELS)]
         if self._roles.saved is not None:
             pairs = match_known(columns, self._roles, self.left_out)
-            parsed = [(column, *self._parse(column, column, known, False)) for column, known in pairs]
+            parsed = [(column, *self._parse(column, column, known)) for column, known in pairs]
         else:
-            parsed = [
-                (c, *self._parse(c, c, None, numeric)) for c in columns if (numeric := self._screen(c)) is not None
-            ]
+            parsed = [(column, *self._parse(column, column, None)) for column in columns if self._is_input(column)]
         inputs = [self._at_level(*entry) for entry in parsed]
         seen: dict[tuple[str, str], Column] = {}
         for column, field in inputs:
@@ -170,32 +186,43 @@ class Interpretation:
                 )
         return inputs
 
-    def _screen(self, column: Column) -> bool | None:
-        """Whether a new column holds numbers, or None if it is left out."""
-        if column.role == "operation":
-            return False
+    def _is_input(self, column: Column) -> bool:
         wanted = any(column in flagged for flagged in self._flagged.values()) and column.cells.values
-        why = None if wanted and column.name != "operation" else why_not_by_name(column)
-        numeric = why is None and not is_code(column) and is_numeric(column)
-        if why := why or (None if wanted else why_not_by_content(column, numeric, self._steps)):
+        if column.role == "operation" or (wanted and column.name != "operation"):
+            return True
+        why = why_not_by_name(column)
+        if not why and Nested not in column.cells.types:
+            why = why_not_by_content(column, not is_code(column) and is_numeric(column), self._steps)
+        namesakes = (other for other in self._columns if other.name == column.name and other.cells.values)
+        if why and (column.cells.values or not any(namesakes)):  # a field may be empty in steps, but not in recipes
             self.left_out[column.name] = why
-            return None
-        return numeric
+        return not why
 
-    def _parse(self, written: Column, column: Column, known: Field | None, numeric: bool) -> tuple[Column, Field]:
-        name, level = (known["name"], known["level"]) if known else (column.name, "")
-        kind = known["kind"] if known else "number" if numeric else "category"
+    def _parse(
+        self, written: Column, column: Column, known: Field | None, numeric: bool | None = None
+    ) -> tuple[Column, Field]:
+        """`written` is the column as flags know it."""
+        name, level, kind = (known["name"], known["level"], known["kind"]) if known else (column.name, "", "")
+        if Nested in column.cells.types:
+            row = next(row for row, cell in enumerate(column.cells.tolist()) if type(cell) is Nested)
+            text = f"{column.at(row)}: {quote(column.cells[row])} holds several values that are not names."
+            report(text, "Give each a column of its own, or --ignore this one.", ignore=[column.name])
+            kind = "category"
         if written in self._flagged["lists"]:
             kind = "list"
-        elif kind == "number" and written in self._flagged["categorical"]:
+        elif kind != "list" and (written in self._flagged["categorical"] or column.role == "operation"):
             kind = "category"
+        elif kind == "number" or not (kind or (is_code(column) and column.role != "outcomes")):
+            column = spelled_as_numbers(column, known["unit"] if known else None)
+            kind = "number" if kind or numeric or is_numeric(column) else ""
         if kind == "number":
             if self._roles.saved and (trained_on := self._roles.saved.get("percentages", {}).get(name)):
                 refuse_fractions(column, *trained_on, self._marks)
-            parsed, unit = read_numbers(column, known["unit"] if known else None, self._marks)
+            parsed, unit = read_numbers(column, known["unit"] if known else None, self._marks, self._columns)
             return parsed, Field(name=name, level=level, kind=kind, unit=unit)
-        parsed = read_categories(column, split=kind == "list")
-        return parsed, Field(name=name, level=level, kind=kind, unit="")
+        if not kind and (example := next(filter(looks_numeric, column.cells.values[:100]), None)):
+            note(name, f"categories, though {quote(tidy(example))} could be a number")
+        return read_categories(column, kind == "list"), Field(name=name, level=level, kind=kind or "category", unit="")
 
     def _at_level(self, written: Column, column: Column, field: Field) -> tuple[Column, Field]:
         steps = self._steps

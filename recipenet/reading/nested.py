@@ -14,11 +14,12 @@ from modeling_recipenet.recipe_text import parse_recipe
 from modeling_recipenet.spelling import tidy
 from modeling_recipenet.values import is_absent
 
+from .header_units import split_unit
 from .limits import check_limit
-from .names import field_spelling, key, split_unit
-from .roles import Roles
+from .names import bare, field_spelling, key
+from .roles import Roles, name_keys
 from .row_keys import find_id_columns, read_order
-from .sources.grid import Documents
+from .sources.grid import Documents, find_steps_key
 from .sources.records import Records, Stated
 from .steps import Steps
 from .table import Column, Table, Where
@@ -36,17 +37,11 @@ def arrange(documents: Documents, roles: Roles, title: str = "") -> Steps:
         index = bisect_right(starts, row) - 1
         return f"{documents.where(index)}, step {row - starts[index] + 1}"
 
-    def new_records(where: Where) -> Records:
-        return Records(lambda row, header: f"{where(row)}, {quote(split_unit(header)[0])}", check)
-
     def check(rows: int, names: int) -> None:
         check_limit("fields", names, place)
         check_limit("cells", names * rows, place)
 
-    sections, steps = (
-        {role: new_records(documents.where) for role in ("", "field", "outcomes")},
-        new_records(where_step),
-    )
+    sections, steps = {role: Records(check) for role in ("", "field", "outcomes")}, Records(check)
     for index, document in enumerate(documents.recipes):
         own, its_steps = _take_apart(document, documents, index)
         for role, records in sections.items():
@@ -60,7 +55,7 @@ def arrange(documents: Documents, roles: Roles, title: str = "") -> Steps:
     columns = [
         replace(column, level="recipe", role=role or _OWN_KEYS.get(key(column.name), ""))
         for role, records in sections.items()
-        for column in _columns(records, documents.where)
+        for column in _columns(records, documents.where, roles)
     ]
     top = Table(documents.place, "", [c for c in columns if not c.role], documents.where, count)
     id_columns = [c for c in top.columns if c.name == "id" and not roles.flagged("recipe_id")]
@@ -71,19 +66,15 @@ def arrange(documents: Documents, roles: Roles, title: str = "") -> Steps:
     ids = [title] if title and len(ids) == 1 and not id_columns else ids
     columns = [column for column in columns if column not in id_columns]
 
-    of_steps = list(_columns(steps, where_step))
-    operations = roles.named("operation", of_steps, documents.place) or [
-        c for c in of_steps if key(c.name) == "operation"
-    ]
-    for column in of_steps:
-        if key(column.name) == "step" and _only_counts(column, recipe, roles):
-            continue
+    of_steps = list(_columns(steps, where_step, roles))
+    operations = roles.named("operation", of_steps, place) or [c for c in of_steps if key(c.name) == "operation"]
+    counters = [column for column in of_steps if key(column.name) == "step" and _only_counts(column, recipe, roles)]
+    for column in (column for column in of_steps if column not in counters):
         is_operation = column in operations
         name, role = ("operation", "operation") if is_operation else (column.name, "field")
         columns.append(replace(column, name=name, level="step", role=role))
-    used = {
-        role: [c.name for c in found] for role, found in (("recipe_id", id_columns), ("operation", operations)) if found
-    }
+    structure = {"recipe_id": id_columns, "step": counters, "operation": operations}
+    used = {role: [column.name for column in found] for role, found in structure.items() if found}
     return Steps(documents.place, "nested", ids, recipe, columns, documents.where, where_step, used)
 
 
@@ -92,8 +83,9 @@ def _take_apart(document: Any, documents: Documents, index: int) -> tuple[dict[s
     own: dict[str, Any] = {"": {}}
     document = parse_recipe(document) if isinstance(document, str) else document
     steps = None if isinstance(document, Mapping) else document
+    steps_key = find_steps_key(document) or "steps"
     for name, value in document.items() if isinstance(document, Mapping) else ():
-        if (section := key(str(name))) == "steps":
+        if (section := key(str(name))) == steps_key:
             steps = value
         elif section in _SECTIONS and isinstance(value, Mapping):
             own[_SECTIONS[section]] = value
@@ -111,12 +103,12 @@ def _take_apart(document: Any, documents: Documents, index: int) -> tuple[dict[s
         raise RecipeError(f"{documents.where(index)}: {error}") from None
 
 
-def _columns(records: Records, where: Where) -> Iterator[Column]:
+def _columns(records: Records, where: Where, roles: Roles) -> Iterator[Column]:
     # Arrow gives every step the names of all, with None for those that it lacks.
     given = {header: stated.without_gaps() for header, stated in records.columns().items()}
-    found = sorted(
-        ((header, stated) for header, stated in given.items() if len(stated.rows)), key=lambda entry: entry[1].rows[0]
-    )
+    wanted = name_keys(roles.flagged("outcomes"))  # which may all be pending
+    found = [(header, stated) for header, stated in given.items() if len(stated.rows) or bare(header) in wanted]
+    found.sort(key=lambda entry: entry[1].rows[:1].tolist())
     spelling = field_spelling(Counter({tidy(header): len(stated.rows) for header, stated in found}))
     merged: defaultdict[str, list[Stated]] = defaultdict(list)
     for header, stated in found:
@@ -126,9 +118,9 @@ def _columns(records: Records, where: Where) -> Iterator[Column]:
         merged[spelling[tidy(header)]].append(stated)
     names = Counter(split_unit(header)[0] for header in merged)
     for header, parts in merged.items():
-        name, unit = split_unit(header)
         cells = Stated.concat(parts).among(records.count)
-        yield Column(name if names[name] == 1 else header, cells, where, header, unit)
+        name, unit = roles.split(header, cells)
+        yield Column(name if names[name] <= 1 else header, cells, where, header, unit)
 
 
 def _only_counts(column: Column, recipe: np.ndarray, roles: Roles) -> bool:

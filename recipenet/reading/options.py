@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-LAYOUTS = ("row-per-step", "row-per-recipe", "row-per-field", "column-per-step")
+LAYOUTS = ("row-per-step", "row-per-recipe", "row-per-field", "column-per-step", "column-per-recipe")
 
 
 def _one(help: str, **flag: Any) -> Any:
@@ -40,17 +40,26 @@ class ReadingOptions:
     field_column: str | None = _one("The column that names each row's field, where a row is a field.")
     value_column: str | None = _one("The column that holds each row's value, where a row is a field.")
     layout: str | None = _one("How the table is arranged.", choices=LAYOUTS)
-    sheet: str | None = _one("The sheet of a workbook to read.", metavar="NAME")
+    sheet: Sequence[str] = _many("A sheet of a workbook to read.", metavar="NAME")
     header_row: int | None = _one("The number of the row that names the columns.", metavar="ROW", type=int)
     decimal: str | None = _one("The decimal mark.", choices=(".", ","), metavar=".|,")
     date_order: str | None = _one("How to read a date such as 01/02/2024.", choices=("day-first", "month-first"))
     separator: str | None = _one("The character between the cells of a text file.", metavar="CHARACTER")
     encoding: str | None = _one("The encoding of a text file, unless UTF-8, UTF-16 or Windows-1252.", metavar="NAME")
+    replace: Sequence[str] = _many(
+        'What a cell stands for, such as "overnight=16 h". No value is a gap, and COLUMN:WORD means one column.',
+        metavar="WORD=VALUE",
+    )
 
     def __post_init__(self) -> None:
         for option in fields(self):
             value = getattr(self, option.name)
             if option.default == ():
+                value = (
+                    [f"{word}={'' if to is None else to}" for word, to in value.items()]
+                    if isinstance(value, dict)
+                    else value
+                )
                 setattr(self, option.name, (value,) if isinstance(value, str) else tuple(value or ()))
 
     @property

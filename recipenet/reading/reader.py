@@ -10,6 +10,7 @@ import numpy as np
 
 from modeling_recipenet.values import looks_numeric
 
+from .account import account, settle
 from .assembly import Assembly, without_garbage_collection
 from .gather import gather
 from .interpretation import Interpretation
@@ -34,6 +35,8 @@ class Reading:
     """Fields that are categories, though some of their values look like numbers."""
     left_out: dict[str, str]
     """Each column, row, sheet or file that was not used, and why."""
+    notes: dict[str, str]
+    """How a column was read where that may surprise, such as RT as 25 °C."""
     missing: list[str]
     """The saved model's inputs that the source has no column for."""
     _steps: Steps
@@ -84,12 +87,17 @@ def read_recipes(source: Any, **options: Any) -> list[dict[str, Any]]:
 
 def read(source: Any, options: ReadingOptions | None = None, saved: Mapping[str, Any] | None = None) -> Reading:
     """Read `source`. With `saved`, the `schema` of an earlier reading, read it as that one was read."""
-    return _read(source, Roles(options or ReadingOptions(), cast(Schema | None, saved)))
+    return _settled(source, options, saved, by_row=False)
 
 
 def read_rows(frame: Any, options: ReadingOptions | None = None, saved: Mapping[str, Any] | None = None) -> Reading:
     """As `read`, but each row of a data frame gives one recipe, in order, even if it is empty or repeats another."""
-    return _read(frame, Roles(options or ReadingOptions(), cast(Schema | None, saved), by_row=True))
+    return _settled(frame, options, saved, by_row=True)
+
+
+def _settled(source: Any, options: ReadingOptions | None, saved: Mapping[str, Any] | None, by_row: bool) -> Reading:
+    options, schema = options or ReadingOptions(), cast(Schema | None, saved)
+    return settle(lambda tried: _read(source, Roles(tried, schema, by_row)), options, source, is_new=not saved)
 
 
 @without_garbage_collection()
@@ -106,7 +114,8 @@ def _read(source: Any, roles: Roles) -> Reading:
     return Reading(
         dict(found.schema()),
         [name for column, name in categories if any(map(looks_numeric, column.cells.values))],
-        steps.left_out | found.left_out,
+        account().left_out | found.left_out,
+        {name: "; ".join(dict.fromkeys(notes)) for name, notes in account().notes.items()},
         found.missing(),
         replace(steps, columns=[]),
         {(field["level"], field["name"]): column.where for column, field in found.inputs + found.outcomes},

@@ -5,11 +5,15 @@ from dataclasses import fields
 from functools import cached_property
 
 from modeling_recipenet.errors import RecipeError, quote
+from modeling_recipenet.values import looks_numeric
 
-from .names import CONVENTIONS, conventional, find, key, matching, no_such_column, split_unit
+from .account import leave_out, report
+from .dates import is_dated
+from .header_units import IN_BRACKETS, split_unit
+from .names import CONVENTIONS, EVENT_LOG, bare, conventional, find, key, matching, no_such_column
 from .options import FLAGS, ReadingOptions
 from .schema import Field, Schema
-from .table import Column
+from .table import Cells, Column
 
 KEPT_AS_FIELDS = ("categorical", "lists", "recipe_level", "step_level")
 _OF_A_RECIPE = ("outcomes", "group", "fold", "time", "weight")
@@ -57,7 +61,31 @@ class Roles:
     def _spoken_for(self) -> set[str]:
         names = [name for role in (*KEPT_AS_FIELDS, "ignore", "outcomes") for name in self.flagged(role)]
         names += [field["name"] for field in self.known_fields] + self.remembered("outcomes")
-        return name_keys(names) - {"operation"} | name_keys(self.options.ignore)
+        return set(map(key, names)) - {"operation"} | set(map(key, self.options.ignore))
+
+    @cached_property
+    def known_units(self) -> dict[str, str]:
+        """The unit of each of the saved model's fields and outcomes, by the key of its name."""
+        known = self.known_fields + (self.saved["outcomes"] if self.saved else [])
+        return {key(field["name"]): field["unit"] for field in known}
+
+    def known_ending(self, name: str) -> str:
+        """The longest known key that ends a name. What comes before it may name a step."""
+        return next((key(name)[at:] for at in range(len(key(name))) if key(name)[at:] in self.known_units), "")
+
+    def split(self, header: str, cells: Cells | None = None) -> tuple[str, str]:
+        """A header's name and unit, as the saved model has them, or else as far as the cells agree."""
+        name, unit = split_unit(header)
+        brackets = IN_BRACKETS.fullmatch(header[:200])
+        if unit and self.saved:
+            as_whole = len(self.known_ending(header[:200]))
+            if as_whole > len(key(header)) - len(key(name)) and as_whole >= len(self.known_ending(name)):
+                return header, ""
+        inside = brackets["round"] if brackets and self.saved and not unit else None
+        if brackets and inside and self.known_units.get(self.known_ending(brackets["name"])) == inside:
+            return brackets["name"], inside
+        is_text = bool(unit and cells and cells.values and not any(map(looks_numeric, cells.values[:1000])))
+        return (header, "") if is_text and not brackets and key(name) not in self.known_units else (name, unit)
 
     def named(self, role: str, columns: Sequence[Column], place: str, advice: str = "") -> list[Column]:
         """The columns that a flag or the saved model gives this role. Only a flag's new name must be there."""
@@ -68,7 +96,9 @@ class Roles:
             elif role == "group" and self.no_group:
                 break
             elif self.flagged(role) and not name_keys([name]) <= name_keys(self.remembered(role)):
-                raise no_such_column(place, name, FLAGS[role], columns, advice)
+                if role not in _OF_A_RECIPE:
+                    raise RecipeError(no_such_column(place, name, FLAGS[role], columns, advice))
+                report(no_such_column(place, name, FLAGS[role], columns, advice))
         return list(dict.fromkeys(found))
 
     def candidates(self, role: str, columns: Sequence[Column]) -> list[Column]:
@@ -77,7 +107,27 @@ class Roles:
             return []
         others = ("recipe_id", "step", "operation") + (("time", "weight") if role != "step" else ())
         taken = self._spoken_for | name_keys(name for other in others if other != role for name in self.flagged(other))
-        return [column for column in conventional(role, columns) if key(column.name) not in taken]
+        if role == "recipe_id":
+            taken |= name_keys(self.remembered("group")) - name_keys(self.remembered(role))
+        free = [column for column in columns if key(column.name) not in taken and key(column.header) not in taken]
+        found = conventional(role, free)
+        if role == "operation":  # "Op" may hold < and =
+            found = [c for c in found if any(map(str.isalnum, "".join(map(str, c.cells.values[:20]))))]
+            if not found and conventional("step", free):
+                found = [c for c in conventional(role, free, ["type"]) if not any(map(looks_numeric, c.cells.values))]
+        if role in EVENT_LOG and not any(key(c.name) != "id" for c in found) and self.is_event_log(columns):
+            return conventional(role, free, EVENT_LOG[role])[:1] or found
+        return found
+
+    def is_event_log(self, columns: Sequence[Column]) -> bool:
+        """Whether rows are dated or numbered activities, of cases that have several."""
+        activities = conventional("operation", columns, EVENT_LOG["operation"] + CONVENTIONS["operation"])
+        if not (self.flagged("operation") or any(not looks_numeric(c.cells.values[0]) for c in activities)):
+            return False
+        cases = conventional("recipe_id", columns, EVENT_LOG["recipe_id"] + CONVENTIONS["recipe_id"])
+        repeats = any(len(column.cells.values) < len(column.cells) for column in cases) or self.flagged("recipe_id")
+        named_so = conventional("recipe_id", columns, [name for name in EVENT_LOG["recipe_id"] if name != "order"])
+        return bool(repeats and (named_so or conventional("step", columns) or any(map(is_dated, columns))))
 
     def unspoken(self, columns: Sequence[Column]) -> list[Column]:
         """The columns that neither a flag nor the saved model has a use for."""
@@ -92,17 +142,23 @@ class Roles:
         return found[0] if found else None
 
     def covered(self, role: str, columns: Sequence[Column]) -> list[Column]:
-        """The columns that a flag such as --ignore covers."""
-        return [column for name in self.flagged(role) for column in matching(name, columns)]
+        """The columns that a flag such as --ignore covers. `gas` covers the parts `gas.flow` and `gas.name`."""
+        return [
+            column
+            for name in self.flagged(role)
+            for column in matching(name, columns) or [c for c in columns if c.name.startswith(f"{name}.")]
+        ]
 
-    def drop_ignored(self, columns: Sequence[Column], left_out: dict[str, str]) -> list[Column]:
+    def drop_ignored(self, columns: Sequence[Column]) -> list[Column]:
         wanted = [column for role in _OF_A_RECIPE for column in self.covered(role, columns)]
         known = {field["name"] for field in self.known_fields}
         earlier = [column for name in self.remembered("ignore") for column in matching(name, columns)]
         ignored = self.covered("ignore", columns) + [c for c in earlier if c not in wanted and c.name not in known]
-        left_out.update({column.name: "ignored" for column in ignored})
+        for column in ignored:
+            shared = sum(other.name == column.name for other in columns) > sum(c.name == column.name for c in ignored)
+            leave_out(column.header if shared else column.name, "ignored")
         return [column for column in columns if column not in ignored]
 
 
 def name_keys(names: Iterable[str]) -> set[str]:
-    return {key(split_unit(str(name))[0]) for name in names}
+    return set(map(bare, names))

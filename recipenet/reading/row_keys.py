@@ -9,8 +9,9 @@ import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
 
-from .dates import holds_dates, is_dated, read_dates
-from .names import key, split_step
+from .account import Problem, report
+from .dates import holds_dates, is_calendar, is_dated, read_dates
+from .names import CONVENTIONS, GROUPS, key, split_step
 from .roles import Roles
 from .table import Cells, Column, Table, factorize
 
@@ -34,8 +35,8 @@ def read_order(column: Column, roles: Roles) -> Order | None:
     cells = column.cells
     if holds_dates(cells):
         dates = read_dates(column, roles.options.date_order)
-        ranks = np.argsort(np.argsort(dates.values))
-        return Order(column, np.append(ranks, np.nan)[dates.codes], timestamps=True)
+        days = np.array(dates.values, "datetime64[us]").astype(float) / 86_400e6
+        return Order(column, np.append(days, np.nan)[dates.codes], timestamps=True)
     labels = [_step_label(value) for value in cells.values]
     if not any(labels):
         return None
@@ -79,12 +80,12 @@ def find_timestamps(table: Table, recipe: np.ndarray, roles: Roles) -> Order | N
     changing = [column for column in dated if column.cells.first_rows(recipe, count)[1] is not None]
     changing = [column for column in changing if column.cells.filled.all()] or changing[:1]
     orders = [order for column in changing if (order := read_order(column, roles))]
+    orders = [order for order in orders if re.search("(?i)start|begin", order.column.name)][:1] or orders
     for other in orders[1:]:
         if not np.array_equal(np.lexsort((orders[0].rank, recipe)), np.lexsort((other.rank, recipe))):
-            raise RecipeError(
-                f"In {table.place}, {quote(orders[0].column.name)} and {quote(other.column.name)} put the steps in "
-                "different orders. Choose one with --step."
-            )
+            both = f"{quote(orders[0].column.name)} and {quote(other.column.name)}"
+            text = f"In {table.place}, {both} put the steps in different orders."
+            raise Problem(text, "Choose one with --step.", step=orders[0].column.name)
     _refuse_times_of_day(table, dated, recipe, orders[0].rank if orders else recipe, roles)
     return orders[0] if orders else None
 
@@ -120,10 +121,9 @@ def find_id_columns(table: Table, roles: Roles, within: list[np.ndarray] | None)
     first = candidates[0]
     for other in candidates[1:]:
         if key(other.name) != "id" and other.cells.first_rows(_fill_down(first.cells), table.length)[1] is not None:
-            raise RecipeError(
-                f"In {table.place}, either {quote(first.name)} or {quote(other.name)} could name the recipes. "
-                "Choose with --recipe-id."
-            )
+            text = f"In {table.place}, either {quote(first.name)} or {quote(other.name)} could name the recipes."
+            advice = "Choose with --recipe-id, or give both if together they do."
+            raise Problem(text, advice, recipe_id=[other.name, first.name])
     return [first]
 
 
@@ -136,13 +136,28 @@ def read_ids(table: Table, columns: list[Column], fill_down: bool) -> tuple[np.n
         cells = column.cells.as_text()
         cells = replace(cells, codes=_fill_down(cells)) if fill_down else cells
         if not cells.filled.all():
-            raise RecipeError(f"{column.at(cells.first_row(-1))}: the recipe's id is missing. Fill it in.")
+            for row in np.flatnonzero(~cells.filled)[:100].tolist():
+                report(f"{column.at(row)}: the recipe's id is missing.", "Fill it in.")
+            cells = cells.or_else(Cells.of([f"row {row}" for row in range(len(cells))]))
         if fill_down:
             _refuse_change_of_case(column, cells)
         parts.append(cells)
     recipe, firsts = number_rows([cells.codes for cells in parts])
     names = [cells.tolist(firsts) for cells in parts]
     return recipe, names[0] if len(names) == 1 else ["/".join(name) for name in zip(*names, strict=True)]
+
+
+def ids_that_part(table: Table, columns: list[Column], recipe: np.ndarray, starts: np.ndarray) -> dict[str, list[str]]:
+    """The fix for ids that are used again from the rows `starts`: a date or a lot that tells the uses apart."""
+    rows = np.argsort(recipe, kind="stable")
+    use = np.empty_like(recipe)
+    use[rows] = np.cumsum(np.isin(rows, starts))
+    wanted = number_rows([recipe, use])[0]
+    for column in table.columns:
+        fits = key(column.name) in (*CONVENTIONS["recipe_id"], *GROUPS) or is_calendar(column)
+        if fits and np.array_equal(number_rows([recipe, _fill_down(column.cells)])[0], wanted):
+            return {"recipe_id": [*(other.name for other in columns), column.name]}
+    return {}
 
 
 def _refuse_change_of_case(column: Column, ids: Cells) -> None:

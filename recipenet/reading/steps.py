@@ -7,7 +7,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
+from modeling_recipenet.spelling import tidy
 
+from .account import report
 from .limits import check_limit
 from .names import field_spelling
 from .table import Cells, Column, Where, stack, where_stacked
@@ -25,7 +27,6 @@ class Steps:
     where_recipe: Where
     where_step: Where
     roles: dict[str, list[str]] = field(default_factory=dict)  # the columns that gave the structure
-    left_out: dict[str, str] = field(default_factory=dict)
 
     def per_recipe(self, column: Column, advice: str) -> Column:
         """The column with one cell a recipe. A value may be on any of a recipe's rows, but they must agree."""
@@ -39,11 +40,12 @@ class Steps:
 
 def one_each(column: Column, recipe: np.ndarray, ids: Sequence[str], advice: str) -> Column:
     rows, clash = column.cells.first_rows(recipe, len(ids))
-    if clash is not None:
-        first = rows[recipe[clash]]
-        raise RecipeError(
-            f"{column.at(clash)}: {quote(column.cells[clash])} differs from {quote(column.cells[first])} in the same "
-            f"recipe, {quote(ids[recipe[clash]])} ({column.where(first)}). {advice}"
+    for row in () if clash is None else np.flatnonzero(column.cells.differing(recipe, rows))[:100]:
+        first = rows[recipe[row]]
+        differs = f"{quote(tidy(column.cells[row]))} differs from {quote(tidy(column.cells[first]))}"
+        report(
+            f"{column.at(row)}: {differs} in the same recipe, {quote(ids[recipe[row]])} ({column.where(first)}).",
+            advice,
         )
     return replace(column.take(rows), level="recipe")
 
@@ -52,7 +54,6 @@ def combine(parts: Sequence[Steps], place: str) -> Steps:
     """The recipes of several files or sheets, one after another."""
     if len(parts) == 1:
         return parts[0]
-    _refuse_shared_ids(parts)
     names = [column.name for part in parts for column in part.columns]
     spelling = field_spelling(dict.fromkeys(names, 1))
     undecided = {spelling[column.name] for part in parts for column in part.columns if not column.level}
@@ -83,16 +84,4 @@ def combine(parts: Sequence[Steps], place: str) -> Steps:
         where_stacked([part.where_recipe for part in parts], recipe_counts),
         where_stacked([part.where_step for part in parts], step_counts),
         {role: names for part in parts for role, names in part.roles.items()},
-        {name: why for part in parts for name, why in part.left_out.items()},
     )
-
-
-def _refuse_shared_ids(parts: Sequence[Steps]) -> None:
-    seen: dict[str, Steps] = {}
-    for part in parts:
-        for index, recipe_id in enumerate(part.ids):
-            if (earlier := seen.setdefault(recipe_id, part)) is not part:
-                raise RecipeError(
-                    f"{part.where_recipe(index)}: the recipe {quote(recipe_id)} is also in {earlier.place}. Give each "
-                    "recipe its own id, choose one --sheet, or pass a table of results as --outcome-table."
-                )

@@ -9,21 +9,25 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from modeling_recipenet.errors import quote
 from modeling_recipenet.spelling import tidy
-
-from .packed import Numbers, Packed, Texts, as_list, hardly_repeat
 
 Where = Callable[[int], str]
 """Says where an entry came from, such as `runs.csv, row 14`."""
 
 _CODE = np.int32  # codes are most of a large table's memory
-_NO_CODE = pa.scalar(-1, pa.int32())
 _BLANKS = frozenset(["", "-", "--", "–", "—", "−", "n/a", "N/A", "#N/A", "NaN", "nan", "null", "NULL"])
 # Invisible characters go, and the full-width ones of East Asian keyboards become plain.
 _PLAIN = dict.fromkeys([0, 0x200B, 0xFEFF]) | {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+
+
+class Label(str):
+    """A number that its source declares to be a category."""
+
+
+class Nested(str):
+    """Stands for a value with parts, such as a list of numbers. That is an error unless its column is left out."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Cells:
     """Row `i` holds `values[codes[i]]`: text, a number or a tuple of texts. The code -1 is an empty cell."""
 
     codes: np.ndarray
-    values: Sequence[Any]  # a list, or `Packed`
+    values: list[Any]
 
     @classmethod
     def of(cls, raw: Any) -> Self:
@@ -41,50 +45,17 @@ class Cells:
     def as_written(cls, raw: Any) -> Self:
         """Cells from an array, a Series or a list."""
         codes, distinct = factorize(objects(raw) if isinstance(raw, list) else raw)
-        if distinct.dtype == float and hardly_repeat(len(distinct), len(codes)):
-            return cls(codes, Numbers(np.asarray(distinct)))
         return cls(codes, distinct.tolist())
-
-    @classmethod
-    def of_arrow(cls, column: pa.ChunkedArray) -> Self:
-        """As written, from dictionary-encoded text."""
-        whole = column.chunk(0) if column.num_chunks == 1 else column.unify_dictionaries().combine_chunks()
-        codes = (whole.indices.fill_null(_NO_CODE) if whole.null_count else whole.indices).to_numpy()
-        texts = whole.dictionary
-        return cls(codes, Texts(texts) if hardly_repeat(len(texts), len(codes)) else as_list(texts))
-
-    @classmethod
-    def of_numbers(cls, codes: np.ndarray, numbers: np.ndarray, unit: str) -> Self:
-        """Equal numbers are merged."""
-        merged, distinct = pd.factorize(numbers)
-        return cls(np.append(merged, -1).astype(_CODE)[codes], Numbers(distinct, unit))
 
     def cleaned(self) -> Self:
         """Without stray spaces, and with dashes and the like as empty cells."""
-        if isinstance(self.values, Numbers):
-            return self
-        if isinstance(self.values, Texts):
-            texts = self.values.pick(self.values.unusual(max(map(len, _BLANKS))))
-        else:
-            texts = [value for value in self.values if type(value) is str]
-        if not texts:
-            return self
-        cells = self
-        if not _is_tidy(texts):
-            cells = self.map(lambda value: _clean(value) if type(value) is str else value)
-            texts = list(cells.values)
-        blanks = _BLANKS - {"-", "−"} if "+" in texts else _BLANKS  # the two levels of a designed experiment
-        return cells.without(blanks.intersection(texts))
+        cells = self if _is_tidy(self.words) else self.map(lambda value: _clean(value) if type(value) is str else value)
+        blanks = _BLANKS - {"-", "−"} if "+" in cells.words else _BLANKS  # the two levels of a designed experiment
+        return cells.without(blanks.intersection(cells.words))
 
     def without(self, texts: Set[str]) -> Self:
         """With empty cells in place of these texts."""
-        if not texts:
-            return self
-        if isinstance(self.values, Texts):
-            gone = self.values.among(texts)
-        else:
-            gone = np.fromiter(map(texts.__contains__, self.values), bool, len(self.values))
-        return self._keeping(self.codes, ~gone)
+        return self._keeping(self.codes, ~np.fromiter(map(texts.__contains__, self.values), bool)) if texts else self
 
     @classmethod
     def repeat(cls, value: Any, count: int) -> Self:
@@ -110,8 +81,16 @@ class Cells:
         return self.codes >= 0
 
     @cached_property
-    def has_lists(self) -> bool:
-        return not isinstance(self.values, Packed) and tuple in set(map(type, self.values))
+    def types(self) -> set[type]:
+        return set(map(type, self.values))
+
+    @cached_property
+    def words(self) -> list[str]:
+        """The texts that are more than digits. A column of measurements has few, so they are quick to search."""
+        texts = self.values if self.types == {str} else [value for value in self.values if type(value) is str]
+        if "".join(texts).encode(errors="replace").translate(None, b"0123456789.,-"):
+            return [text for text in texts if text.strip("0123456789.,-") or not text[-1:].isdigit()]
+        return [blank for blank in ("", "-", "--") if blank in texts]
 
     @cached_property
     def _by_code(self) -> np.ndarray:
@@ -125,15 +104,7 @@ class Cells:
         return int(np.argmax(self.codes == code))
 
     def tolist(self, rows: np.ndarray | slice = slice(None)) -> list[Any]:
-        codes = self.codes[rows]
-        if not isinstance(self.values, Packed):
-            return self._by_code[codes].tolist()
-        found = self.values.pick(codes[codes >= 0])
-        if len(found) == len(codes):
-            return found
-        with_gaps = np.full(len(codes), None)
-        with_gaps[codes >= 0] = objects(found)
-        return with_gaps.tolist()
+        return self._by_code[self.codes[rows]].tolist()
 
     def take(self, rows: np.ndarray) -> Self:
         """These rows, where -1 gives an empty cell. Values that no row holds any more are forgotten."""
@@ -149,11 +120,7 @@ class Cells:
             return type(self)(codes, self.values)
         renumbered = np.full(len(kept) + 1, -1, _CODE)
         renumbered[:-1][kept] = np.arange(np.count_nonzero(kept))
-        values = self.values
-        return type(self)(
-            renumbered.take(codes),
-            values.keep(kept) if isinstance(values, Packed) else list(compress(values, kept.tolist())),
-        )
+        return type(self)(renumbered.take(codes), list(compress(self.values, kept.tolist())))
 
     def recode(self, values: list[Any]) -> Self:
         """The same rows with each value replaced. Values that become equal are merged, and None empties a cell."""
@@ -172,15 +139,20 @@ class Cells:
         return Cells.concat([self, other]).take(np.where(self.filled, rows, rows + len(rows)))
 
     def as_text(self) -> Self:
-        return self if isinstance(self.values, Texts) or set(map(type, self.values)) <= {str} else self.map(tidy)
+        return self if self.types <= {str} else self.map(tidy)
+
+    def differing(self, keys: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+        """Whether each row contradicts the first of its key."""
+        return self.filled & (self.codes != self.codes[firsts[keys]])
 
     def first_rows(self, keys: np.ndarray, count: int) -> tuple[np.ndarray, int | None]:
         """For each of `count` keys its first filled row (or -1), and a row that contradicts one of those, if any."""
         filled = np.flatnonzero(self.filled)
         rows = np.full(count, len(self))
         np.minimum.at(rows, keys[filled], filled)
-        clashes = filled[self.codes[filled] != self.codes[rows[keys[filled]]]]
-        return np.where(rows < len(self), rows, -1), int(clashes[0]) if len(clashes) else None
+        rows[rows == len(self)] = -1
+        clashes = self.differing(keys, rows)
+        return rows, int(clashes.argmax()) if clashes.any() else None
 
 
 def factorize(values: Any) -> tuple[np.ndarray, Any]:
@@ -265,7 +237,7 @@ class Table:
     columns: list[Column]
     where: Where
     length: int
-    left_out: dict[str, str] = field(default_factory=dict)
+    unit_columns: list[str] = field(default_factory=list)
     among_others: bool = False  # one of several files or sheets, so a row number alone names no recipe
 
     def take(self, rows: np.ndarray) -> Self:

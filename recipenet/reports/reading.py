@@ -17,6 +17,8 @@ _SHOWN_CATEGORIES = 3
 
 def print_reading(reading: Reading, console: Console) -> None:
     console.print(inputs_table(reading))
+    if reading.notes:
+        console.print(notes_table(reading))
     if reading.left_out:
         console.print(left_out_table(reading.left_out))
 
@@ -40,6 +42,10 @@ def outcomes_table(reading: Reading) -> Table:
     return table("Outcomes", ("outcome", "kind", "unit", "recipes", "range"), rows)
 
 
+def notes_table(reading: Reading) -> Table:
+    return table("Read as", ("column", "how"), reading.notes.items())
+
+
 def left_out_table(left_out: Mapping[str, str]) -> Table:
     return table("Left out", ("what", "why"), left_out.items())
 
@@ -48,7 +54,7 @@ def _collect(entries: Iterable[Mapping[str, Any]]) -> defaultdict[str, Counter[A
     values: defaultdict[str, list[Any]] = defaultdict(list)
     for entry in entries:
         for name, value in entry.items():
-            values[name] += value if isinstance(value, list) else [value]
+            values[name].append(tuple(value) if isinstance(value, list) else value)
     return defaultdict(Counter, {name: Counter(found) for name, found in values.items()})
 
 
@@ -57,7 +63,13 @@ def _describe(field: Mapping[str, str], counts: Counter[Any]) -> tuple[str, str,
     if field["kind"] == "number":
         numbers = [read_number(value, field["unit"]) for value in counts if value != FAILED]
         span = " to ".join(f"{number:.7g}" for number in sorted({min(numbers), max(numbers)})) if numbers else ""
+        marked = Counter({value: n for value, n in counts.items() if value == FAILED or str(value)[0] in "<>"})
+        for value, count in marked.most_common(_SHOWN_CATEGORIES):
+            span += f"; {count:,} {value.replace('<', 'at most ').replace('>', 'at least ')}"
     else:
-        span = ", ".join(name for name, _ in counts.most_common(_SHOWN_CATEGORIES))
-        span += f" and {len(counts) - _SHOWN_CATEGORIES:,} more" if len(counts) > _SHOWN_CATEGORIES else ""
+        names: Counter[str] = Counter()
+        for value, count in counts.items():
+            names.update(dict.fromkeys(value or ["[]"] if isinstance(value, tuple) else [value], count))
+        span = ", ".join(name for name, _ in names.most_common(_SHOWN_CATEGORIES))
+        span += f" and {len(names) - _SHOWN_CATEGORIES:,} more" if len(names) > _SHOWN_CATEGORIES else ""
     return field["kind"], field["unit"], f"{counts.total():,}", span

@@ -1,13 +1,22 @@
 """The ways people arrange recipes in a table. Each module turns one of them into `Steps`."""
 
+import re
+from collections import Counter, defaultdict
 from dataclasses import replace
+
+import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
 
+from ..account import Problem, leave_out
+from ..names import key
 from ..roles import Roles
+from ..row_keys import first_repeat, number_rows
 from ..steps import Steps
 from ..table import Column, Table
+from ..unit_columns import holds_numbers
 from . import column_per_step, row_per_field, row_per_recipe, row_per_step
+from .packed_steps import unpack
 
 # The first that recognises a table reads it.
 _LAYOUTS = {
@@ -18,38 +27,76 @@ _LAYOUTS = {
 }
 
 
-def arrange(table: Table, roles: Roles) -> Steps:
+def arrange(table: Table, roles: Roles, is_transposed: bool = False) -> Steps:
     """The table's recipes in the common form."""
-    left_out = dict(table.left_out)
-    table = replace(table, columns=_distinct(roles.drop_ignored(table.columns, left_out), table), left_out=left_out)
+    table = table if roles.by_row else _without_repeated_rows(table, roles)
+    table = replace(table, columns=_with_distinct_names(_with_distinct_headers(roles.drop_ignored(table.columns))))
     if not table.columns:
         raise RecipeError(f"{table.place} has no named column left to read. Check --header-row and --ignore.")
-    name = "row-per-recipe" if roles.by_row else roles.options.layout
+    name = "row-per-recipe" if roles.by_row or is_transposed else roles.options.layout
     name = name or next((name for name in _LAYOUTS if _LAYOUTS[name].recognises(table, roles)), None)
     if name is None:
         names = ", ".join(quote(column.name) for column in table.columns[:8])
-        raise RecipeError(
+        raise Problem(
             f"In {table.place}, no column is named like a recipe, a step or an operation ({names}), so a row could "
-            "be a step or a recipe. Pass --recipe-id and --step, or --layout row-per-step or row-per-recipe."
+            "be a step or a recipe.",
+            "Pass --recipe-id and --step, or --layout row-per-recipe, row-per-step or column-per-recipe.",
+            layout="row-per-recipe",
         )
-    return replace(_LAYOUTS[name].arrange(table, roles), layout=name)
+    steps = unpack(_LAYOUTS[name].arrange(table, roles), roles)
+    used = steps.roles | ({"unit": table.unit_columns} if table.unit_columns else {})
+    return replace(steps, layout="column-per-recipe" if is_transposed else name, roles=used)
 
 
-def _distinct(columns: list[Column], table: Table) -> list[Column]:
-    """`amount [g]` and `amount [mL]` keep their units in their names. Two columns of one header are an error."""
-    headers = {column.header for column in columns}
-    sharing: dict[tuple[str, str], list[Column]] = {}
-    for column in columns:
-        sharing.setdefault((column.over, column.name.partition(" (")[0]), []).append(column)
-    renamed = {}
+def _without_repeated_rows(table: Table, roles: Roles) -> Table:
+    """A row that was pasted twice, with the id or the step number that no other has. Two equal steps may be meant."""
+    ids, step = roles.all_for("recipe_id", table.columns, table.place), roles.pick("step", table.columns, table.place)
+    if not ids or not all(column.cells.filled.all() for column in ids):
+        return table
+    is_numbered = step is not None and holds_numbers(step.cells)
+    keys = [column.cells.codes for column in (*ids, *([step] if step and is_numbered else []))]
+    if roles.candidates("field_column", table.columns) or first_repeat(keys) is None:
+        return table
+    if not is_numbered and (step or roles.pick("operation", table.columns, table.place)):
+        return table
+    same, firsts = number_rows([cells.codes for c in table.columns for cells in (c.cells, c.units) if cells])
+    if len(firsts) == table.length or first_repeat([codes[firsts] for codes in keys]):
+        return table
+    for row in np.flatnonzero(firsts[same] != np.arange(table.length)).tolist():
+        leave_out(table.where(row), f"repeats {table.where(firsts[same[row]]).rpartition(', ')[2]}")
+    return table.take(firsts)
+
+
+def _with_distinct_headers(columns: list[Column]) -> list[Column]:
+    """Columns of one header are named after the column before each, if those differ, or else numbered."""
+    written, sharing = {column.header for column in columns}, defaultdict(list)
+    for index, column in enumerate(columns):
+        stem = re.sub(r"\.\d+$", "", column.header)  # pandas marks a repeated name with ".1"
+        sharing[column.over, stem if stem in written else column.header].append(index)
+    repeated = {index for same in sharing.values() if len(same) > 1 for index in same}
+    renamed: dict[int, Column | None] = {}
     for (over, _), same in sharing.items():
-        distinct = {column.header for column in same}
-        # pandas marks a repeated name with ".1".
-        if not over and (len(distinct) < len(same) or f"{same[0].header}.1" in headers):
-            raise RecipeError(f"{table.place} has several columns named {quote(same[0].name)}. Rename or number them.")
-        # Beside "thickness (max)", the brackets in "thickness (min)" hold no unit.
-        qualified = any(column.name.endswith(")") for column in same)
-        for column in same if len(distinct) > 1 else ():
-            unit = "" if qualified and column.header.endswith(f"({column.unit})") else column.unit
-            renamed[column] = replace(column, name=column.header, unit=unit)
-    return [renamed.get(column, column) for column in columns]
+        first = columns[same[0]]
+        by_neighbour = all(i and i - 1 not in repeated and not holds_numbers(columns[i - 1].cells) for i in same)
+        for number, index in enumerate(same if len(same) > 1 and not over else (), 1):
+            name = f"{columns[index - 1].name} {first.name}" if by_neighbour else f"{first.name} {number}"
+            renamed[index] = replace(columns[index], name=name, header=name, unit=columns[index].unit or first.unit)
+        if len(same) > 1 and not over and all(columns[i].cells.tolist() == first.cells.tolist() for i in same):
+            renamed |= dict.fromkeys(same[1:]) | {same[0]: first}
+            leave_out(f"the second {quote(first.header)}", "repeats the first")
+    return [kept for index, column in enumerate(columns) if (kept := renamed.get(index, column))]
+
+
+def _with_distinct_names(columns: list[Column]) -> list[Column]:
+    """`amount [g]` and `amount [mL]` keep their units in their names."""
+    endings = {c: re.fullmatch(r"(.+?)(?: ?\(([^()]*)\)|[_ ](\w|min|max|mean|avg))", c.header[:200]) for c in columns}
+    # Beside "gap (max)", "time_max" or "temp_B", the endings of "gap (min)", "time_min" and "temp_C" are no units.
+    qualified = {(c.over, ending[1]) for c, ending in endings.items() if ending and not c.unit and c.name == c.header}
+    spelled = {c: (c.over, key(c.name) if len(c.name) > 1 else c.name) for c in columns}
+    names, renamed = Counter(spelled.values()), []
+    for column, ending in endings.items():
+        shared = names[spelled[column]] > 1
+        if ending and column.unit in ending.groups() and (column.over, ending[1]) in qualified:
+            column = replace(column, name=column.header, unit="")
+        renamed.append(replace(column, name=column.header) if shared else column)
+    return renamed

@@ -1,18 +1,19 @@
 """Fields down and steps across, as in Table 1 of the paper: `Attribute, Step 1: Mixing, Step 2: Heating`."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
 
+from ..account import Problem
 from ..names import CONVENTIONS, NOTES, key, split_step
 from ..roles import Roles
 from ..row_keys import Order
 from ..steps import Steps
 from ..table import Cells, Column, Table, stack
 from ..unit_columns import holds_numbers
+from ..words import is_operation
 from .row_per_field import pivot
 
 
@@ -38,7 +39,7 @@ def arrange(table: Table, roles: Roles) -> Steps:
         ids = roles.all_for("recipe_id", others, table.place)
         across = [column for column in others if column not in ids and not NOTES.fullmatch(column.name)]
         labels = [(index, column.header) for index, column in enumerate(across)]
-        _refuse_recipes_across(table, across)
+        _refuse_recipes_across(table, across, roles)
 
     def each_step(values: list[object]) -> Cells:
         return Cells.of(values).take(np.repeat(np.arange(len(across)), table.length))
@@ -61,14 +62,13 @@ def _names_column(table: Table, roles: Roles) -> Column | None:
     return rest[0] if labelled else None
 
 
-def _refuse_recipes_across(table: Table, across: list[Column]) -> None:
+def _refuse_recipes_across(table: Table, across: list[Column], roles: Roles) -> None:
     if not across:
         raise RecipeError(f"{table.place} has a column of fields, but no column of steps or values beside it.")
-    if re.sub(r"\d+$", "", key(across[0].header)) in CONVENTIONS["recipe_id"]:
-        raise RecipeError(
-            f"In {table.place}, {quote(across[0].header)} looks like a recipe, but columns beside a column of fields "
-            "are read as steps. Transpose the table, so that a row is a recipe."
-        )
+    are_steps = any(is_operation(column.header) or column.header.endswith(("ing", "ion")) for column in across)
+    if not (are_steps or roles.options.layout or (roles.saved and roles.saved["layout"] == "column-per-step")):
+        text = f"In {table.place}, {quote(across[0].header)} could be a recipe or a step."
+        raise Problem(text, "Pass --layout column-per-recipe or column-per-step.", layout="column-per-recipe")
 
 
 def _without_unused_steps(steps: Steps) -> Steps:

@@ -6,9 +6,10 @@ import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
 
+from ..account import leave_out, report
 from ..dates import holds_dates
 from ..limits import check_limit
-from ..names import CONVENTIONS, field_spelling, key, split_unit
+from ..names import CONVENTIONS, bare, field_spelling, key
 from ..roles import Roles
 from ..row_keys import Order, find_id_columns, find_timestamps, first_repeat, number_rows, read_ids
 from ..steps import Steps
@@ -40,10 +41,9 @@ def pivot(
     recipe, ids = read_ids(table, id_columns, fill_down=True)
     order = order or find_timestamps(table, recipe, roles)
     rank = order.rank if order else _rank_by_operation(operation, table.length)
-    if (unnamed := values.cells.filled & ~names.cells.filled).any():
-        row = int(np.argmax(unnamed))
-        raise RecipeError(f"{names.at(row)}: the value {quote(values.cells[row])} has no field. Name it.")
-    fields, values = _split_names(names, values)
+    for row in np.flatnonzero(values.cells.filled & ~names.cells.filled)[:100].tolist():
+        report(f"{names.at(row)}: the value {quote(values.cells[row])} has no field.", "Name it.")
+    fields, values = _split_names(names, values, roles)
     check_limit("fields", len(fields.values), table.place)
 
     in_step = np.flatnonzero(~np.isnan(rank))
@@ -54,7 +54,7 @@ def pivot(
     firsts = in_step[firsts]
     check_limit("cells", len(fields.values) * len(firsts), table.place)
 
-    given = np.flatnonzero(values.cells.filled)
+    given = np.flatnonzero(values.cells.filled & fields.filled)
     if repeat := first_repeat([recipe[given], step[given], fields.codes[given]]):
         row, earlier = given[list(repeat)]
         raise RecipeError(
@@ -76,11 +76,11 @@ def pivot(
             if is_operation and not any(column.role for column in columns):
                 columns[-1] = replace(columns[-1], name="operation", role="operation", level="step")
     for column in other_columns(table, roles, id_columns, order, operation):
-        columns += _carry(column, recipe, len(ids), step, len(firsts), table.left_out, roles)
+        columns += _carry(column, recipe, len(ids), step, len(firsts), roles)
     columns.sort(key=lambda column: column.role != "operation")
     wheres = where_taken(table.where, number_rows([recipe])[1]), where_taken(table.where, firsts)
     used = roles_used(id_columns, order, operation)
-    return Steps(table.place, "", ids, recipe[firsts], columns, *wheres, used, table.left_out)
+    return Steps(table.place, "", ids, recipe[firsts], columns, *wheres, used)
 
 
 def _refuse_gaps(
@@ -92,11 +92,9 @@ def _refuse_gaps(
         return  # the rows are not in the order of the steps, so their places say nothing
     for gap in np.flatnonzero(continues & (np.diff(in_step) > 1)):
         for row in range(in_step[gap] + 1, in_step[gap + 1]):
-            if fields[row] and recipe[row] == recipe[row - 1] and key(fields[row]) not in roles.of_a_recipe:
-                raise RecipeError(
-                    f"{table.where(row)}: {quote(fields[row])} has no step, but stands among the steps. Fill in its "
-                    "step, or pass it as --recipe-level."
-                )
+            if fields[row] and recipe[row] == recipe[row - 1] and bare(fields[row]) not in roles.of_a_recipe:
+                text = f"{table.where(row)}: {quote(fields[row])} has no step, but stands among the steps."
+                report(text, "Fill in its step, or pass it as --recipe-level.", recipe_level=[fields[row]])
 
 
 def _rank_by_operation(operation: Column | None, length: int) -> np.ndarray:
@@ -106,10 +104,10 @@ def _rank_by_operation(operation: Column | None, length: int) -> np.ndarray:
     return np.where(operation.cells.filled, np.cumsum(np.diff(operation.cells.codes, prepend=-2) != 0), np.nan)
 
 
-def _split_names(names: Column, values: Column) -> tuple[Cells, Column]:
+def _split_names(names: Column, values: Column, roles: Roles) -> tuple[Cells, Column]:
     """The fields in one spelling each, and the values with any units that the names held."""
     headers = names.cells.as_text()
-    split = [split_unit(header) for header in headers.values]
+    split = [roles.split(header) for header in headers.values]
     fields = headers.recode([name for name, _ in split])
     fields = fields.map(field_spelling(dict(zip(fields.values, fields.counts(), strict=True))).get)
     if any(unit for _, unit in split):
@@ -124,13 +122,7 @@ def _placed(rows: np.ndarray, keys: np.ndarray, count: int) -> np.ndarray:
 
 
 def _carry(
-    column: Column,
-    recipe: np.ndarray,
-    recipes: int,
-    step: np.ndarray,
-    steps: int,
-    left_out: dict[str, str],
-    roles: Roles,
+    column: Column, recipe: np.ndarray, recipes: int, step: np.ndarray, steps: int, roles: Roles
 ) -> list[Column]:
     """A column beside the field and the value, which must describe the row's step or recipe."""
     outside = step < 0
@@ -139,11 +131,14 @@ def _carry(
         return [replace(column.take(rows), level="recipe")]
     rows, clash = column.cells.first_rows(np.where(outside, steps + np.arange(len(step)), step), steps + len(step))
     if clash is None or holds_dates(column.cells):
+        if not holds_dates(column.cells):
+            for row in np.flatnonzero(outside & column.cells.filled).tolist():
+                leave_out(column.at(row), "describes a step, in a row that has none")
         return [column.take(rows[:steps])]
-    if column.role or key(column.name) in roles.of_a_recipe:
+    if column.role or bare(column.name) in roles.of_a_recipe:
         raise RecipeError(
             f"{column.at(clash)}: {quote(column.cells[clash])} differs from {quote(column.cells[rows[step[clash]]])} "
             "in the same step. Correct one of them."
         )
-    left_out[column.name] = "differs between the fields of one step"
+    leave_out(column.name, "differs between the fields of one step")
     return []

@@ -9,13 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
+from modeling_recipenet.units import kind_of
 
+from ..account import Problem
+from ..header_units import split_unit
 from ..limits import check_limit
-from ..names import CONVENTIONS, NOTES, OPERATION, field_spelling, is_conventional, key, split_step, split_unit
+from ..names import CONVENTIONS, GROUPS, NOTES, bare, field_spelling, is_conventional, key, split_step
 from ..roles import Roles, name_keys
-from ..row_keys import find_id_columns, first_repeat, read_ids
+from ..row_keys import find_id_columns, first_repeat, number_rows, read_ids
 from ..steps import Steps
 from ..table import Cells, Column, Table, stack, where_taken
+from ..words import OPERATION, VERB, measures, says
+from .packed_steps import packed_columns
 from .row_per_step import other_columns, roles_used
 
 _GAP = r"[ _.:/#–-]"
@@ -28,10 +33,13 @@ _ONLY_NUMBERED = (
     re.compile(rf"(?P<name>.*?[^\d _.:/#(–-])(?:{_GAP}+[sS]?|{_GAP}*\()?(?P<number>\d{{1,6}})\)?"),
 )
 _SAYS_OPERATION = (
-    re.compile(rf"(?i){OPERATION}{_GAP}+(?P<name>\D.*)"),
+    re.compile(rf"(?i){OPERATION}(?:(?:{_GAP}+|(?-i:(?=[A-Z][a-z])))(?P<name>\D.*))?"),
     re.compile(rf"(?i)(?P<name>.{{1,200}}?){_GAP}++{OPERATION}"),
 )
 _NOT_A_STEP = re.compile(r"(?:result|outcome|output|response|measurement|info|general|detail|meta|recipe|id).*")
+_SECTION = re.compile(r"(?:input|factor|(?:process)?(?:parameter|condition|setting)|composition|propert|sample).*")
+_FIELD_OF_KIND = {"temperature": "temperature", "time": "time", "pressure": "pressure", "frequency": "speed"}
+_YES_OR_NO = frozenset(["true", "false", "yes", "no", "y", "n", "x", "0", "1", "ja", "nein"])
 
 
 class _Slot(NamedTuple):
@@ -51,46 +59,67 @@ def recognises(table: Table, roles: Roles) -> bool:
     ids = find_id_columns(table, roles, None if operation else [])
     shared_ids = bool(ids) and (first_repeat([c.cells.codes for c in ids]) is not None or not ids[0].cells.filled.all())
     slots = _series(table, roles)
-    if not (operation or shared_ids or slots) and _by_operation(table, roles):
+    if any(key(slot.name) in CONVENTIONS["operation"] for slot in slots.values()):
         return True
-    names = {key(slot.name) for slot in slots.values()}
-    if (roles.saved and slots and not shared_ids) or names & set(CONVENTIONS["operation"]):
+    if shared_ids:
+        return _are_recipes_anyway(table, ids, operation, roles)
+    if packed_columns(table.columns, roles) or (slots and (roles.saved or ids or not operation)):
         return True
-    if (operation and (shared_ids or not ids)) or (shared_ids and len(names) < 2):
-        return False
-    if len(set(field_spelling(Counter(slot.name for slot in slots.values())).values())) == 1 or shared_ids:
-        first, second = sorted(slots, key=lambda column: key(slots[column].name))[:2]
-        raise RecipeError(
-            f"In {table.place}, {quote(first.name)} and {quote(second.name)} could be one field in two steps, or two "
-            "fields of one step. Pass --layout row-per-recipe for the first, or --layout row-per-step for the second."
-        )
     # One recipe cannot have an outcome on every row, so rows with outcomes and nothing else to go by are recipes.
-    by_row = roles.options.outcomes or (roles.saved and roles.saved["layout"] == "row-per-recipe")
-    return bool(slots or (by_row and not operation))
+    by_row = roles.options.outcomes or (roles.saved and roles.saved["layout"].endswith("-per-recipe"))
+    if operation:
+        return not ids and _differ(roles.covered("outcomes", table.columns), np.zeros(table.length, int)) > 0
+    return bool(by_row or _by_operation(table, roles))
+
+
+def _differ(outcomes: list[Column], recipe: np.ndarray) -> int:
+    """In how many recipes an outcome has several values."""
+    clashes = [c.cells.differing(recipe, c.cells.first_rows(recipe, recipe.max() + 1)[0]) for c in outcomes]
+    return max((len(np.unique(recipe[clash])) for clash in clashes), default=0)
+
+
+def _are_recipes_anyway(table: Table, ids: list[Column], operation: Column | None, roles: Roles) -> bool:
+    """Rows that share an id are no steps if each has its own outcome, or if hardly any share one."""
+    recipe, firsts = number_rows([column.cells.codes for column in ids])
+    if operation and (operation.cells.first_rows(recipe, len(firsts))[1] is not None or not ids[0].cells.filled.all()):
+        return False
+    shared = int(np.count_nonzero(np.bincount(recipe) > 1))
+    if 2 * _differ(roles.covered("outcomes", table.columns), recipe) > shared:
+        return True
+    if roles.saved:
+        return roles.saved["layout"].endswith("-per-recipe") and not operation
+    return not operation and (3 * shared <= len(firsts) or len(_by_operation(table, roles)) > 1)
 
 
 def arrange(table: Table, roles: Roles) -> Steps:
-    slots = _from_upper_row(table, roles) or _numbered(table, roles, _SAYS_STEP) or _series(table, roles)
-    named = {} if slots or roles.pick("operation", table.columns, table.place) else _by_operation(table, roles)
+    slots = _from_upper_row(table, roles) or _numbered(table, roles, _SAYS_STEP)
+    is_packed = bool(packed_columns(table.columns, roles))
+    slots = slots or ({} if is_packed else _series(table, roles))
+    has_steps = slots or is_packed or roles.pick("operation", table.columns, table.place)
+    named = {} if has_steps else _by_operation(table, roles)
     slots = slots or named
     rest = replace(table, columns=[column for column in table.columns if column not in slots])
-    id_columns = [] if roles.by_row else find_id_columns(rest, roles, [])
+    lots = [c for c in rest.columns if key(c.name) in GROUPS and c not in roles.covered("recipe_id", rest.columns)]
+    shared = [c for c in (*lots, *roles.covered("group", rest.columns)) if len(c.cells.values) < table.length]
+    own = replace(rest, columns=[column for column in rest.columns if column not in shared])
+    id_columns = [] if roles.by_row else find_id_columns(own, roles, [])
     recipe, ids = read_ids(rest, id_columns, fill_down=False)
+    if id_columns and (repeat := first_repeat([recipe])):
+        raise Problem(
+            f"{id_columns[0].at(repeat[0])}: the recipe {quote(ids[recipe[repeat[0]]])} has two rows (also "
+            f"{table.where(repeat[1])}).",
+            "Give each its own id. For replicates, pass the column as --group. For steps, pass --layout row-per-step.",
+            **({} if roles.flagged("recipe_id") else {"group": id_columns[0].name}),
+        )
     if not id_columns:
         ids = [f"{table.title}/{row + 1}" if table.among_others else str(row + 1) for row in range(table.length)]
-    elif repeat := first_repeat([recipe]):
-        raise RecipeError(
-            f"{id_columns[0].at(repeat[0])}: the recipe {quote(ids[recipe[repeat[0]]])} has two rows (also "
-            f"{table.where(repeat[1])}). Give each its own id, or choose another --recipe-id or --layout."
-        )
-    used = roles_used(id_columns, None, None)
+    operation = None if slots else roles.pick("operation", rest.columns, table.place)
+    used = roles_used(id_columns, None, operation)
     if named:
         used["step_order"] = list(dict.fromkeys(slot.operation for slot in sorted(named.values())))
     if not slots:
-        columns = other_columns(rest, roles, id_columns, None, roles.pick("operation", rest.columns, table.place))
-        return Steps(
-            table.place, "", ids, np.arange(table.length), columns, table.where, table.where, used, table.left_out
-        )
+        columns = other_columns(rest, roles, id_columns, None, operation)
+        return Steps(table.place, "", ids, np.arange(table.length), columns, table.where, table.where, used)
 
     numbers = {number: index for index, number in enumerate(sorted({slot.step for slot in slots.values()}))}
     fields = _by_field(table, slots, roles)
@@ -106,20 +135,18 @@ def arrange(table: Table, roles: Roles) -> Steps:
         role = "operation" if name == "operation" else ""
         columns.append(replace(stacked, name=name, header="", over="", level="step", role=role))
     columns += [replace(column, level="recipe") for column in other_columns(rest, roles, id_columns, None, None)]
-    return Steps(
-        table.place, "", ids, recipe, columns, table.where, where_taken(table.where, recipe), used, table.left_out
-    )
+    return Steps(table.place, "", ids, recipe, columns, table.where, where_taken(table.where, recipe), used)
 
 
 def _by_field(table: Table, slots: dict[Column, _Slot], roles: Roles) -> dict[str, dict[int, Column]]:
     """Each field's column in each step."""
-    spelling = field_spelling(Counter(split_unit(slot.name)[0] for slot in slots.values()))
+    spelling = field_spelling(Counter(roles.split(slot.name)[0] for slot in slots.values()))
     operations = [key(name) for name in roles.flagged("operation") + roles.remembered("operation")]
     keys = {key(name) for name in spelling}
     operation = next((name for name in (*operations, *CONVENTIONS["operation"], "step", "") if name in keys), None)
     fields: dict[str, dict[int, Column]] = defaultdict(dict)
     for column, slot in slots.items():
-        name, unit = split_unit(slot.name) if slot.name != column.header else (slot.name, "")
+        name, unit = roles.split(slot.name) if slot.name != column.header else (slot.name, "")
         name = "operation" if key(name) == operation else spelling.get(name, name)
         if slot.step in fields[name]:
             raise RecipeError(f"{table.place} has two columns for {quote(name)} in step {slot.step}. Rename one.")
@@ -135,13 +162,15 @@ def _unlabelled(table: Table) -> list[Column]:
 
 
 def _of_a_step(table: Table, roles: Roles) -> list[Column]:
-    return [column for column in table.columns if key(column.name) not in roles.of_a_recipe]
+    """All but those known to describe a whole recipe. A pivot repeats even these under each step."""
+    repeated = Counter(column.name for column in table.columns if split_step(column.over))
+    return [c for c in table.columns if bare(c.name) not in roles.of_a_recipe or repeated[c.name] > 1]
 
 
 def _from_upper_row(table: Table, roles: Roles) -> dict[Column, _Slot]:
     whole = {*CONVENTIONS["recipe_id"], *CONVENTIONS["group"], *CONVENTIONS["fold"]}
     labelled = [column for column in _of_a_step(table, roles) if column.over and key(column.name) not in whole]
-    labelled = [column for column in labelled if not any(map(NOTES.fullmatch, (column.name, column.over)))]
+    labelled = [column for column in labelled if not NOTES.fullmatch(column.over)]
     _refuse_shifted_labels(table, labelled, roles)
     if labelled and not _NOT_A_STEP.fullmatch(key(labelled[-1].over)):
         labelled = _without_trailing_columns(table, labelled, roles)
@@ -152,7 +181,8 @@ def _from_upper_row(table: Table, roles: Roles) -> dict[Column, _Slot]:
     slots: dict[Column, _Slot] = {}
     step, label, names = 0, "", set[str]()
     for column in labelled:
-        if not _NOT_A_STEP.fullmatch(key(column.over)):
+        is_section = _SECTION.fullmatch(key(column.over)) and "operation" not in roles.known_units
+        if not is_section and not _NOT_A_STEP.fullmatch(key(column.over)):
             if column.over != label or column.name in names:
                 step, label, names = step + 1, column.over, set()
             names.add(column.name)
@@ -189,13 +219,15 @@ def _without_trailing_columns(table: Table, labelled: list[Column], roles: Roles
     run_on = list(takewhile(lambda column: column.over == labelled[-1].over and column.over_guessed, after))
     for column in run_on:
         filled = column.cells.filled
-        if column not in labelled or filled[~present].any() or roles.saved:
+        if column not in labelled or NOTES.fullmatch(column.name) or filled[~present].any() or roles.saved:
             break  # of the whole recipe, and so is what follows it
         closed = len(run_on) < len(after) and not after[len(run_on)].over_guessed
         if not (closed or not filled.any() or (not present.all() and (filled == present).all())):
-            raise RecipeError(
-                f"In {table.place}, {quote(column.name)} could belong to {quote(column.over)} or to the whole recipe. "
-                "Pass it as --step-level for the first, or as --outcome or --recipe-level for the second."
+            likely = "outcomes" if "%" in measures(column.name) else "recipe_level"
+            raise Problem(
+                f"In {table.place}, {quote(column.name)} could belong to {quote(column.over)} or to the whole recipe.",
+                "Pass it as --step-level for the first, or as --outcome or --recipe-level for the second.",
+                **{"step_level" if says(column.name, "condition") else likely: [column.name]},
             )
         end += 1
     return labelled[:end]
@@ -203,19 +235,37 @@ def _without_trailing_columns(table: Table, labelled: list[Column], roles: Roles
 
 def _by_operation(table: Table, roles: Roles) -> dict[Column, _Slot]:
     """Columns such as `mixing_duration`. Only their order gives that of the steps, so a saved model remembers it."""
-    known = name_keys(field["name"] for field in roles.known_fields)
-    found = {}
+    known, remembered = roles.known_units, roles.remembered("step_order")
+    found, sure = {}, set()
     for column in _of_a_step(table, roles):
-        match = next(filter(None, (pattern.fullmatch(column.name) for pattern in _SAYS_OPERATION)), None)
-        if match and key(column.name) not in known and not NOTES.fullmatch(column.name):
-            found[column] = match
+        name = roles.split(column.header, column.cells)[0]
+        match = next(filter(None, (pattern.fullmatch(name[:200]) for pattern in _SAYS_OPERATION)), None)
+        if not match or key(column.name) in known or key(column.header) in known:
+            continue
+        operation, implied = match["operation"], _FIELD_OF_KIND.get(kind_of(column.unit)) if column.unit else None
+        field = match["name"] or implied or ""
+        # "melting_point" and "dry_mass" are properties, and "vapour_annealing" says yes or no.
+        is_flag = not column.unit and {text.lower() for text in column.cells.as_text().values} <= _YES_OR_NO
+        is_condition = says(field, "condition") and not (is_flag and column.cells.words)
+        is_known = key(field) in known and (is_condition or operation in remembered)
+        if is_condition or is_known:
+            sure.add(_stem(operation))
+        is_prefix = match.start("operation") == 0 and not re.fullmatch(VERB, operation, re.IGNORECASE)
+        if field and (is_condition or is_known or (is_prefix and not is_flag)):
+            found[column] = _Slot(0, field, operation)
+    found = {column: slot for column, slot in found.items() if _stem(slot.operation) in sure}
     order: dict[str, str] = {}
-    for name in (*roles.remembered("step_order"), *(match["operation"] for match in found.values())):
-        order.setdefault(key(name), name)
-    if len(order) < 2 and not any(key(match["name"]) in known for match in found.values()):
+    for name in (*remembered, *(slot.operation for slot in found.values())):
+        order.setdefault(_stem(name), name)
+    if len(order) < 2 and not any(key(slot.name) in known for slot in found.values()):
         return {}
-    steps = {column: key(match["operation"]) for column, match in found.items()}
-    return {c: _Slot(list(order).index(step), found[c]["name"], order[step]) for c, step in steps.items()}
+    steps = {column: _stem(slot.operation) for column, slot in found.items()}
+    return {c: _Slot(list(order).index(step), found[c].name, order[step]) for c, step in steps.items()}
+
+
+def _stem(operation: str) -> str:
+    """One for "dry" and "drying", or "calcine" and "calcination"."""
+    return re.sub(r"(.)\1$", r"\1", re.sub("(?:ing|ation|e)$", "", key(operation)))
 
 
 def _numbered(table: Table, roles: Roles, patterns: tuple[re.Pattern[str], ...]) -> dict[Column, _Slot]:
@@ -229,18 +279,27 @@ def _numbered(table: Table, roles: Roles, patterns: tuple[re.Pattern[str], ...])
 
 
 def _series(table: Table, roles: Roles) -> dict[Column, _Slot]:
-    """Columns that are only numbered. `time1` and `time2` are a series, but `N2` and `ps09` are just names."""
+    """Numbered columns: `time1, gas1, time2, gas2` are steps, but `solvent1, solvent2` and `N2` are not."""
     slots = _numbered(table, roles, _ONLY_NUMBERED)
-    stems = {column: key(split_unit(slot.name)[0]) for column, slot in slots.items()}
+    slots = {c: slot for c, slot in slots.items() if roles.saved or not re.match(r"\d+-[a-z]", c.name)}  # 2-propanol
+    names = {column: split_unit(slot.name)[0] for column, slot in slots.items()}
+    stems = {column: key(name) if len(name) > 1 else name for column, name in names.items()}
     numbers = defaultdict(set)
     for column, slot in slots.items():
         numbers[stems[column]].add(slot.step)
     series = {stem for stem, steps in numbers.items() if {0, 1} <= steps or {1, 2} <= steps or {10, 20} <= steps}
     if roles.saved:
-        series = {stem for stem in numbers if stem in roles.of_a_step or is_conventional(stem)} or series
-    steps = set().union(*(numbers[stem] for stem in series))
+        leading = series = {stem for stem in numbers if key(stem) in roles.of_a_step or is_conventional(stem)}
+    elif roles.options.layout:
+        leading = {stems[c] for c, name in names.items() if not says(name, "ingredient")} & series
+    else:
+        leading = series.intersection(CONVENTIONS["operation"])
+        conditions = {stems[c] for c, name in names.items() if says(name, "condition")} & series
+        leading |= conditions if len(series) > 1 else set()
+    steps = set().union(*(numbers[stem] for stem in leading))
     return {
         column: slot
         for column, slot in slots.items()
-        if stems[column] in series or (slot.step in steps and not re.search(r"[A-Z][a-z]?\d+$", column.name))
+        if numbers[stems[column]] <= steps
+        and (stems[column] in series or not re.search(r"[A-Z][a-z]?\d+$", column.name))
     }

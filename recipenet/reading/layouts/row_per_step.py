@@ -7,9 +7,20 @@ import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
 
+from ..account import Problem, report
 from ..dates import is_calendar
+from ..names import EVENT_LOG, GROUPS, key
 from ..roles import Roles
-from ..row_keys import Order, find_id_columns, find_timestamps, first_repeat, number_rows, read_ids, read_order
+from ..row_keys import (
+    Order,
+    find_id_columns,
+    find_timestamps,
+    first_repeat,
+    ids_that_part,
+    number_rows,
+    read_ids,
+    read_order,
+)
 from ..steps import Steps
 from ..table import Column, Table, where_taken
 
@@ -32,26 +43,54 @@ def arrange(table: Table, roles: Roles) -> Steps:
     id_columns = find_id_columns(table, roles, [order.rank] if order and numbered else None)
     recipe, ids = read_ids(table, id_columns, fill_down=bool(order or operation))
     order = order or find_timestamps(table, recipe, roles)
+    firsts = number_rows([recipe])[1]
     if order and np.isnan(order.rank).any():
-        row = int(np.argmax(np.isnan(order.rank)))
-        raise RecipeError(
-            f"{order.column.at(row)}: the cell is empty, but this column orders the steps. Fill it in, or --ignore the "
-            "column to keep the order of the rows."
-        )
+        for row in np.flatnonzero(np.isnan(order.rank))[:100].tolist():
+            advice = "Fill it in, or --ignore the column to keep the order of the rows."
+            report(f"{order.column.at(row)}: the cell is empty, but this column orders the steps.", advice)
+        order = None
+    elif order and numbered and len(ids) == table.length > 1 and (order.rank % 1).any() and not roles.flagged("step"):
+        order = None  # the size of a step, in recipes that have no steps to order
     if order and numbered and (repeat := first_repeat([recipe, order.rank])):
         row, earlier = repeat
-        raise RecipeError(
+        raise Problem(
             f"{order.column.at(row)}: the recipe {quote(ids[recipe[row]])} has step {quote(order.column.cells[row])} "
-            f"twice (also {table.where(earlier)}). Renumber it, or name the columns that tell the recipes apart with "
-            "--recipe-id."
+            f"twice (also {table.where(earlier)}).",
+            "Renumber it, or name the columns that tell the recipes apart with --recipe-id.",
+            **ids_that_part(table, id_columns, recipe, np.flatnonzero(order.rank == order.rank[firsts][recipe])),
+        )
+    is_log = any(key(column.name) in EVENT_LOG["recipe_id"] for column in id_columns)  # whose ids a system gives
+    is_sure = numbered or is_log or roles.options.layout or roles.options.step or not id_columns
+    if not is_sure and len(again := _begun_again(recipe, firsts, order, operation)):
+        raise Problem(
+            f"{id_columns[0].at(again[0])}: {quote(ids[recipe[again[0]]])} seems to begin again, after "
+            f"{table.where(firsts[recipe[again[0]]])}.",
+            "For two recipes, rename one or add a second --recipe-id. For one, pass --layout row-per-step.",
+            **ids_that_part(table, id_columns, recipe, again),
         )
     table = replace(table, columns=other_columns(table, roles, id_columns, order, operation))
-    where_recipe = where_taken(table.where, number_rows([recipe])[1])
+    where_recipe = where_taken(table.where, firsts)
     rows = np.lexsort((order.rank, recipe) if order else (recipe,))
     if (np.diff(rows) < 0).any():
         table = table.take(rows)
     used = roles_used(id_columns, order, operation)
-    return Steps(table.place, "", ids, recipe[rows], table.columns, where_recipe, table.where, used, table.left_out)
+    return Steps(table.place, "", ids, recipe[rows], table.columns, where_recipe, table.where, used)
+
+
+def _begun_again(recipe: np.ndarray, firsts: np.ndarray, order: Order | None, operation: Column | None) -> np.ndarray:
+    """The rows where an id seems to be used anew: its first operation returns, weeks later or further down."""
+    codes = operation.cells.codes if operation else np.zeros_like(recipe)
+    blocks = np.flatnonzero(np.diff(recipe, prepend=-1))
+    if order is None:
+        returns = blocks[(firsts[recipe[blocks]] != blocks) & (codes[firsts[recipe[blocks]]] == codes[blocks])]
+        return returns if 2 * len(blocks) <= len(recipe) else returns[:0]  # else the rows are just interleaved
+    rows = np.lexsort((order.rank, recipe))
+    starts = np.diff(recipe[rows], prepend=-1) != 0
+    gaps, repeats = np.diff(order.rank[rows], prepend=0), codes[rows] == codes[rows[starts]][recipe[rows]]
+    usual = gaps[~repeats] if not repeats.all() else gaps[~starts]
+    if not len(usual) or order.rank.max() > 1e5 or not is_calendar(order.column):  # the ranks are not days
+        return rows[:0]
+    return np.sort(rows[~starts & repeats & (gaps > max(7, 10 * np.median(usual)))])
 
 
 def _with_labels_in_names(columns: list[Column]) -> list[Column]:
@@ -79,7 +118,8 @@ def other_columns(
     table: Table, roles: Roles, id_columns: list[Column], order: Order | None, operation: Column | None
 ) -> list[Column]:
     """The operation and every column that did not go into the structure, or that has a second role."""
-    used = [*id_columns, operation]
+    shared = [c for c in id_columns if len(id_columns) > 1 and (key(c.name) in GROUPS or is_calendar(c))]
+    used = [*(column for column in id_columns if column not in shared), operation]  # a lot in the id is still a lot
     if order and not (order.timestamps and order.column.unit):  # elapsed time orders the steps and is an input too
         used.append(order.column)
     rest = [column for column in table.columns if column not in used]

@@ -12,11 +12,12 @@ import pandas as pd
 
 from modeling_recipenet.errors import RecipeError, quote
 
+from ..account import leave_out
 from ..limits import check_limit
 from ..options import ReadingOptions
 from .delimited import load_delimited
 from .frames import as_pandas, from_dataset, from_frame, is_frame, load_parquet
-from .grid import Documents, Grid, unreadable
+from .grid import Documents, Grid, NoRows, unreadable
 from .json_data import from_entries, from_json, load_json
 from .text import Text
 
@@ -31,12 +32,13 @@ def is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def list_folder(folder: Path, left_out: dict[str, str]) -> list[Path]:
+def list_folder(folder: Path) -> list[Path]:
     """A folder's readable files, with `run2` before `run10`."""
     paths = sorted(folder.iterdir(), key=lambda path: re.sub(r"\d+", lambda match: match[0].zfill(20), path.name))
     paths = [path for path in paths if not path.name.startswith((".", "~$"))]
     files = [path for path in paths if path.is_file() and path.suffix.lower() in SUFFIXES]
-    left_out.update({path.name: "not a file of a known format" for path in set(paths) - set(files)})
+    for path in sorted(set(paths) - set(files)):
+        leave_out(path.name, "not a file of a known format")
     if not files:
         raise RecipeError(f"The folder {folder} has no file to read. Files must end in {', '.join(SUFFIXES)}.")
     return files
@@ -70,7 +72,7 @@ def _load_file(path: Path, options: ReadingOptions) -> list[Grid] | Documents:
             f"{path.name} is not of a known format. Save it in one: it must end in {', '.join(SUFFIXES)}."
         )
     if not path.stat().st_size:
-        raise RecipeError(f"{path.name} is empty. Save or export it again.")
+        raise NoRows(f"{path.name} is empty. Save or export it again.")
     check_limit("bytes", path.stat().st_size, path.name)
     with unreadable(path):
         if suffix in WORKBOOKS:

@@ -11,12 +11,13 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from modeling_recipenet.spelling import tidy
-from modeling_recipenet.values import is_absent
+from modeling_recipenet.values import is_absent, parse_plain_numbers
 
 from ...streaming import each_row
 from ..limits import check_limit, check_table
-from ..table import Cells, Where
-from .grid import Documents, Grid, cells_of, is_recipe, numbered, unreadable
+from ..table import Cells, Label
+from .grid import Documents, Grid, holds_objects, is_recipe, numbered, simplified, unreadable
+from .records import as_grid
 
 _RECIPES_AT_ONCE = 1000
 
@@ -44,8 +45,7 @@ def load_parquet(path: Path) -> list[Grid] | Documents:
     schema = footer.schema.to_arrow_schema()
     if is_recipe({field.name: [] for field in schema if pa.types.is_nested(field.type)}):
         return Documents(path.name, _parquet_recipes(path), numbered(f"{path.name}, recipe"))
-    texts = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
-    with parquet.ParquetFile(path, metadata=footer, read_dictionary=texts) as file:
+    with parquet.ParquetFile(path, metadata=footer) as file:
         frame = file.read().to_pandas(split_blocks=True, self_destruct=True)
     return from_frame(frame, path.name, path.stem)
 
@@ -88,12 +88,17 @@ def from_frame(frame: pd.DataFrame, place: str, title: str) -> list[Grid] | Docu
     frame = _with_index(frame)
     if len(frame) and is_recipe(frame.iloc[0].to_dict()):
         return Documents(place, frame.to_dict("records"), numbered(f"{place}, recipe"))
-    where = numbered(f"{place}, row")
+    texts = [series for _, series in frame.items() if series.dtype == object]
+    if any(
+        isinstance(v, dict) or holds_objects(v) for series in texts for v in series[:100].tolist() if type(v) is not str
+    ):
+        return [as_grid(frame.to_dict("records"), place, title)]
     names = [
         ["" if is_absent(name) or str(name).startswith("Unnamed: ") else tidy(name) for name in level]
         for level in map(frame.columns.get_level_values, range(frame.columns.nlevels))
     ]
-    return [Grid(place, title, [_from_series(series, where) for _, series in frame.items()], where, names)]
+    columns, levels = [_from_series(series) for _, series in frame.items()], [str(n or "") for n in frame.columns.names]
+    return [Grid(place, title, columns, numbered(f"{place}, row"), names, levels=levels)]
 
 
 def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
@@ -108,15 +113,15 @@ def _holds_text(values: pd.Series | pd.Index) -> bool:
     return pd.api.types.infer_dtype(values.dtype.categories if is_coded else values) == "string"
 
 
-def _from_series(series: pd.Series, where: Where) -> Cells:
+def _from_series(series: pd.Series) -> Cells:
+    if isinstance(series.dtype, pd.CategoricalDtype) and parse_plain_numbers(series.dtype.categories.tolist()):
+        return Cells.as_written(series).map(lambda number: Label(tidy(number)))
     if series.dtype == np.float32:
-        cells = Cells.as_written(series)
-        return cells.recode(
-            np.array(cells.values[:], np.float32).astype(str).astype(float).tolist()
-        )  # not 0.10000000149
+        cells = Cells.as_written(series)  # 0.1, and not 0.10000000149
+        return cells.recode(np.array(cells.values, np.float32).astype(str).astype(float).tolist())
     if pd.api.types.is_any_real_numeric_dtype(series):
         return Cells.of(series)
     if _holds_text(series):
         cells = Cells.as_written(series)
         return Cells(cells.codes, list(map(str, cells.values))).cleaned()  # numpy has strings of its own
-    return cells_of(series.tolist(), where)
+    return simplified(series.tolist()).cleaned()

@@ -14,16 +14,22 @@ import pandas as pd
 import pyarrow as pa
 import python_calamine as calamine
 
-from modeling_recipenet.errors import RecipeError, quote
+from modeling_recipenet.errors import RecipeError
 from modeling_recipenet.recipe import LIST_TYPES
 from modeling_recipenet.spelling import tidy
 from modeling_recipenet.values import format_number
 
 from ..names import key
-from ..table import Cells, Where
+from ..table import Cells, Nested, Where
+
+_OTHER_STEP_KEYS = ("operations", "procedure", "process", "processsteps", "stages")
 
 
-@dataclass
+class NoRows(RecipeError):
+    """A file or sheet without data, which is passed over among others."""
+
+
+@dataclass(eq=False)
 class Grid:
     """A rectangle of cells as it was saved, with any titles and header rows still in it."""
 
@@ -33,6 +39,7 @@ class Grid:
     where: Where
     names: list[list[str]] = field(default_factory=list)  # the header rows, where the format keeps them apart
     separator: str = ""  # between the cells of a text file
+    levels: list[str] = field(default_factory=list)  # what a data frame calls its header rows
 
 
 @dataclass
@@ -44,10 +51,21 @@ class Documents:
     where: Where
 
 
+def find_steps_key(entry: Any) -> str | None:
+    """The `key` under which an object lists its steps, if it is a recipe."""
+    items = entry.items() if isinstance(entry, Mapping) else ()
+    lists = {key(str(name)): value for name, value in items if isinstance(value, LIST_TYPES)}
+    others = (name for name in _OTHER_STEP_KEYS if name in lists and holds_objects(lists[name]))
+    return "steps" if "steps" in lists else next(others, None)
+
+
 def is_recipe(entry: Any) -> bool:
-    return isinstance(entry, Mapping) and any(
-        isinstance(value, LIST_TYPES) and key(str(name)) == "steps" for name, value in entry.items()
-    )
+    return find_steps_key(entry) is not None
+
+
+def holds_objects(value: Any) -> bool:
+    is_list = isinstance(value, LIST_TYPES) and getattr(value, "ndim", 1) == 1
+    return is_list and len(value) > 0 and all(isinstance(item, Mapping) for item in value)
 
 
 @contextmanager
@@ -60,35 +78,36 @@ def unreadable(path: Path) -> Iterator[None]:
         raise RecipeError(f"{path.name} cannot be read as a {kind} file ({error}). Save it again.") from None
 
 
-def cells_of(raw: Iterable[Any], where: Where) -> Cells:
-    """Cells from values of any Python type."""
-    return simplified(list(raw), where).cleaned()
+def simplified(cells: Iterable[Any]) -> Cells:
+    """Cells from values of any Python type. They are not yet cleaned, which takes a whole column."""
+    simple, values = {str, float, int, type(None)}, list(cells)
+    if not simple.issuperset(map(type, values)):
+        values = [cell if type(cell) in simple else _simplify(cell) for cell in values]
+    return Cells.as_written(values)
 
 
-def simplified(cells: list[Any] | np.ndarray, where: Where) -> Cells:
-    """As `cells_of`, but not yet cleaned, which takes a whole column."""
-    simple = {str, float, int, type(None)}
-    if not simple.issuperset(map(type, cells)):
-        cells = [cell if type(cell) in simple else _simplify(cell, where, row) for row, cell in enumerate(cells)]
-    return Cells.as_written(cells)
-
-
-def _simplify(cell: Any, where: Where, row: int) -> Any:
+def _simplify(cell: Any) -> Any:
     if isinstance(cell, np.timedelta64):  # which counts as a number
         cell = pd.Timedelta(cell)
     if cell is pd.NA or cell is pd.NaT:
         return None
     if isinstance(cell, list | tuple | set | np.ndarray):
         if getattr(cell, "ndim", 1) != 1 or not all(isinstance(item, str) for item in cell):
-            raise RecipeError(f"{where(row)}: {quote(cell)} is a list, which may only hold text. Give one value.")
-        return tuple(tidy(item) for item in (sorted(cell) if isinstance(cell, set) else cell) if item.strip()) or None
+            return Nested(cell)
+        return tuple(tidy(item) for item in (sorted(cell) if isinstance(cell, set) else cell) if item.strip())
     if isinstance(cell, Mapping):
-        raise RecipeError(f"{where(row)}: {quote(cell)} holds several values. Give each a column of its own.")
+        return Nested(cell)
     if isinstance(cell, datetime.timedelta):
         return format_number(cell.total_seconds(), "s")
     if isinstance(cell, Real) and not isinstance(cell, bool):
         return float(str(cell)) if isinstance(cell, np.float32) else float(cell)
     return cell.value if isinstance(cell, calamine.CellError) else str(cell)
+
+
+def cell_name(row: int, column: int) -> str:
+    from xlsxwriter.utility import xl_rowcol_to_cell  # slow to import, and rarely needed
+
+    return str(xl_rowcol_to_cell(row, column))
 
 
 def numbered(prefix: str) -> Where:

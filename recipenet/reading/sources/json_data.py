@@ -10,17 +10,18 @@ from typing import Any
 import pandas as pd
 
 from modeling_recipenet.errors import RecipeError, quote
-from modeling_recipenet.spelling import tidy
 
+from ..account import leave_out
 from ..limits import check_table
+from ..names import is_conventional
+from ..words import measures
 from .frames import from_frame
 from .grid import Documents, Grid, is_recipe, numbered, unreadable
-from .records import Records
+from .records import as_grid
 from .text import Text
 
 _NOT_SPACE = re.compile(r"\S")
 _ENOUGH_TO_TELL = 20
-_ROWS_AT_ONCE = 1000
 
 
 def load_json(text: Text) -> list[Grid] | Documents:
@@ -67,18 +68,38 @@ def from_json(data: Any, place: str, title: str) -> list[Grid] | Documents:
         entries = list(data.values())
         if is_recipe(data) or not any(isinstance(entry, list | Mapping) for entry in entries):
             data = [data]
-        elif all(is_recipe(entry) for entry in entries if isinstance(entry, Mapping)) and is_recipe(entries[0]):
+        elif _is_by_id(data):
+            _leave_out_all_but(data, Mapping, place)
             data = [{"id": name, **entry} for name, entry in data.items() if isinstance(entry, Mapping)]
         elif len(lists := [entry for entry in entries if isinstance(entry, list)]) == 1:
+            _leave_out_all_but(data, list, place)
             data = lists[0]  # such as {"version": 2, "recipes": [...]}
         else:
             rows = {row for entry in entries if isinstance(entry, Mapping) for row in entry}
             check_table(max([len(rows), *map(len, lists)]), len(entries), place)
             try:
-                return from_frame(pd.DataFrame(data).reset_index(drop=True), place, title)
+                return from_frame(
+                    pd.DataFrame(data).reset_index(drop=all(str(row).isdigit() for row in rows), names="id"),
+                    place,
+                    title,
+                )
             except ValueError:
                 raise RecipeError(f"{place} holds neither recipes nor a table. Give a list of recipes.") from None
     return from_entries(data if isinstance(data, list) else (), place, title)
+
+
+def _is_by_id(data: Mapping[Any, Any]) -> bool:
+    """Whether the keys name recipes. pandas writes columns as keys, each with the rows' numbers or ids inside."""
+    entries = [entry for entry in data.values() if isinstance(entry, Mapping)]
+    if not entries or any(isinstance(entry, list) for entry in data.values()) or any(map(is_recipe, entries)):
+        return bool(entries) and all(map(is_recipe, entries))
+    are_columns = any(is_conventional(str(name)) or (len(str(name)) > 3 and measures(str(name))) for name in data)
+    return not are_columns and not all(str(name).isdigit() for name in entries[0])
+
+
+def _leave_out_all_but(data: Mapping[Any, Any], kind: type, place: str) -> None:
+    for name in (name for name, entry in data.items() if not isinstance(entry, kind)):
+        leave_out(f"{place}, {quote(name)}", "stands beside the recipes")
 
 
 def from_entries(entries: Iterable[Any], place: str, title: str) -> list[Grid] | Documents:
@@ -87,13 +108,4 @@ def from_entries(entries: Iterable[Any], place: str, title: str) -> list[Grid] |
         raise RecipeError(f"There is no recipe in {place}. Give a list of recipes, or of a table's rows.")
     if not all(isinstance(entry, Mapping) and not is_recipe(entry) for entry in rows):
         return Documents(place, chain(rows, entries), numbered(f"{place}, recipe"))
-    where, count = numbered(f"{place}, record"), 0
-    records = Records(lambda row, _: where(row), lambda rows, columns: check_table(rows, columns, place))
-    while rows:
-        for index, row in enumerate(rows, count):
-            if type(row) is not dict and not isinstance(row, Mapping):
-                raise RecipeError(f"{where(index)}: {quote(row)} is not a row, as those before it are. Remove it.")
-        records.extend(rows)
-        count, rows = count + len(rows), list(islice(entries, _ROWS_AT_ONCE))
-    found = records.columns()
-    return [Grid(place, title, [stated.among(count) for stated in found.values()], where, [list(map(tidy, found))])]
+    return [as_grid(chain(rows, entries), place, title)]

@@ -4,10 +4,10 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from io import StringIO
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from xml.parsers import expat
 
 import xlrd
@@ -28,16 +28,33 @@ _Found = tuple[int, int, _Shown]  # with a cell's row and column, from 0
 _LITERAL = re.compile(r'"([^"]*)"|\\(.)|[_*].|\[[^\]]*\]')
 
 
-def show_units(rows: list[list[Any]], path: Path, sheet: str) -> None:
-    """Rewrite the numbers whose format has a unit as a CSV file of the sheet would have them."""
+@contextmanager
+def _unusual(path: Path) -> Iterator[None]:
     try:
-        found = list(_cells_with_units(path, sheet))
+        with warnings.catch_warnings(action="ignore"):
+            yield
     except RecipeError:
         raise
     except Exception as error:  # both libraries raise all kinds for files that calamine forgives
         raise RecipeError(
-            f"The number formats of {path.name} cannot be read ({error}). Save it as .xlsx or CSV."
+            f"The cells of {path.name} cannot be read ({error}). Save it again as .xlsx or CSV."
         ) from None
+
+
+@contextmanager
+def open_sheet(path: Path, sheet: str) -> Iterator[IO[bytes]]:
+    """The XML of one sheet of an .xlsx file."""
+    with _unusual(path), closing((reader := ExcelReader(path, read_only=True, keep_links=False)).archive) as archive:
+        reader.read_manifest()
+        reader.read_workbook()
+        with archive.open(next(p.target for entry, p in reader.parser.find_sheets() if entry.name == sheet)) as cells:
+            yield cells
+
+
+def show_units(rows: list[list[Any]], path: Path, sheet: str) -> None:
+    """Rewrite the numbers whose format has a unit as a CSV file of the sheet would have them."""
+    with _unusual(path):
+        found = list(_cells_with_units(path, sheet))
     for row, column, (factor, unit) in found:
         if row < len(rows) and column < len(rows[row]) and type(number := rows[row][column]) in (int, float):
             # A fourth decimal keeps 1.234 from being taken for thousands beside text with decimal commas.
@@ -72,29 +89,22 @@ def _in_xls(path: Path, sheet: str) -> Iterator[_Found]:
 
 
 def _in_xlsx(path: Path, sheet: str) -> list[_Found]:
-    reader = ExcelReader(path, read_only=True, keep_links=False)
-    with closing(reader.archive) as archive, warnings.catch_warnings(action="ignore"):
-        if ARC_STYLE not in reader.valid_files:
+    with zipfile.ZipFile(path) as archive:
+        if ARC_STYLE not in archive.namelist():
             return []
         stylesheet = Stylesheet.from_tree(fromstring(archive.read(ARC_STYLE)))
-        formats = BUILTIN_FORMATS | stylesheet.custom_formats
-        styles = {str(i): _shown(formats.get(style.numFmtId, "")) for i, style in enumerate(stylesheet.cellXfs.xf)}
-        if not any(styles.values()):
-            return []
-        reader.read_manifest()
-        reader.read_workbook()
-        found: list[_Found] = []
+    formats, found = BUILTIN_FORMATS | stylesheet.custom_formats, list[_Found]()
+    styles = {str(i): _shown(formats.get(style.numFmtId, "")) for i, style in enumerate(stylesheet.cellXfs.xf)}
 
-        def visit(tag: str, attributes: dict[str, str]) -> None:
-            if "r" in attributes and (shown := styles.get(attributes.get("s", "0"))) and tag.endswith("c"):
-                row, column = coordinate_to_tuple(attributes["r"])
-                found.append((row - 1, column - 1, shown))
+    def visit(tag: str, attributes: dict[str, str]) -> None:
+        if "r" in attributes and (shown := styles.get(attributes.get("s", "0"))) and tag.endswith("c"):
+            row, column = coordinate_to_tuple(attributes["r"])
+            found.append((row - 1, column - 1, shown))
 
+    if any(styles.values()):
         # openpyxl would make an object of every cell, which takes several times as long as all the rest.
         parser = expat.ParserCreate()
         parser.StartElementHandler = visit
-        for entry, part in reader.parser.find_sheets():
-            if entry.name == sheet:
-                with archive.open(part.target) as cells:
-                    parser.ParseFile(cells)
-        return found
+        with open_sheet(path, sheet) as cells:
+            parser.ParseFile(cells)
+    return found

@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from modeling_recipenet.errors import RecipeError, quote
+from modeling_recipenet.spelling import tidy
 from modeling_recipenet.values import is_absent
 
+from ..limits import check_table
 from ..table import Cells, factorize, objects
-from .grid import simplified
+from .grid import Grid, holds_objects, numbered, simplified
 
 _CHUNK_VALUES = 10_000  # so few stay in the processor's cache
 _CHUNK_NAMES = 32  # each name has its cost in every chunk, so more names get a larger one
@@ -39,10 +42,10 @@ class Stated(NamedTuple):
 
 
 class Records:
-    """`where` begins a message about a record's value, and `check` refuses too many records and names."""
+    """`check` refuses too many records and names."""
 
-    def __init__(self, where: Callable[[int, str], str], check: Callable[[int, int], None]) -> None:
-        self._where, self._check = where, check
+    def __init__(self, check: Callable[[int, int], None]) -> None:
+        self._check = check
         self._parts: defaultdict[str, list[Stated]] = defaultdict(list)
         self._waiting: list[Mapping[Any, Any]] = []
         self._size = self.count = 0
@@ -62,7 +65,11 @@ class Records:
         records, first = self._waiting, self.count
         self._waiting, self._size, self.count = [], 0, first + len(records)
         names, values = list(chain.from_iterable(records)), _values(records)
-        if dict in set(map(type, values)) or set(map(type, set(names))) - {str}:
+        types = set(map(type, values))
+        has_parts = dict in types or (
+            types & {list, np.ndarray} and any(holds_objects(v) for v in values if type(v) is not str)
+        )
+        if has_parts or set(map(type, set(names))) - {str}:
             records = [dict(_flatten(record)) for record in records]
             names, values = list(chain.from_iterable(records)), _values(records)
         codes, distinct = factorize(objects(names))
@@ -71,9 +78,18 @@ class Records:
         by_name = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes)))
         as_array = objects(values)
         for name, places in zip(distinct.tolist(), by_name, strict=False):
-            own = rows[places]
-            cells = simplified(as_array[places], lambda i, own=own, name=name: self._where(own[i], name))  # type: ignore[misc]
-            self._parts[name].append(Stated(own, cells))
+            self._parts[name].append(Stated(rows[places], simplified(as_array[places].tolist())))
+
+
+def as_grid(rows: Iterable[Any], place: str, title: str) -> Grid:
+    """The table whose rows are these records."""
+    where, records = numbered(f"{place}, record"), Records(lambda count, names: check_table(count, names, place))
+    for index, row in enumerate(rows):
+        if type(row) is not dict and not isinstance(row, Mapping):
+            raise RecipeError(f"{where(index)}: {quote(row)} is not a row, as those before it are. Remove it.")
+        records.extend([row])
+    found = records.columns()
+    return Grid(place, title, [each.among(records.count) for each in found.values()], where, [list(map(tidy, found))])
 
 
 def _values(records: list[Mapping[Any, Any]]) -> list[Any]:
@@ -81,12 +97,17 @@ def _values(records: list[Mapping[Any, Any]]) -> list[Any]:
 
 
 def _flatten(entry: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """An object's values, with `{"gas": {"flow": 5}}` named `gas.flow`."""
+    """An object's values, with `{"gas": {"flow": 5}}` named `gas.flow`. Those in a list go by name or by place."""
     for name, value in entry.items():
-        if type(value) is not dict:
+        if holds_objects(value):
+            label = next((k for k in ("name", "material", "component", "formula") if k in value[0]), None)
+            by_name = {str(part.get(label)): {k: v for k, v in part.items() if k != label} for part in value}
+            is_named = label and len(by_name) == len(value) and all(by_name.values())
+            yield from _flatten(by_name if is_named else dict(enumerate(value, 1)), f"{prefix}{name}.")
+        elif type(value) is not dict:
             yield f"{prefix}{name}", value
-        elif value.keys() == {"value", "unit"}:
-            absent = is_absent(value["value"])
-            yield f"{prefix}{name}", None if absent else f"{value['value']} {value['unit'] or ''}"
+        elif len(value) == 2 and "unit" in value and (amount := value.keys() - {"unit"}) <= {"value", "amount", "mass"}:
+            number = value[amount.pop()]
+            yield f"{prefix}{name}", None if is_absent(number) else f"{number} {value['unit'] or ''}"
         else:
             yield from _flatten(value, f"{prefix}{name}.")

@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator
 from itertools import filterfalse, islice
 from pathlib import Path
-from typing import Any
 
 import chardet
 
 from modeling_recipenet.errors import RecipeError, quote
+
+from ..account import Problem
 
 _BLOCK_CHARACTERS = 2**22
 _GLANCE_BYTES = 2**14
@@ -35,25 +36,6 @@ class Text:
                 f"{self.path.name} cannot be read as {self.encoding} ({cause}). Name another --encoding."
             ) from None
 
-    def as_utf8(self) -> io.BufferedReader:
-        return io.BufferedReader(_Joined(map(str.encode, self.blocks())))
-
-
-class _Joined(io.RawIOBase):
-    """Blocks of bytes as one file."""
-
-    def __init__(self, blocks: Iterator[bytes]) -> None:
-        self._blocks, self._block = filter(None, blocks), io.BytesIO()
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        if count := self._block.readinto(buffer):
-            return count
-        self._block = io.BytesIO(next(self._blocks, b""))
-        return self._block.readinto(buffer)
-
 
 def _encoding(path: Path) -> str:
     """Unicode or Windows-1252. A table has too few words to be sure of any other guess, so the user confirms that."""
@@ -72,9 +54,10 @@ def _encoding(path: Path) -> str:
         return guess
     for cell in cells:
         if (guessed := cell.decode(guess, "replace")) != (western := cell.decode("cp1252", "replace")):
-            raise RecipeError(
+            raise Problem(
                 f"{path.name} is not UTF-8, and its encoding is not certain: a cell reads {quote(guessed)} with "
-                f"--encoding {guess}, and {quote(western)} with --encoding cp1252. Pass the right one, or save the "
-                'file as "CSV UTF-8".'
+                f"--encoding {guess}, and {quote(western)} with --encoding cp1252.",
+                'Pass the right one, or save the file as "CSV UTF-8".',
+                encoding=guess,
             )
     return "cp1252"

@@ -49,11 +49,11 @@ def saved(write):
         ("load", ["1,250", "2.5"], [1250, 2.5]),
         ("load", ["1.250", "1 250", "0.5"], [1.25, 1250, 0.5]),
         ("dose [mg/tablet]", ["5"], ["5 mg/tablet"]),
-        ("mix ratio", ["1:10", "1:20"], ["1:10", "1:20"]),
+        ("mix ratio", ["1:10", "1:20"], [0.1, 0.05]),
         ("dopant", ["Na", "None", "Co", "CO"], ["Na", "None", "Co", "CO"]),
         ("level", ["+", "-"], ["+", "-"]),
         ("tool_id", ["3", "04"], ["3", "04"]),
-        ("media", ["['water', 'ethanol']", "[]"], [["water", "ethanol"], None]),
+        ("media", ["['water', 'ethanol']", "[]"], [["water", "ethanol"], []]),
     ],
 )
 def test_cells_become_canonical_values(column, header, cells, values):
@@ -73,7 +73,7 @@ def test_cells_become_canonical_values(column, header, cells, values):
     ],
 )
 def test_a_doubtful_cell_stops_the_reading(column, cells, message):
-    with pytest.raises(RecipeError, match=message):
+    with pytest.raises(RecipeError, match=f"(?s){message}"):
         column("time", *cells)
 
 

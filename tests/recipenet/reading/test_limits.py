@@ -44,7 +44,7 @@ TEXTS = {
     "digits.csv": (f"run,{'1' * MANY}x,load\n,,[kg]\nA,1,2", "400,001 characters"),
     "accents.csv": (f"run,step,gas\nA,1,{ACCENTS}", "800,001 characters"),
     "unclosed list.csv": ("run,step,gas\nA,1,[" + "'Ar' " * 100, "read"),
-    "sparse.json": (json.dumps({f"a{n}": {f"b{n}": 1} for n in range(30_000)}), "30,000 columns"),
+    "sparse.json": (json.dumps({f"a{n}": {f"b{n}": 1} for n in range(30_000)}), "30,001 columns"),
     "records.jsonl": ("".join(f'{{"a{n}": 1}}\n' for n in range(30_000)), "30,000 columns"),
     "deep.json": ("[" * MANY, "cannot be read"),
     "long.line": ("x" * 2_000_000, "the limit is 1,000,000"),
@@ -57,7 +57,8 @@ TEXTS = {
 }
 PACKED = {
     "huge.csv": "bytes, and the limit is 2,147,483,648",
-    "far cell.xlsx": "far cell.xlsx",
+    "far cell.xlsx": "reaches as far as",
+    "far space.xlsx": "reaches as far as CL1000000",
     "unpacks.xlsx": "unpacked, has",
     "cells.parquet": "cells, and the limit is 500,000,000",
 }
@@ -76,6 +77,10 @@ def answers(run, tmp_path_factory):
         sheet = book.add_worksheet()
         sheet.write(0, 0, "run")
         sheet.write(100_000, 16_000, 1)
+    with xlsxwriter.Workbook(folder / "far space.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["run", "A"])
+        sheet.write("CL1000000", " ")
     with zipfile.ZipFile(folder / "unpacks.xlsx", "w") as archive:
         archive.writestr("xl/sharedStrings.xml", "")
         archive.filelist[0].file_size = 2**32
