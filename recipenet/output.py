@@ -19,7 +19,7 @@ def held(parts: Iterable[bytes], marked: bool = False, folder: Path | None = Non
 
     If `marked`, text that is not ASCII begins with UTF-8's mark, without which Excel garbles "°C".
     """
-    with SpooledTemporaryFile(_IN_MEMORY, dir=folder and str(folder)) as file:
+    with SpooledTemporaryFile(_IN_MEMORY, dir=str(folder) if folder else None) as file:
         start, is_ascii = file.write(codecs.BOM_UTF8), True
         for part in parts:  # `writelines` would hold all in memory
             file.write(part)

@@ -71,10 +71,10 @@ def unsupported(folder, on_mps):
 
 
 def test_the_check_finds_what_mps_lacks(on_mps):
-    with Unsupported(on_mps) as watch:
+    assert not {"to_mkldnn", "cudnn_convolution"} & on_mps
+    with Unsupported(on_mps - {"cumsum"}) as watch:
         torch.ones(2).cumsum(0).double().sum()
-        torch.ones(2, 2).geqrf()
-    assert watch.found == {"geqrf", "_to_copy in float64", "sum in float64"}
+    assert watch.found == {"cumsum", "_to_copy in float64", "sum in float64"}
 
 
 @pytest.mark.parametrize("config", STORED, ids=lambda path: "/".join(path.parts[-3:-1]))

@@ -68,7 +68,7 @@ def test_a_table_takes_the_sheets_name_and_the_separator(tmp_path):
     table = pd.DataFrame({"id": IDS, "yield": [1.5, 2.5, 3.5]})
     write_tables([table], tmp_path / "out.xlsx", sheet="Runs")
     write_tables([table], tmp_path / "out.csv", separator=";")
-    assert pd.read_excel(tmp_path / "out.xlsx", "Runs").equals(table)
+    assert pd.read_excel(tmp_path / "out.xlsx", "Runs", engine="calamine").equals(table)
     assert pd.read_csv(tmp_path / "out.csv", sep=";").equals(table)
 
 
