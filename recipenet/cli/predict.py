@@ -38,7 +38,7 @@ def run(argv: list[str]) -> None:
     from ..outcomes.export import check_destination, print_tables, write_tables
     from ..outcomes.model import OUTSIDE, OutcomeModel
     from ..reading import read
-    from ..reports.reading import left_out_table
+    from ..reports.reading import left_out_table, notes_table
 
     if arguments.output:
         check_destination(arguments.output, arguments.overwrite)
@@ -47,6 +47,8 @@ def run(argv: list[str]) -> None:
     reading = read(arguments.file, reading_options(arguments), model.schema)
     if reading.left_out:
         Console(stderr=True).print(left_out_table(reading.left_out))
+    if reading.notes:
+        Console(stderr=True).print(notes_table(reading))
     if reading.missing:
         print(f"The file has no column for {', '.join(map(quote, reading.missing))}.", file=sys.stderr)
     tables, outside = model.predict_reading(reading, arguments.level), 0

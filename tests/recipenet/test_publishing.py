@@ -326,8 +326,8 @@ def test_a_dry_run_lists_the_files_without_a_token_or_a_request(online, hub, pus
     }
 
 
-def test_a_parent_folder_is_published_under_its_own_name(cli, root, tmp_path, monkeypatch, capsys):
-    inside = shutil.copytree(root / "tests/format_version_1/step", tmp_path / "furnace") / "inside"
+def test_a_parent_folder_is_published_under_its_own_name(cli, tmp_path, monkeypatch, capsys):
+    inside = shutil.copytree(OLD, tmp_path / "furnace") / "inside"
     inside.mkdir()
     monkeypatch.chdir(inside)
     cli("publish", "..", "--dry-run", "--share-exact-values")
@@ -484,6 +484,33 @@ def test_the_containers_command_serves_the_model_from_the_containers_files(pushe
             with pytest.raises(HTTPError, match="400") as refusal:
                 urlopen(url, body)
             assert message in json.load(refusal.value)["error"]
+
+
+@pytest.fixture(scope="module")
+def exact(home):
+    config = shutil.copytree(OLD, home / "exact") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"holds_exact_values": True}))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("publish", "exact"),
+        ("publish", "exact", "--space"),
+        ("train", "--max_steps", 1, "--init-from", "exact", "--output_dir", "exact-tuned", "--push_to_hub"),
+    ],
+)
+def test_exact_training_values_leave_only_when_asked(online, hub, exact, words):
+    before = len(hub.requests)
+    with pytest.raises(SystemExit, match=r"holds exact values.*Train it again.*--share-exact-values"):
+        online(*words)
+    assert len(hub.requests) == before
+    assert "exact training values" in online(*words, "--share-exact-values")
+
+
+def test_what_is_tuned_from_a_shipped_model_needs_no_flag(online):
+    online("train", "--max_steps", 1, "--init-from", "solgel", "--output_dir", "from-shipped")
+    assert "Nothing was uploaded" in online("publish", "from-shipped", "--dry-run")
 
 
 @pytest.mark.parametrize(
