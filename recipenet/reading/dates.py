@@ -12,13 +12,14 @@ from modeling_recipenet.values import parse_plain_numbers
 from .account import Problem
 from .names import key
 from .table import Cells, Column
+from .words import words
 
 _DAY_AND_MONTH = re.compile(r"([0-3]?\d)([-/.])([0-3]?\d)\2(?:\d{4}|\d\d)(?!\d)")
 _DATE = re.compile(
     rf"(?:{_DAY_AND_MONTH.pattern}|\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?\.?[ -][A-Za-z]{{3,9}}\.?[ -]\d{{2,4}}"
     r"|[A-Za-z]{3,9}\.? \d\d?,? \d{4})(?:[T ,]+\d\d?:\d\d.*)?"
 )
-_SAYS_WHEN = re.compile(r"(?i)(?<![a-z])(?:date|start(?:ed)?|end(?:ed)?|finished|timestamp)(?:[ _]?(?:at|on|time))?$")
+_SAYS_WHEN = re.compile(r"(?:^| )(?:date|start(?:ed)?|end(?:ed)?|finished|time ?stamp)(?: ?(?:at|on|time))?$")
 
 
 def holds_dates(cells: Cells) -> bool:
@@ -28,7 +29,7 @@ def holds_dates(cells: Cells) -> bool:
 
 def is_calendar(column: Column) -> bool:
     """Whether a column holds dates in any form. A spreadsheet that loses their format leaves days since 1900."""
-    if column.unit or not _SAYS_WHEN.search(column.name):
+    if column.unit or not _SAYS_WHEN.search(" ".join(words(column.name))):
         return holds_dates(column.cells)
     numbers = parse_plain_numbers(column.cells.as_text().map(lambda text: text.replace(",", ".")).values)
     # The years 2000 to 2049, in a spreadsheet's days or a computer's seconds.

@@ -137,7 +137,7 @@ def read_numbers(
             faults[row] = Problem(f"has no unit, and this field is given in {given}", "Write the unit in the cell.")
         elif not quantity.unit and "%" in written and 0 < abs(quantity.high) <= 1:
             faults[row] = Problem("could be a fraction or a percentage, as other cells have a % sign", _OTHER_KIND)
-    _report_cells(column, dict(sorted(faults.items())), counts, others)
+    _report_cells(column, dict(sorted(faults.items())), counts, others, is_new=known_unit is None)
     if has_bare and written and known_unit is None:
         note(column.name, f"numbers without a unit are in {field_unit}")
     values = [
@@ -149,22 +149,33 @@ def read_numbers(
     return replace(column, cells=Cells(pairs, values).recode(values), units=None), field_unit
 
 
-def _report_cells(column: Column, faults: dict[int, Problem], counts: dict[int, int], others: Sequence[Column]) -> None:
+def _report_cells(
+    column: Column, faults: dict[int, Problem], counts: dict[int, int], others: Sequence[Column], is_new: bool
+) -> None:
     """Each faulty cell, with the flag that loses least: a gap in its place, unless the column is mostly such cells."""
     can_go, whole = column.role != "outcomes", {}
     if len(faults) > _MOST_REPLACED and can_go:
-        whole = {"categorical" if 2 * len(faults) > len(counts) else "ignore": [column.name]}
+        whole = {"categorical" if is_new and 2 * len(faults) > len(counts) else "ignore": [column.name]}
+    hopeless = [row for row, fault in faults.items() if fault.advice == _NOT_A_NUMBER and not _meaning(column, row)]
+    if is_new and len(hopeless) == len(counts):
+        whole = {"categorical": [column.name]}
     for row, fault in list(faults.items())[: 10 * _MOST_REPLACED]:
         word, fix = tidy(column.cells[row]), fault.fix or whole
         if not fix and column.units is not None and looks_numeric(word):  # the fault is in its unit's cell
             fix = {"ignore": [column.name]} if can_go else {}
-        elif not fix and "hh:mm" not in fault.advice:
+        elif not fix and "hh:mm:ss" not in fault.advice:
             # The same text may be right in another column.
             rivals = [c for c in others if c.name != column.name and word.lower() in map(str.lower, c.cells.words)]
-            scope = f"{column.name}:" if looks_numeric(word) or not all(map(is_numeric, rivals)) else ""
-            fix = {"replace": [f"{scope}{word}={without_remark(word)}"]}
+            scope = f"{column.name}:" if looks_numeric(word) or ":" in word or not all(map(is_numeric, rivals)) else ""
+            fix = {"replace": [f"{scope}{word}={_meaning(column, row)}"]}
         more = f", here and in {counts[row] - 1:,} more" if counts[row] > 1 else ""
         report(_about(column, row, fault.text + more), fault.advice, **fix)
+
+
+def _meaning(column: Column, row: int) -> str:
+    """What a faulty cell most likely stands for, or "" for a gap."""
+    text = tidy(column.cells[row])
+    return f"{text}:00" if _SHORT_CLOCK.fullmatch(text) else without_remark(text)
 
 
 def refuse_fractions(column: Column, low: float, high: float, marks: DecimalMarks) -> None:

@@ -26,7 +26,8 @@ def split_unit(header: str) -> tuple[str, str]:
         return header, ""
     if match := IN_BRACKETS.fullmatch(header):
         name, unit = match["name"].rstrip("_ "), (match["square"] or match["round"] or "").strip()
-        if match["round"] is not None and unit != "-" and not _fits_round_brackets(name, unit):
+        is_material = len(unit) == 2 and unit != "Pa" and is_element(unit)  # power (Mg)
+        if is_material or (match["round"] is not None and unit != "-" and not _fits_round_brackets(name, unit)):
             return header, ""
         return name, "" if unit in ("-", "–", "1") else unit
     if header.lower() in ("days", "hours", "minutes", "seconds", "wt%", "at%", "mol%", "vol%"):
@@ -42,12 +43,12 @@ def is_unit(text: str) -> bool:
 
 
 def _fits_round_brackets(name: str, unit: str) -> bool:
-    """Round brackets also hold remarks and elements: `thickness (min)`, `power (Mg)`."""
+    """Round brackets also hold remarks and elements: `thickness (min)`, `content (C)`."""
     if not is_unit(unit):
         return False
     if (unit != "min" and not is_element(unit)) or unit == "Pa" or agrees(name, unit):
         return True
-    return len(unit) != 2 and not measures(name) and not says(name, "ingredient")
+    return not measures(name) and not says(name, "ingredient")
 
 
 def _as_suffix(name: str, gap: str, suffix: str) -> str:

@@ -50,7 +50,7 @@ def find_table(grid: Grid, roles: Roles) -> Table:
     top = top_rows(grid, _TOP_ROWS + min(options.header_row or 0, 10_000))
     numbers = [i for i, row in enumerate(top) if i < len(grid.names) or any(cell is not None for cell in row)]
     rows = [top[number] for number in numbers]
-    if not rows or not grid.columns:
+    if not rows or not grid.columns or (every_row and not len(grid.columns[0])):
         raise (RecipeError if grid.columns else NoRows)(
             f"There is no table at the top of {grid.place}. Pass --header-row if it starts far down."
         )

@@ -68,7 +68,7 @@ def why_not_by_content(column: Column, numeric: bool, steps: Steps) -> str | Non
     )
     mostly_distinct = len(cells.values) > 0.9 * count
     if numeric:
-        each_once = len(cells.values) == count > 2 and not column.unit
+        each_once = (len(cells.values) == count > 2 and not column.unit) or key(column.name) in ("stdorder", "runorder")
         numbers = np.array(parse_plain_numbers(cells.values, ".") or [0.5]) if each_once else np.array([0.5])
         if (numbers % 1).any():
             return None

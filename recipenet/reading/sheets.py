@@ -14,6 +14,7 @@ _HELP = re.compile(
     r"(?i)(?:.*[ _])?(?:help|read ?me|instructions?|guide|about|info|notes?|legend|key|glossary|dictionary|template"
     r"|examples?|lists|lookups?|changelog|hilfe|anleitung)"
 )
+_EXPLAINS = frozenset(["meaning", "definition", "explanation"])
 
 
 def recipe_sheets(grids: list[Grid], roles: Roles) -> list[Grid]:
@@ -21,7 +22,7 @@ def recipe_sheets(grids: list[Grid], roles: Roles) -> list[Grid]:
         return grids
     headers = {grid: header_names(grid) for grid in grids}
     names = {grid: name_keys(header) for grid, header in headers.items()}
-    likeness = {grid: _likeness(header, roles) * (not _HELP.fullmatch(grid.title)) for grid, header in headers.items()}
+    likeness = {grid: _likeness(grid.title, header, roles) for grid, header in headers.items()}
     wanted = (
         set()
         if roles.options.outcome_table is not None
@@ -29,14 +30,18 @@ def recipe_sheets(grids: list[Grid], roles: Roles) -> list[Grid]:
     )
     known = name_keys(field["name"] for field in roles.known_fields)
     measured = [
-        grid for grid in grids if likeness[grid] and wanted & names[grid] and (not known or known & names[grid])
+        grid for grid in grids if likeness[grid] >= 1 and wanted & names[grid] and (not known or known & names[grid])
     ]
 
     def are_alike(one: Grid, other: Grid) -> bool:
         return any(not is_conventional(name) for name in names[one] & names[other])
 
     for grid in grids if len(measured) == 1 else ():
-        if likeness[grid] >= likeness[measured[0]] == 2 and not are_alike(grid, measured[0]):
+        if (
+            likeness[grid] >= likeness[measured[0]] == 2
+            and names[grid] & names[measured[0]]
+            and not are_alike(grid, measured[0])
+        ):
             text = f"{measured[0].place} has the outcomes, and the sheet {quote(grid.title)} has none."
             advice = "Pass it as --outcome-table to join the two, or as --sheet to read it alone."
             raise Problem(text, advice, outcome_table=measured[0].title)
@@ -56,13 +61,15 @@ def recipe_sheets(grids: list[Grid], roles: Roles) -> list[Grid]:
     return best
 
 
-def _likeness(header: list[str], roles: Roles) -> int:
-    """3 for a table of steps, 2 for one of recipes, 1 for any other, and 0 for none."""
+def _likeness(title: str, header: list[str], roles: Roles) -> float:
+    """3 for a table of steps, 2 for one of recipes, 1 for any other, less for help, and 0 for none."""
 
     def mentions(*kinds: str) -> bool:
         names = [name for role in kinds for name in (*CONVENTIONS[role], *roles.flagged(role), *roles.remembered(role))]
         return not name_keys(names).isdisjoint(map(bare, header))
 
+    if header and (_HELP.fullmatch(title) or not _EXPLAINS.isdisjoint(map(key, header))):
+        return 0.5
     if mentions("step", "operation") or any(key(name)[:4] == "step" and split_step(key(name)[:5]) for name in header):
         return 3
     return 2 if mentions("recipe_id") else int(len(header) > 1)

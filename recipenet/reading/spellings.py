@@ -29,6 +29,7 @@ _NO_NUMBER = re.compile(
     r"|available|applicable|known|specified|tested)"
 )
 _COLONS = re.compile(r"\d{1,9}(?:\.\d+)?(?: ?: ?\d{1,9}(?:\.\d+)?)+")
+_TWO_PARTS = re.compile(r"([<>]?) ?(\d{1,9}(?:\.\d+)?) ?: ?(\d{1,9}(?:\.\d+)?)")
 _CLOCK = re.compile(r"\d+:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?")
 _CODE = re.compile(r"\d+([A-Za-z])?|\d+([A-Z]+)")
 _REMARKED = re.compile(r"([<>~]?-?\d+(?:[.,]\d+)? ?(?:%|°?[a-zA-Z]{1,3})?) ?(?:\(.*\)|[*?†]+|(\+))")
@@ -57,6 +58,8 @@ def is_numeric(column: Column) -> bool:
         return False
     if infer_unit(counts) is not None:
         return True
+    if named and 2 * sum(bool(re.match(r"[<>~]?\d++(?![-:])", text)) for text in texts) > len(texts):
+        return True  # such as 500/600
     measured = sum(map(_looks_measured, texts))
     return measured >= (1 if named else max(2, min(len(texts) / 2, 20)))
 
@@ -119,13 +122,16 @@ def spelled_as_numbers(column: Column, known_unit: str | None) -> Column:
             unit = (scales or ["°C"])[0]
             number = format_number(convert(ROOM_TEMPERATURE, "°C", unit), "" if known_unit == "" else unit)
             return _changed(column, dict.fromkeys(rooms, number))
-    pairs = {text: text.split(":") for text in texts if _COLONS.fullmatch(text)}
-    if not pairs or known_unit or _says_time(column) or any(len(p) > 2 or not float(p[1]) for p in pairs.values()):
+    pairs = {text: match for text in texts if (match := _TWO_PARTS.fullmatch(text))}
+    if not pairs or known_unit or _says_time(column) or not all(float(match[3]) for match in pairs.values()):
         return column
-    if known_unit is None and not says(column.name, "ratio") and all(map(_CLOCK.fullmatch, pairs)):
+    is_doubtful = all(map(_CLOCK.fullmatch, pairs)) and not says(column.name, "ratio")
+    if known_unit is None and (
+        is_doubtful or any(text.count(":") > 1 for text in texts) or 2 * len(pairs) <= len(texts)
+    ):
         return column
-    quotients = {text: float(first) / float(second) for text, (first, second) in pairs.items()}
-    return _changed(column, quotients) if len(pairs) == len(texts) or known_unit == "" else column
+    quotients = {text: (match[1], float(match[2]) / float(match[3])) for text, match in pairs.items()}
+    return _changed(column, {text: f"{limit}{n:g}" if limit else n for text, (limit, n) in quotients.items()})
 
 
 def _changed(column: Column, changes: Mapping[Any, Any]) -> Column:

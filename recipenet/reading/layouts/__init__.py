@@ -49,7 +49,7 @@ def arrange(table: Table, roles: Roles, is_transposed: bool = False) -> Steps:
 
 
 def _without_repeated_rows(table: Table, roles: Roles) -> Table:
-    """A row that was pasted twice, with the id or the step number that no other has. Two equal steps may be meant."""
+    """A row that was pasted twice, with an id or a step number that no other row has."""
     ids, step = roles.all_for("recipe_id", table.columns, table.place), roles.pick("step", table.columns, table.place)
     if not ids or not all(column.cells.filled.all() for column in ids):
         return table
@@ -58,7 +58,9 @@ def _without_repeated_rows(table: Table, roles: Roles) -> Table:
     if roles.candidates("field_column", table.columns) or first_repeat(keys) is None:
         return table
     if not is_numbered and (step or roles.pick("operation", table.columns, table.place)):
-        return table
+        sizes = np.bincount(number_rows(keys)[0])
+        if roles.saved or roles.options.layout or 3 * np.count_nonzero(sizes > 1) > len(sizes):
+            return table  # two equal steps may be meant, unless hardly any recipe has more than one
     same, firsts = number_rows([cells.codes for c in table.columns for cells in (c.cells, c.units) if cells])
     if len(firsts) == table.length or first_repeat([codes[firsts] for codes in keys]):
         return table

@@ -11,7 +11,7 @@ import numpy as np
 from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.units import kind_of
 
-from ..account import Problem
+from ..account import Problem, note
 from ..header_units import split_unit
 from ..limits import check_limit
 from ..names import CONVENTIONS, GROUPS, NOTES, bare, field_spelling, is_conventional, key, split_step
@@ -39,6 +39,7 @@ _SAYS_OPERATION = (
 _NOT_A_STEP = re.compile(r"(?:result|outcome|output|response|measurement|info|general|detail|meta|recipe|id).*")
 _SECTION = re.compile(r"(?:input|factor|(?:process)?(?:parameter|condition|setting)|composition|propert|sample).*")
 _FIELD_OF_KIND = {"temperature": "temperature", "time": "time", "pressure": "pressure", "frequency": "speed"}
+_NOTHING = frozenset(["NA", "na", "none", "None", "NONE"])
 _YES_OR_NO = frozenset(["true", "false", "yes", "no", "y", "n", "x", "0", "1", "ja", "nein"])
 
 
@@ -126,7 +127,10 @@ def arrange(table: Table, roles: Roles) -> Steps:
     check_limit("cells", len(fields) * len(numbers) * table.length, table.place)
     present = np.zeros((table.length, len(numbers)), bool)
     for column, slot in slots.items():
-        present[:, numbers[slot.step]] |= column.cells.filled
+        present[:, numbers[slot.step]] |= column.cells.without(_NOTHING.intersection(column.cells.words)).filled
+    for column, slot in slots.items():
+        if len(rows := np.flatnonzero(column.cells.filled & ~present[:, numbers[slot.step]])):
+            note(column.header, f"{quote(column.cells[rows[0]])} alone says that a recipe lacks the step")
     recipe, position = np.nonzero(present)
     blank = Column("", Cells.repeat(None, table.length), table.where)
     columns = []

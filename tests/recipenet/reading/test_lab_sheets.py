@@ -156,6 +156,8 @@ def test_inspect_says_how_it_read_words_and_limits(capsys, monkeypatch):
         ("well,volume,RF,Pb:I", "1A,5L,500W,1:4", "well=1A, volume=5 L, RF=500 W, Pb:I=0.25"),
         ("oven [K],solvent,RT,temp", "RT,RT,3,r.t.", "oven=298.15 K, solvent=RT, RT=3, temp=25 °C"),
         ("amount of salt,gas,amount unit", "1,Ar,g", "amount of salt=1 g, gas=Ar"),
+        ("op_1,time_1,op_2,time_2", "Mix,1,NA,NA", "Mix: time=1"),
+        ("dose (Mg),power [Ti],dr", "1,2,>20:1", "dose (Mg)=1, power [Ti]=2, dr=>20"),
         ("gas,stack", "Ar; N2,FTO | TiO2", "gas=Ar; N2, stack=FTO | TiO2"),
         (
             "method,solvents,temp",
@@ -209,6 +211,18 @@ def test_rows_of_one_lot_with_their_own_outcomes_are_recipes(write):
     reading = read(write("Batch,load,wear\nx,5,1\nx,6,2\ny,7,3\ny,8,4"), ReadingOptions(outcomes="wear"))
     assert [recipe["group"] for recipe in reading] == list("xxyy")
     assert len(read(write("Batch,load\nz,5\nz,6"), saved=reading.schema)) == 2
+
+
+def test_a_repeated_row_is_a_second_step_only_where_recipes_have_steps(write):
+    table = "run,op,load\na,Coat,1\nb,Coat,2\nb,Coat,2\nc,Coat,3\n"
+    assert [len(recipe["steps"]) for recipe in read(write(table))] == [1, 1, 1]
+    assert [len(recipe["steps"]) for recipe in read(write(table + "c,Dry,4"))] == [1, 2, 2]
+
+
+def test_a_help_sheet_is_known_by_its_title_or_its_header(workbook):
+    runs, guide = [["run", "load"], ["a", 1]], [["Step", "Meaning"], [1, "Type your runs"]]
+    reading = read(workbook(Runs=runs, Start=guide, ReadMe=[["Step", "What"], [1, "Save"]]))
+    assert (list(map(inputs, reading)), len(reading.left_out)) == (["load=1"], 2)
 
 
 def test_replacements_are_kept_for_the_model(write):
