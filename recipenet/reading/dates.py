@@ -17,7 +17,7 @@ from .words import words
 _DAY_AND_MONTH = re.compile(r"([0-3]?\d)([-/.])([0-3]?\d)\2(?:\d{4}|\d\d)(?!\d)")
 _DATE = re.compile(
     rf"(?:{_DAY_AND_MONTH.pattern}|\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?\.?[ -][A-Za-z]{{3,9}}\.?[ -]\d{{2,4}}"
-    r"|[A-Za-z]{3,9}\.? \d\d?,? \d{4})(?:[T ,]+\d\d?:\d\d.*)?"
+    r"|[A-Za-z]{3,9}\.? \d\d?,? \d{4})(?:[T ,:]+\d\d?[:.]\d\d.*)?"
 )
 _SAYS_WHEN = re.compile(r"(?:^| )(?:date|start(?:ed)?|end(?:ed)?|finished|time ?stamp)(?: ?(?:at|on|time))?$")
 
@@ -47,7 +47,8 @@ def read_dates(column: Column, order: str | None) -> Cells:
     dates = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
     if (other := dates.isna()).any():
         day_first = _is_day_first(column, cells, order)
-        written = pd.to_datetime(texts[other], format="mixed", dayfirst=day_first, utc=True, errors="coerce")
+        clocks = texts[other].str.replace(r"(?<=\d{4})[ :](\d\d?)\.(\d\d)$", r" \1:\2", regex=True)  # 2024:11.02
+        written = pd.to_datetime(clocks, format="mixed", dayfirst=day_first, utc=True, errors="coerce")
         dates = dates.fillna(written.dt.as_unit("us"))
     for code, (text, failed) in enumerate(zip(cells.values, dates.isna().tolist(), strict=True)):
         if failed or not _DATE.fullmatch(text):

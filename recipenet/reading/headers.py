@@ -260,6 +260,7 @@ def _data_rows(grid: Grid, start: int, names: Row) -> np.ndarray:
     for row in np.flatnonzero(keep & (beside == widths)).tolist() if len(named) > 1 and names[0] else ():
         keep[row] = False
         leave_out(_first_cell(grid, row), "a stray cell beside the table")
+    end = np.flatnonzero(widths > 1).max(initial=start)
     for row in np.flatnonzero(keep)[:0:-1][:_TOP_ROWS]:
         texts = [cell for cells in grid.columns if isinstance(cell := cells[row], str) and not looks_numeric(cell)]
         apart = not widths[start:row][-3:].all()
@@ -267,7 +268,7 @@ def _data_rows(grid: Grid, start: int, names: Row) -> np.ndarray:
             leave_out(grid.where(row), f"a summary row, {quote(texts[0])}")
         elif texts and widths[row] == 1 < len(named) and (texts[0][0] in "#`*" or (apart and " " in texts[0])):
             leave_out(grid.where(row), "a note below the table")
-        elif widths[row] == 1 < len(named) and not grid.names and not widths[start:row][-2:].any():
+        elif widths[row] == 1 < len(named) and not grid.names and np.count_nonzero(widths[end:row] == 0) > 1:
             leave_out(_first_cell(grid, row), "a stray cell below the table")
         else:
             break

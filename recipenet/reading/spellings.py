@@ -48,7 +48,8 @@ def is_numeric(column: Column) -> bool:
         return True
     commonest = sorted(zip(cells.values, cells.counts(), strict=True), key=lambda entry: -entry[1])[:1000]
     counts = {value: count for value, count in commonest if value != MASK and not is_gap(value)}
-    named = bool(column.unit or column.units or measures(" ".join(words(column.name)[-1:])))
+    is_result = column.role == "outcomes"
+    named = bool(column.unit or column.units or is_result or measures(" ".join(words(column.name)[-1:])))
     if not counts:
         return named
     texts = list(map(tidy, counts))

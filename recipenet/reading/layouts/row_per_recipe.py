@@ -39,7 +39,7 @@ _SAYS_OPERATION = (
 _NOT_A_STEP = re.compile(r"(?:result|outcome|output|response|measurement|info|general|detail|meta|recipe|id).*")
 _SECTION = re.compile(r"(?:input|factor|(?:process)?(?:parameter|condition|setting)|composition|propert|sample).*")
 _FIELD_OF_KIND = {"temperature": "temperature", "time": "time", "pressure": "pressure", "frequency": "speed"}
-_NOTHING = frozenset(["NA", "na", "none", "None", "NONE"])
+_NOTHING, _NO = frozenset(["na", "none"]), frozenset(["false", "no"])
 _YES_OR_NO = frozenset(["true", "false", "yes", "no", "y", "n", "x", "0", "1", "ja", "nein"])
 
 
@@ -126,11 +126,15 @@ def arrange(table: Table, roles: Roles) -> Steps:
     fields = _by_field(table, slots, roles)
     check_limit("cells", len(fields) * len(numbers) * table.length, table.place)
     present = np.zeros((table.length, len(numbers)), bool)
+    # A model that has seen steps which say no goes on getting them.
+    nothing = _NOTHING if roles.saved and not roles.remembered("no_step") else _NOTHING | _NO
     for column, slot in slots.items():
-        present[:, numbers[slot.step]] |= column.cells.without(_NOTHING.intersection(column.cells.words)).filled
+        absent = {text for text in column.cells.words if text.lower() in nothing and text != "Na"}
+        present[:, numbers[slot.step]] |= column.cells.without(absent).filled
     for column, slot in slots.items():
         if len(rows := np.flatnonzero(column.cells.filled & ~present[:, numbers[slot.step]])):
             note(column.header, f"{quote(column.cells[rows[0]])} alone says that a recipe lacks the step")
+            used.setdefault("no_step", []).append(column.name)
     recipe, position = np.nonzero(present)
     blank = Column("", Cells.repeat(None, table.length), table.where)
     columns = []
@@ -249,7 +253,7 @@ def _by_operation(table: Table, roles: Roles) -> dict[Column, _Slot]:
         operation, implied = match["operation"], _FIELD_OF_KIND.get(kind_of(column.unit)) if column.unit else None
         field = match["name"] or implied or ""
         # "melting_point" and "dry_mass" are properties, and "vapour_annealing" says yes or no.
-        is_flag = not column.unit and {text.lower() for text in column.cells.as_text().values} <= _YES_OR_NO
+        is_flag = _is_flag(column)
         is_condition = says(field, "condition") and not (is_flag and column.cells.words)
         is_known = key(field) in known and (is_condition or operation in remembered)
         if is_condition or is_known:
@@ -267,6 +271,11 @@ def _by_operation(table: Table, roles: Roles) -> dict[Column, _Slot]:
     return {c: _Slot(list(order).index(step), found[c].name, order[step]) for c, step in steps.items()}
 
 
+def _is_flag(column: Column) -> bool:
+    cells = column.cells
+    return not column.unit and len(cells.values) < 9 and {text.lower() for text in cells.as_text().values} <= _YES_OR_NO
+
+
 def _stem(operation: str) -> str:
     """One for "dry" and "drying", or "calcine" and "calcination"."""
     return re.sub(r"(.)\1$", r"\1", re.sub("(?:ing|ation|e)$", "", key(operation)))
@@ -277,7 +286,7 @@ def _numbered(table: Table, roles: Roles, patterns: tuple[re.Pattern[str], ...])
     slots = {}
     for column in _of_a_step(table, roles):
         match = next(filter(None, (pattern.fullmatch(column.name[:200]) for pattern in patterns)), None)
-        if match and key(column.name) not in known:
+        if match and key(column.name) not in known and (match["name"] or not (column.cells.words and _is_flag(column))):
             slots[column] = _Slot(int(match["number"]), match["name"])
     return slots
 
@@ -294,12 +303,14 @@ def _series(table: Table, roles: Roles) -> dict[Column, _Slot]:
     series = {stem for stem, steps in numbers.items() if {0, 1} <= steps or {1, 2} <= steps or {10, 20} <= steps}
     if roles.saved:
         leading = series = {stem for stem in numbers if key(stem) in roles.of_a_step or is_conventional(stem)}
-    elif roles.options.layout:
+    elif roles.options.layout and roles.all_for("recipe_id", table.columns, table.place):  # else it only says "by row"
         leading = {stems[c] for c, name in names.items() if not says(name, "ingredient")} & series
     else:
-        leading = series.intersection(CONVENTIONS["operation"])
-        conditions = {stems[c] for c, name in names.items() if says(name, "condition")} & series
-        leading |= conditions if len(series) > 1 else set()
+        # Gases, targets and sensors are numbered side by side. A time, or two conditions in step, show a sequence.
+        conditions = {stems[c] for c, n in names.items() if says(n, "condition") and key(n) not in ("gas", "flow")}
+        times = {stems[c] for c, name in names.items() if "s" in measures(name) and len(series) > 1}
+        paired = {one for one in conditions if any(numbers[one] == numbers[other] for other in conditions - {one})}
+        leading = series & {*CONVENTIONS["operation"], *times, *paired}
     steps = set().union(*(numbers[stem] for stem in leading))
     return {
         column: slot

@@ -48,6 +48,7 @@ def test_an_id_that_is_used_again_is_asked_about(follow):
     [
         ("run,time\na,1:30\nb,0:05", None, [[{"time": "5400 s"}], [{"time": "300 s"}]]),
         ("run,temp\na,500/600\nb,500/700", None, [[{"temp": "500/600"}], [{"temp": "500/700"}]]),
+        ("x1,x2\n4,2\n5,4", None, [[{"x1": 4, "x2": 2}], [{"x1": 5, "x2": 4}]]),
         ("speed,load\n4,2\n5,4", None, [[{"speed": 4, "load": 2}], [{"speed": 5, "load": 4}]]),
         ("Parameter,A,B\nspeed,1,2\nload,3,4", None, [[{"speed": 1, "load": 3}], [{"speed": 2, "load": 4}]]),
         ("Sample,load,y\nx,5,1\nx,5,2", "y", [[{"load": 5}], [{"load": 5}]]),

@@ -158,6 +158,9 @@ def test_inspect_says_how_it_read_words_and_limits(capsys, monkeypatch):
         ("amount of salt,gas,amount unit", "1,Ar,g", "amount of salt=1 g, gas=Ar"),
         ("op_1,time_1,op_2,time_2", "Mix,1,NA,NA", "Mix: time=1"),
         ("dose (Mg),power [Ti],dr", "1,2,>20:1", "dose (Mg)=1, power [Ti]=2, dr=>20"),
+        ("gas1,flow1,gas2,flow2", "Ar,1,O2,2", "gas1=Ar, flow1=1, gas2=O2, flow2=2"),
+        ("speed_1,load_1,speed_2,load_2", "1,2,3,4", "speed=1, load=2 -> speed=3, load=4"),
+        ("Step 1 done,Step 1 time,Step 2 done,Step 2 time", "FALSE,,TRUE,4", "done=TRUE, time=4"),
         ("gas,stack", "Ar; N2,FTO | TiO2", "gas=Ar; N2, stack=FTO | TiO2"),
         (
             "method,solvents,temp",
