@@ -14,7 +14,7 @@ from .options import FLAGS, ReadingOptions
 
 _Result = TypeVar("_Result")
 _MOST_ATTEMPTS = 8
-_MOST_SHOWN = 30  # of one cause
+_MOST_SHOWN = 100  # of one cause
 
 
 class Problem(RecipeError):

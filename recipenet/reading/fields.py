@@ -1,7 +1,7 @@
 """Parse a column's distinct cells into a recipe's values: all numbers of one kind, or all categories."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -30,6 +30,7 @@ from .row_keys import number_rows
 from .spellings import is_gap, is_numeric, without_remark
 from .table import Cells, Column
 
+_MOST_LISTED = 10  # of one column
 _MOST_REPLACED = 30  # with more faulty cells than this, the fault is the column's
 _NOT_A_NUMBER = (
     'Correct the cell, or say what it stands for with --replace "WORD=VALUE", where no value is a gap. '
@@ -155,11 +156,13 @@ def _report_cells(
     """Each faulty cell, with the flag that loses least: a gap in its place, unless the column is mostly such cells."""
     can_go, whole = column.role != "outcomes", {}
     if len(faults) > _MOST_REPLACED and can_go:
-        whole = {"categorical" if is_new and 2 * len(faults) > len(counts) else "ignore": [column.name]}
+        are_most = 2 * sum(counts[row] for row in faults) > sum(counts.values())
+        whole = {"categorical" if is_new and are_most else "ignore": [column.name]}
     hopeless = [row for row, fault in faults.items() if fault.advice == _NOT_A_NUMBER and not _meaning(column, row)]
     if is_new and len(hopeless) == len(counts):
         whole = {"categorical": [column.name]}
-    for row, fault in list(faults.items())[: 10 * _MOST_REPLACED]:
+    unlisted: dict[str, list[str]] = defaultdict(list)
+    for number, (row, fault) in enumerate(list(faults.items())[: 10 * _MOST_REPLACED]):
         word, fix = tidy(column.cells[row]), fault.fix or whole
         if not fix and column.units is not None and looks_numeric(word):  # the fault is in its unit's cell
             fix = {"ignore": [column.name]} if can_go else {}
@@ -169,7 +172,13 @@ def _report_cells(
             scope = f"{column.name}:" if looks_numeric(word) or ":" in word or not all(map(is_numeric, rivals)) else ""
             fix = {"replace": [f"{scope}{word}={_meaning(column, row)}"]}
         more = f", here and in {counts[row] - 1:,} more" if counts[row] > 1 else ""
-        report(_about(column, row, fault.text + more), fault.advice, **fix)
+        if number < _MOST_LISTED:
+            report(_about(column, row, fault.text + more), fault.advice, **fix)
+        elif "replace" in fix:
+            unlisted["replace"] += fix["replace"]
+    if len(faults) > _MOST_LISTED:
+        row, fault = list(faults.items())[_MOST_LISTED]
+        report(f"{column.at(row)}: {len(faults) - _MOST_LISTED:,} more values from here on.", fault.advice, **unlisted)
 
 
 def _meaning(column: Column, row: int) -> str:

@@ -252,16 +252,18 @@ def _data_rows(grid: Grid, start: int, names: Row) -> np.ndarray:
     keep[:start] = False
     named = [(cells, name) for cells, name in zip(grid.columns, names, strict=True) if name][:3]
     if len(named) > 1 and all(name in cells.values for cells, name in named):
-        for row in np.flatnonzero(keep & np.all([c.codes == c.values.index(name) for c, name in named], axis=0)):
+        for row in np.flatnonzero(
+            keep & np.all([c.codes == c.values.index(name) for c, name in named], axis=0)
+        ).tolist():
             keep[row] = False
-            leave_out(grid.where(int(row)), "the header again")
+            leave_out(grid.where(row), "the header again")
     unnamed = [cells for cells, name in zip(grid.columns[1:], names[1:], strict=True) if not name]
     beside = sum((cells.filled for cells in unnamed), np.zeros_like(widths))
     for row in np.flatnonzero(keep & (beside == widths)).tolist() if len(named) > 1 and names[0] else ():
         keep[row] = False
         leave_out(_first_cell(grid, row), "a stray cell beside the table")
     end = np.flatnonzero(widths > 1).max(initial=start)
-    for row in np.flatnonzero(keep)[:0:-1][:_TOP_ROWS]:
+    for row in np.flatnonzero(keep)[:0:-1][:_TOP_ROWS].tolist():
         texts = [cell for cells in grid.columns if isinstance(cell := cells[row], str) and not looks_numeric(cell)]
         apart = not widths[start:row][-3:].all()
         if len(texts) == 1 and _SUMMARY.fullmatch(texts[0]) and _is_lone(grid, texts[0]):

@@ -40,8 +40,9 @@ def unpack(steps: Steps, roles: Roles) -> Steps:
     packed = packed_columns(steps.columns, roles)
     if not packed:
         return steps
-    texts = {column: column.cells.as_text() for column in steps.columns}
-    numeric = {c for c in packed if any(looks_numeric(re.split("[>|;]", text)[0]) for text in texts[c].values[:50])}
+    numeric = {
+        c for c in packed if any(looks_numeric(re.split("[>|;]", text)[0]) for text in c.cells.as_text().values[:50])
+    }
     families = _families(steps.columns, packed, numeric)
     lists = {field["name"] for field in roles.known_fields if field["kind"] == "list"}
     # "DMF; DMSO" and "1 M; 2 M" list the ingredients of one step.
@@ -72,6 +73,7 @@ def unpack(steps: Steps, roles: Roles) -> Steps:
             found += inner
         return found
 
+    texts = {column: column.cells.as_text().tolist() for family in families for column in family}
     rows, unpacked = [], []
     for row in range(len(steps.recipe)):
         for family in families:
@@ -84,7 +86,7 @@ def unpack(steps: Steps, roles: Roles) -> Steps:
                 found = [{}]
             rows += [row] * len(found)
             unpacked += found
-    return _as_steps(steps, np.array(rows, int), unpacked, [c for family in families for c in family], operations)
+    return _as_steps(steps, np.array(rows, int), unpacked, list(texts), operations)
 
 
 def _families(columns: list[Column], packed: list[Column], numeric: set[Column]) -> list[list[Column]]:

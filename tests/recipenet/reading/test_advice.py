@@ -36,6 +36,13 @@ def test_one_message_lists_every_bad_cell(follow):
     assert [len(recipe["steps"][0]) for recipe in recipes] == [3, 2, 1, 3]
 
 
+def test_a_long_list_of_bad_cells_is_cut_but_all_are_settled(write, follow):
+    rows = [f"{n},{n + 0.5 if n % 3 else f'bad{n}'},{n if n % 2 else f'x{n}'}" for n in range(75)]
+    message, recipes = follow(write("\n".join(["run,load,time", *rows])))
+    assert "15 more values" in message
+    assert [recipe["steps"] for recipe in recipes[:2]] == [[{"time": "x0"}], [{"load": 1.5, "time": "1"}]]
+
+
 def test_an_id_that_is_used_again_is_asked_about(follow):
     message, recipes = follow(CASES / "reused-id.csv", "--outcome", "yield")
     assert 'row 6, "run": "1" seems to begin again' in message
