@@ -72,13 +72,14 @@ def settle(attempt: Callable[[ReadingOptions], _Result], options: ReadingOptions
             break
         tried = replace(tried, **changes)
     lines, is_file = _listed(problems.values()), isinstance(source, str | PathLike)
+    are_files = isinstance(source, list | tuple) and all(isinstance(item, str | PathLike) for item in source)
     if tried is not options:
         if is_file and is_new:
             what, how = (
                 "This command",
                 shlex.join(["recipenet", "inspect", str(source), *_flags(tried, ReadingOptions())]),
             )
-        elif is_file:
+        elif is_file or are_files:
             what, how = "Adding this", shlex.join(_flags(tried, options))
         else:
             changed = {name: value for name in FLAGS if (value := getattr(tried, name)) is not getattr(options, name)}

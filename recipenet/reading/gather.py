@@ -20,7 +20,7 @@ from .names import bare, find, key
 from .roles import Roles
 from .row_keys import find_id_columns, first_repeat, read_ids
 from .sheets import recipe_sheets
-from .sources import WORKBOOKS, is_path, list_folder, load
+from .sources import WORKBOOKS, is_path, list_files, load
 from .sources.grid import Documents, Grid, NoRows
 from .sources.saved import is_saved_data_set, join_parts, load_parts
 from .steps import Steps, combine, one_each
@@ -42,9 +42,9 @@ def gather(source: Any, roles: Roles) -> Steps:
     outcome_source, outcome_sheet = _outcome_source(source, roles.options.outcome_table)
     if is_path(source) and is_saved_data_set(Path(source).expanduser()):
         source = join_parts(load_parts(Path(source).expanduser()))
-    if is_path(source) and Path(source).expanduser().is_dir():
+    if files := list_files(source):
         parts = []
-        for file in list_folder(Path(source).expanduser()):
+        for file in files:
             if not (is_path(outcome_source) and file.resolve() == Path(outcome_source).resolve()):
                 with _passing_over_empty(file.name):
                     parts += _parts(file, roles, outcome_sheet, in_folder=True)
@@ -52,7 +52,7 @@ def gather(source: Any, roles: Roles) -> Steps:
         parts = _parts(source, roles, outcome_sheet, in_folder=False)
     if not parts:
         raise RecipeError(f"{source} holds no recipes. Save it with its data.")
-    place = Path(source).name if is_path(source) else parts[0].steps.place
+    place = Path(source).name if is_path(source) else ", ".join(file.name for file in files) or parts[0].steps.place
     steps = _across_parts(parts, place, roles) or combine([part.steps for part in parts], place)
     tables = [(part.steps.columns, part.separator) for part in parts]
     if outcome_source is not None:

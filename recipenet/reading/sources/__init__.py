@@ -32,7 +32,22 @@ def is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def list_folder(folder: Path) -> list[Path]:
+def are_paths(source: Any) -> bool:
+    """Whether this lists files. A list of other texts is one of recipes."""
+    is_list = isinstance(source, list | tuple) and bool(source)
+    return is_list and all(
+        isinstance(s, os.PathLike) or (type(s) is str and s.lower().endswith(SUFFIXES)) for s in source
+    )
+
+
+def list_files(source: Any) -> list[Path]:
+    """The files of a folder or a list of paths. A single file or an object gives none."""
+    if are_paths(source):
+        return [file for path in source for file in list_files(path) or [Path(path).expanduser()]]
+    return _list_folder(folder) if is_path(source) and (folder := Path(source).expanduser()).is_dir() else []
+
+
+def _list_folder(folder: Path) -> list[Path]:
     """A folder's readable files, with `run2` before `run10`."""
     paths = sorted(folder.iterdir(), key=lambda path: re.sub(r"\d+", lambda match: match[0].zfill(20), path.name))
     paths = [path for path in paths if not path.name.startswith((".", "~$"))]

@@ -160,6 +160,12 @@ def test_a_sheet_or_a_file_may_be_a_recipe(write, workbook, tmp_path):
     assert reading.locate(0, 0) == "run2.csv, row 2"
 
 
+def test_several_files_read_as_one(write):
+    header, *rows = CLEAN.splitlines()
+    paths = [write("\n".join([header, *rows[:2]]), "first.csv"), str(write(f"{header}\n{rows[2]}", "second.csv"))]
+    assert read_recipes(paths, outcomes="yield") == RECIPES
+
+
 def test_two_files_may_not_share_a_recipe(write, tmp_path):
     write(CLEAN, "folder/a.csv"), write(CLEAN, "folder/b.csv")
     with pytest.raises(RecipeError, match=r'b.csv, row 2: the recipe "A" is also in a.csv'):
