@@ -2,14 +2,16 @@
 
 from dataclasses import field, fields
 from itertools import accumulate
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 from huggingface_hub.dataclasses import strict
 from huggingface_hub.errors import StrictDataclassFieldValidationError
 from transformers import PreTrainedConfig
 
+from .config_parts import Checking, Domain, ShortcutPlan
 from .errors import RecipeError, nearest_known, quote
+from .migration import upgrade_config
+from .outcome_types import Outcome, outcome_of
 from .stored_format import FIRST_OPERATION_ID, FORMAT_VERSION, check_format_version
 
 NEXT_STEP = "next-step"
@@ -38,25 +40,21 @@ class RecipeNetConfig(PreTrainedConfig):
         num_members: Networks trained side by side, each with its own loss, whose answers are averaged.
         step_tasks: The step tasks that the model has heads for: "next-step", "masked-step", both or neither.
         outcomes: What the outcome head predicts. Each has a "name" and either class "labels" or a "center" and a
-            "spread". Without it, `num_labels` and `problem_type` decide, as in any transformers model.
-        totals: The numeric fields whose sum, highest and last value over one operation's steps the outcome head is
-            given. Each has the indices of its "operation" and "field", and an "offset" and "knots" that scale it.
-        shortcut: The indices of the numeric "outcomes" that have a shortcut, and the aggregates that it reads.
-            "numbers" are as the totals, without knots; their operation is None for the recipe's own fields. Each of
-            the "tallies" has an "operation", the "tokens" of which a step must have one, and, unless it counts steps,
-            the index among the numbers of its "amount".
+            "spread"; `outcome_types.py` has the rest. Without it, `num_labels` and `problem_type` decide, as in any
+            transformers model.
+        shortcut: The columns that the outcome head reads beside the encoder's states: a `ShortcutPlan`.
+        totals: Only in checkpoints from before format version 4: see `old_totals.py`.
+        holds_exact_values: Whether the checkpoint, or the one that it was fine-tuned from, is from before format
+            version 4, and so holds values of single training recipes.
         reading: The roles of the columns in the sheet that the model was trained on, to read new sheets alike.
-        domain: The lengths and ranges that an outcome model's training covered, to mark recipes outside them.
-        checking: For a step model, the surprise above which `check` gives a finding ("threshold"), the share of
-            held-out recipes that it was set to flag ("false_alarms"), and their number ("recipes").
+        domain: What an outcome model's training covered, to mark recipes outside it: a `Domain`.
+        checking: For a step model, when `check` gives a finding: a `Checking`.
         range_tails: For each step task and numeric field, the share of a predicted distribution that its 80% range
             leaves out at each end, as set on held-out recipes. Where there is none, it is a tenth.
         dropout: Dropout inside the layers of the paper preset.
         field_dropout: Share of steps' values that the default preset's encoder does not see in training.
         recipe_field_dropout: The same for the fields of the whole recipe.
         step_dropout: Share of steps that are hidden from their neighbours while the step tasks train.
-        number_shrinkage: How hard the default preset's optimizer pulls the embeddings of totals to zero, so that one
-            with no bearing on the answer fades.
         field_loss_weight: Weight of predicting a step's fields, beside predicting operations.
         use_hierarchy, use_step_encoder, use_recipe_encoder, use_step_embedding, use_field_embedding:
             Switch one off for an ablation of the paper's Table 3. Paper preset only.
@@ -82,16 +80,17 @@ class RecipeNetConfig(PreTrainedConfig):
     step_tasks: list[str] = field(default_factory=lambda: [NEXT_STEP, MASKED_STEP])
     outcomes: list[dict] = field(default_factory=list)
     totals: list[dict] = field(default_factory=list)
-    shortcut: dict = field(default_factory=dict)
+    holds_exact_values: bool = False
     reading: dict = field(default_factory=dict)
-    domain: dict = field(default_factory=dict)
-    checking: dict = field(default_factory=dict)
-    range_tails: dict = field(default_factory=dict)
+    # Quoted, because `strict` cannot check a TypedDict.
+    shortcut: "ShortcutPlan" = field(default_factory=ShortcutPlan)
+    domain: "Domain" = field(default_factory=Domain)
+    checking: "Checking" = field(default_factory=Checking)
+    range_tails: dict[str, dict[str, float]] = field(default_factory=dict)
     dropout: float | int = 0.1
     field_dropout: float | int = 0.25
     recipe_field_dropout: float | int = 0.5
     step_dropout: float | int = 0.03
-    number_shrinkage: float | int = 0.0
     field_loss_weight: float | int = 1.0
     use_hierarchy: bool = True
     use_step_encoder: bool = True
@@ -106,9 +105,8 @@ class RecipeNetConfig(PreTrainedConfig):
 
     def __post_init__(self, **kwargs: Any) -> None:
         check_format_version(self.format_version)
-        for number, outcome in enumerate(self.outcomes, 1):
-            _check_outcome(number, outcome)
-        if self.id2label is None and "num_labels" not in kwargs and (labels := self._own_labels()):
+        labels = self._own_labels()
+        if self.id2label is None and "num_labels" not in kwargs and labels:
             self.id2label = dict(enumerate(labels))
             self.label2id = {label: index for index, label in enumerate(labels)}
         super().__post_init__(**kwargs)
@@ -147,7 +145,7 @@ class RecipeNetConfig(PreTrainedConfig):
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
         """As the base class, but `num_labels` or `id2label` asks for a new head even if as many operations exist."""
-        check_format_version(config_dict.get("format_version", FORMAT_VERSION))  # its fields may have other types
+        config_dict = upgrade_config(config_dict)
         saved = list((config_dict.get("id2label") or {}).values())
         operations = config_dict.get("operations", [])
         asked = kwargs.get("num_labels") or len(kwargs.get("id2label") or ())
@@ -156,7 +154,7 @@ class RecipeNetConfig(PreTrainedConfig):
         if asked and (len(saved) != asked or saved[: len(operations)] == operations):
             dropped = ("id2label", "label2id", "outcomes", "shortcut", "problem_type")
             config_dict = {key: value for key, value in config_dict.items() if key not in dropped}
-        if "outcomes" in kwargs or kwargs.get("problem_type", "regression") != "regression":
+        if "outcomes" in kwargs or kwargs.get("problem_type") not in (None, config_dict.get("problem_type")):
             config_dict = config_dict | {"shortcut": {}}
         return super().from_dict(config_dict, **kwargs)
 
@@ -173,14 +171,12 @@ class RecipeNetConfig(PreTrainedConfig):
         for name in ("hidden_size", "intermediate_size", "num_attention_heads", "num_members", "num_step_layers"):
             if getattr(self, name) < 1:
                 raise RecipeError(f"{name} is {getattr(self, name)}, but must be at least 1.")
-        for name in ("num_recipe_layers", "number_shrinkage"):
-            if getattr(self, name) < 0:
-                raise RecipeError(f"{name} is {getattr(self, name)}, but must be at least 0.")
+        if self.num_recipe_layers < 0:
+            raise RecipeError(f"num_recipe_layers is {self.num_recipe_layers}, but must be at least 0.")
         for name in ("dropout", "field_dropout", "recipe_field_dropout", "step_dropout"):
             if not 0 <= getattr(self, name) < 1:
                 raise RecipeError(f"{name} is {getattr(self, name)}, but must be at least 0 and below 1.")
-        numeric = {index for index, outcome in enumerate(self.outcomes) if "labels" not in outcome}
-        if not numeric.issuperset(self.shortcut.get("outcomes", ())):
+        if any(index >= len(self.outcomes) for index in self.shortcut.get("outcomes", ())):
             raise RecipeError('The config\'s "shortcut" is for other outcomes than these. Pass shortcut={}.')
         if self.intermediate_size % 2:
             raise RecipeError(f"intermediate_size is {self.intermediate_size}, but must be even.")
@@ -212,14 +208,13 @@ class RecipeNetConfig(PreTrainedConfig):
         return len(self.id2label or ())
 
     @property
-    def head_outcomes(self) -> list[dict]:
-        """`outcomes`, or for a head that only `num_labels` describes, those that its `problem_type` implies."""
-        if self.outcomes:
-            return self.outcomes
-        names = list((self.id2label or {}).values())
-        if self.problem_type in (None, "single_label_classification") and len(names) > 1:
-            return [{"name": "label", "labels": names}]
-        return [{"name": name, "center": 0, "spread": 1} for name in names]
+    def head_outcomes(self) -> list[Outcome]:
+        """`outcomes` with their types, or for a head that only `num_labels` describes, what `problem_type` implies."""
+        entries, names = self.outcomes, list((self.id2label or {}).values())
+        if not entries and self.problem_type in (None, "single_label_classification") and len(names) > 1:
+            entries = [{"name": "label", "labels": names}]
+        entries = entries or [{"name": str(name), "center": 0, "spread": 1} for name in names]
+        return [outcome_of(entry, self.problem_type) for entry in entries]
 
     @property
     def next_step_labels(self) -> list[str]:
@@ -234,19 +229,7 @@ class RecipeNetConfig(PreTrainedConfig):
         if not self.outcomes:
             return self.next_step_labels if self.operations and self.step_tasks else []
         labels = []
-        for outcome in self.outcomes:
-            prefix = f"{outcome['name']}=" if len(self.outcomes) > 1 else ""
-            labels += [f"{prefix}{label}" for label in outcome["labels"]] if "labels" in outcome else [outcome["name"]]
+        for outcome in map(outcome_of, self.outcomes):
+            prefix = f"{outcome.name}=" if len(self.outcomes) > 1 else ""
+            labels += [f"{prefix}{label}" for label in outcome.labels] or [outcome.name]
         return labels
-
-
-def _check_outcome(number: int, outcome: dict[str, Any]) -> None:
-    if "labels" in outcome:
-        is_described = isinstance(outcome["labels"], list | tuple) and len(outcome["labels"]) > 0
-    else:
-        is_described = all(isinstance(outcome.get(key), Real) for key in ("center", "spread")) and outcome["spread"] > 0
-    if not (is_described and isinstance(outcome.get("name"), str)):
-        raise RecipeError(
-            f'Entry {number} of "outcomes" in the config is {quote(outcome)}. Give it a "name", and either a list of '
-            '"labels" or a "center" and a "spread" above 0.'
-        )

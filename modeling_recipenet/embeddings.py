@@ -15,10 +15,6 @@ _HALF_FORGOTTEN = 4  # a category that this many groups use is read as unknown h
 _OPERATION_RATE = 0.005
 
 
-def blur(ranks: Tensor) -> Tensor:
-    return (ranks + _RANK_NOISE * torch.randn_like(ranks)).clamp(0, 1)
-
-
 class Rarity(nn.Module):
     """Trains the unknown embeddings: in training a token is sometimes read as unknown, and more often if it is rare."""
 
@@ -76,7 +72,7 @@ class Embeddings(nn.Module):
         knots = self.curves.weight.unflatten(1, (self.fields.weight.shape[1], KNOTS)).cumsum(dim=2)
         knots = (knots - knots.mean(dim=2, keepdim=True)).flatten(1, 2) * CURVE_SCALE
         if self.training:
-            ranks = blur(ranks)
+            ranks = (ranks + _RANK_NOISE * torch.randn_like(ranks)).clamp(0, 1)
         position = ranks * (KNOTS - 1)
         below = position.long().clamp(max=KNOTS - 2)
         index = fields * KNOTS + below

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import torch
 from torch import Tensor
 
+from .features import Slots
 from .packing import Layout
 
 
@@ -24,6 +25,11 @@ class Packed:
         """[slots, fields]"""
         absent = self.head_ids.new_zeros(len(self.head_ids), num_fields, dtype=torch.bool)
         return absent.index_put((self.layout.value_slot, self.value_fields), absent.new_ones(()))
+
+    @property
+    def slots(self) -> Slots:
+        layout, values = self.layout, (self.value_ids, self.value_fields, self.numbers)
+        return Slots(self.head_ids, layout.slot_recipe, layout.value_slot, *values, len(layout.num_steps))
 
     def as_finished(self) -> "Packed":
         return replace(self, layout=replace(self.layout, finished=torch.ones_like(self.layout.finished)))

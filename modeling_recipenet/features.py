@@ -1,12 +1,13 @@
 """A recipe as one row of named columns, like the table that an engineer would write for a tree, and their scaler."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, NotRequired, TypedDict
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .config_parts import Column
 from .number_scale import LINEAR_SPREADS
 from .stored_format import CLS_ID, FIRST_OPERATION_ID
 
@@ -17,19 +18,6 @@ _LINEAR_SPREADS = 2.0
 _MOST_COMPRESSED = 20.0  # keeps an answer finite
 _RANK_SCALE = 3.5  # gives evenly spread ranks a deviation of 1
 _TIE_WIDTH = 0.01  # in spreads. A value that many recipes share is the middle of a ramp, so rounding cannot flip it.
-
-
-class Column(TypedDict):
-    """A statistic over some steps of a recipe: the grams of all malts that are called "chocolate"."""
-
-    statistic: str  # "count", "sum", "highest" or "last"
-    operation: int | None  # None for the recipe's own fields
-    field: NotRequired[int]  # the numeric field that the steps must have
-    tokens: NotRequired[list[int]]  # a step must have one of these
-    after: NotRequired[list[int]]  # and the step before it one of these
-    occurrence: NotRequired[int]  # which of the operation's steps: 1 is the first, and -1 the last
-    offset: NotRequired[float]  # the field's centre in spreads, since a sum must count from zero
-    log_spread: NotRequired[float]  # the spread of a field on a log scale, which a sum must undo
 
 
 class Slots(NamedTuple):

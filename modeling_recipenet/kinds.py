@@ -6,11 +6,12 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, NotRequired, Self, TypedDict
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .config_parts import Seen
 from .errors import RecipeError, quote
 from .grid import Grid
 from .number_scale import NumberScale
@@ -23,16 +24,6 @@ from .values import UNKNOWN, format_number, infer_unit, parse_quantity, read_num
 MAX_CATEGORIES = 512
 _MOST_WORDS = 8  # a longer category is a remark, not a name
 _USUAL_LEVELS = (np.arange(8) + 0.5) / 8
-
-
-class Seen(TypedDict):
-    """What training held for a field in the steps of one operation."""
-
-    always: bool  # or nearly
-    range: NotRequired[list[float]]
-    usual: NotRequired[list[float]]  # numbers at evenly spaced ranks
-    categories: NotRequired[list[int]]  # their indices. Without them, any of the field's is at home here.
-    takes_new: NotRequired[bool]  # new categories are as usual here as known ones
 
 
 @dataclass

@@ -232,17 +232,23 @@ class RecipeNetForSequenceClassification(_TaskModel):
         weights: Tensor | None = None,
         layout: Layout | None = None,
         output_members: bool = False,
+        limits: Tensor | None = None,
         **kwargs: Any,
     ) -> RecipeNetTaskOutput:
-        """`weights` [batch] or [batch, members] weigh outcomes. `output_members` gives each member's logits."""
+        """`weights` [batch] or [batch, members] weigh outcomes. `output_members` gives each member's logits.
+
+        `limits` are shaped like `labels`: -1 where a number means "at most", 1 for "at least", and else 0.
+        """
         model = self.recipenet
         batch = model.pack(input_ids, field_ids, numbers, ranks, attention_mask, layout).as_finished()
         if self.config.has_outcome_head:
             model.outcomes_trained("outcome", labels is not None)
             encoded, details = model.encode(batch, **kwargs)
-            head, answers = model.outcome_head, model.outcome_head(batch, encoded)
-            loss, outputs = None if labels is None else head.loss(answers, labels, weights), head.join(answers)
-            logits = head.by_member(outputs).transpose(0, 1) if output_members else head.combine(outputs)
+            if labels is not None:
+                model.outcome_head.settle_problem_type(labels)
+            answers = model.outcome_head(batch, encoded)
+            loss = None if labels is None else model.outcome_head.loss(answers, labels, weights, limits)
+            logits = torch.cat([own.logits(output_members) for own in answers], dim=-1)
         else:
             model.require(NEXT_STEP, labels is not None)
             encoded, details = model.encode(batch, **kwargs)

@@ -37,7 +37,7 @@ class NumberScale:
     @classmethod
     def fit(cls, distinct: NDArray, counts: NDArray, grid: Grid) -> "NumberScale":
         """`distinct` are the training values in order, and `counts` how often each occurs."""
-        knee = _knee(distinct, counts)
+        knee = find_knee(distinct, counts, _LEAST_DECADES)
         center, spread = center_and_spread(warp(distinct, knee), counts)
         center = significant(center, 2) if knee else float(grid.nearest(center if spread else distinct[0]))
         coarse, index = np.unique(grid.nearest(distinct), return_inverse=True)
@@ -51,10 +51,6 @@ class NumberScale:
         samples = coarse[np.searchsorted(np.cumsum(weights), ranks)].tolist()
         return cls(lows.tolist(), highs.tolist(), center, significant(spread, 2) or abs(center) or 1.0, samples, knee)
 
-    @property
-    def offset(self) -> float:
-        return self.center / self.spread
-
     def bins(self, numbers: NDArray) -> NDArray:
         return np.searchsorted(self._edges, numbers, side="right")
 
@@ -67,7 +63,9 @@ class NumberScale:
         return (LINEAR_SPREADS * np.arcsinh(spreads / LINEAR_SPREADS)).astype("float32")
 
     def invert(self, scaled: NDArray | float) -> NDArray:
-        spreads = LINEAR_SPREADS * np.sinh(np.asarray(scaled, dtype=float) / LINEAR_SPREADS)
+        return self.from_spreads(LINEAR_SPREADS * np.sinh(np.asarray(scaled, dtype=float) / LINEAR_SPREADS))
+
+    def from_spreads(self, spreads: Any) -> Any:
         return unwarp(self.center + self.spread * spreads, self.knee)
 
     @property
@@ -123,14 +121,14 @@ def unwarp(numbers: Any, knee: float) -> Any:
     return knee * np.sinh(numbers) if knee else numbers
 
 
-def _knee(distinct: NDArray, counts: NDArray) -> float:
-    """A power of ten below the usual values, if they span decades and none is negative. Otherwise 0."""
+def find_knee(distinct: NDArray, counts: NDArray, decades: float) -> float:
+    """A power of ten below the usual values, if they span that many decades and none is negative. Otherwise 0."""
     if distinct[0] < 0 or (positive := distinct > 0).sum() < 3:
         return 0.0
     low, middle, high = np.quantile(
         distinct[positive], [0.05, 0.5, 0.95], weights=counts[positive], method="inverted_cdf"
     )
-    spans_decades = high >= low * 10**_LEAST_DECADES and high >= 5 * middle  # not a few traces beside plain amounts
+    spans_decades = high >= low * 10**decades and high >= 5 * middle  # not a few traces beside plain amounts
     return float(f"1e{np.floor(np.log10(low)) - 1:.0f}") if spans_decades else 0.0
 
 

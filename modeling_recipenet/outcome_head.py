@@ -1,30 +1,45 @@
 """Predicts what a recipe produced: numbers and classes, several at once, each possibly missing in training."""
 
-from functools import partial
-from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .configuration_recipenet import RecipeNetConfig
 from .encoded import Encoded, Packed
 from .errors import RecipeError
-from .layers import FeedForward, MemberLinear, log_mean_probability
+from .layers import FeedForward, MemberLinear
+from .old_totals import Totals
+from .outcome_types import Outcome
 from .shortcut import Shortcut
-from .totals import Totals
-from .views import compress, expand
 
-_HUBER_DELTA = 0.1  # in spreads. Past it the loss is linear, so a wild value pulls no harder than a mild one.
 _SUM_SCALE = 0.1
 
 
 class Answers(NamedTuple):
-    """Each member's two answers, in float32. Each has a loss of its own."""
+    """What the members make of one outcome, in float32."""
 
-    encoder: Tensor  # [members, batch, labels]: logits, and numbers in spreads from their centres
-    shortcut: Tensor  # [members, batch, outcomes with a shortcut], on the scale of `compress`
+    outcome: Outcome
+    outputs: Tensor  # [ways, members, batch, size]: the encoder's, the network's and the process's, each with a loss
+    shares: Tensor  # [ways]
+    draws: Tensor  # [members, batch, draws], as the shortcut's. Without a Gaussian process there are none.
+
+    @property
+    def ways(self) -> Tensor:
+        """The `outputs`, all on the encoder's scale."""
+        return torch.cat([self.outputs[:1], self.outcome.from_compressed(self.outputs[1:2]), self.outputs[2:]])
+
+    @property
+    def doubt(self) -> Tensor:
+        """[members, batch]: 1 for a usual new recipe, and more the further it is from those in training."""
+        return self.draws.square().mean(dim=-1) if self.draws.shape[-1] else self.draws.new_ones(self.draws.shape[:2])
+
+    def logits(self, by_member: bool = False) -> Tensor:
+        """[batch, size], or [batch, members, size]"""
+        mixed, doubt = (self.shares[:, None, None, None] * self.ways).sum(dim=0), self.doubt[..., None]
+        if by_member:
+            return self.outcome.answer(mixed[None], doubt).transpose(0, 1)
+        return self.outcome.answer(mixed, doubt.mean(dim=0))
 
 
 class OutcomeHead(nn.Module):
@@ -41,12 +56,26 @@ class OutcomeHead(nn.Module):
         self.output = MemberLinear(members, width, config.num_outputs, is_output=True)
         self.shortcut = Shortcut(config) if config.shortcut else None
 
-    @property
-    def shortcut_outputs(self) -> list[int]:
-        starts = list(accumulate(self._sizes, initial=0))
-        return [starts[index] for index in self.config.shortcut.get("outcomes", [])]
+    def forward(self, batch: Packed, encoded: Encoded) -> list[Answers]:
+        outcomes = self.config.head_outcomes
+        parts = self._from_encoder(batch, encoded).split([outcome.size for outcome in outcomes], dim=-1)
+        answers = [
+            Answers(outcome, part[None], part.new_ones(1), part[..., :0])
+            for outcome, part in zip(outcomes, parts, strict=True)
+        ]
+        if self.shortcut is not None:
+            (outputs, draws), shares = self.shortcut(batch), self.shortcut.all_shares
+            for place, index in enumerate(self.config.shortcut["outcomes"]):
+                outcome, encoder, whole, _ = answers[index]
+                answers[index] = Answers(
+                    outcome,
+                    torch.cat([encoder, outputs[:, :, place, :, : outcome.size]]),
+                    torch.cat([whole - shares[place].sum(), shares[place]]),
+                    draws[:, place],
+                )
+        return answers
 
-    def forward(self, batch: Packed, encoded: Encoded) -> Answers:
+    def _from_encoder(self, batch: Packed, encoded: Encoded) -> Tensor:
         states = encoded.pooled
         if self.config.preset != "paper":
             assert encoded.own_fields is not None
@@ -55,63 +84,22 @@ class OutcomeHead(nn.Module):
             own_fields = encoded.own_fields if self.totals is None else encoded.own_fields + self.totals(batch)
             states = self.mix(torch.cat([states, total, own_fields.to(states.dtype)], dim=-1))
             states = states + self.feed_forward(states)
-        outputs = self.output(states).float()
-        return Answers(outputs, outputs[..., :0] if self.shortcut is None else self.shortcut(batch))
+        return self.output(states).float()
 
-    def join(self, answers: Answers) -> Tensor:
-        """The encoder's answers, with the shortcut's share mixed in."""
-        outputs = list(answers.encoder.unbind(dim=-1))
-        if self.shortcut is not None:
-            others, shares = expand(answers.shortcut), self.shortcut.shares.to(answers.encoder)
-            for column, output in enumerate(self.shortcut_outputs):
-                outputs[output] = outputs[output].lerp(others[..., column], shares[column])
-        return torch.stack(outputs, dim=-1)
-
-    def by_member(self, outputs: Tensor) -> Tensor:
-        """[members, batch, labels]: numbers in their own units, and log-probabilities of classes."""
-        return torch.cat(
-            [
-                (part / outcome.get("temperature", 1)).log_softmax(dim=-1)
-                if "labels" in outcome
-                else part * outcome["spread"] + outcome["center"]
-                for outcome, part in self._split(outputs)
-            ],
-            dim=-1,
-        )
-
-    def combine(self, outputs: Tensor) -> Tensor:
-        """[batch, labels]: the members' mean for a number, and the log of their mean probability for a class."""
-        if self.config.problem_type == "multi_label_classification":
-            return F.logsigmoid(outputs).logsumexp(dim=0) - F.logsigmoid(-outputs).logsumexp(dim=0)
-        parts = self._split(self.by_member(outputs))
-        return torch.cat(
-            [log_mean_probability(part) if "labels" in outcome else part.mean(dim=0) for outcome, part in parts], dim=-1
-        )
-
-    def loss(self, answers: Answers, labels: Tensor, weights: Tensor | None) -> Tensor:
+    def loss(self, answers: list[Answers], labels: Tensor, weights: Tensor | None, limits: Tensor | None) -> Tensor:
         """`labels` has a column for each outcome, NaN where it is missing. `weights` is [batch] or [batch, members]."""
-        self._settle_problem_type(labels)
-        labels, parts = labels.reshape(answers.encoder.shape[1], -1).float(), self._split(answers.encoder)
-        shortcuts = dict(zip(self.config.shortcut.get("outcomes", []), answers.shortcut.unbind(dim=-1), strict=True))
-        if labels.shape[1] != len(parts):
-            raise RecipeError(f"The labels have {labels.shape[1]} columns, but the model has {len(parts)} outcomes.")
-        losses = []
-        for index, ((outcome, part), label) in enumerate(zip(parts, labels.nan_to_num().unbind(dim=1), strict=True)):
-            if "labels" in outcome:
-                losses.append(F.cross_entropy(part.mT, label.long().expand(len(part), -1), reduction="none"))
-            elif self.config.problem_type == "multi_label_classification":
-                losses.append(
-                    F.binary_cross_entropy_with_logits(part[..., 0], label.expand(len(part), -1), reduction="none")
-                )
-            else:
-                target = ((label - outcome["center"]) / outcome["spread"]).expand(len(part), -1)
-                huber = partial(F.smooth_l1_loss, beta=_HUBER_DELTA, reduction="none")
-                loss = huber(part[..., 0], target)
-                losses.append(loss + huber(shortcuts[index], compress(target)) if index in shortcuts else loss)
+        labels = labels.reshape(answers[0].outputs.shape[2], -1).float()
+        if labels.shape[1] != len(answers):
+            raise RecipeError(f"The labels have {labels.shape[1]} columns, but the model has {len(answers)} outcomes.")
+        limits = torch.zeros_like(labels) if limits is None else limits.reshape(labels.shape)
+        losses = [
+            torch.stack([outcome.loss(own, label, limit, way == 1) for way, own in enumerate(outputs)]).sum(dim=0)
+            for (outcome, outputs, *_), label, limit in zip(answers, labels.nan_to_num().T, limits.T, strict=True)
+        ]
         by_recipe = (torch.stack(losses, dim=-1) * ~labels.isnan()).mean(dim=-1)  # [members, batch]
         return (by_recipe if weights is None else by_recipe * weights.reshape(len(labels), -1).T).mean()
 
-    def _settle_problem_type(self, labels: Tensor) -> None:
+    def settle_problem_type(self, labels: Tensor) -> None:
         """The rule of every transformers classifier, for a head that only `num_labels` describes."""
         config = self.config
         if config.problem_type is None and not config.outcomes:
@@ -120,10 +108,3 @@ class OutcomeHead(nn.Module):
             else:
                 is_index = not labels.is_floating_point() and labels.dim() == 1
                 config.problem_type = "single_label_classification" if is_index else "multi_label_classification"
-
-    def _split(self, outputs: Tensor) -> list[tuple[dict[str, Any], Tensor]]:
-        return list(zip(self.config.head_outcomes, outputs.split(self._sizes, dim=-1), strict=True))
-
-    @property
-    def _sizes(self) -> list[int]:
-        return [len(outcome["labels"]) if "labels" in outcome else 1 for outcome in self.config.head_outcomes]

@@ -1,55 +1,118 @@
-"""A second answer for a numeric outcome, straight from the few aggregates of a recipe that bear on it.
+"""The columns' answer: straight from the few columns of a recipe that bear on an outcome.
 
 On a few hundred recipes, the encoder is slow to find which inputs matter, and shares its states between outcomes. Here
-each outcome has a small network of its own in each member, whose inputs were chosen and weighed before training.
+each outcome has, in each member, inputs that were chosen and weighed before training. A small network reads them, and
+so does a Gaussian process, which is better on very few recipes and knows how far a recipe is from those in training.
 """
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from .aggregates import Aggregates
 from .configuration_recipenet import RecipeNetConfig
 from .encoded import Packed
+from .features import Features, Scaler, expand
 from .layers import MemberLinear
-from .views import Views
 
+DRAWS = 32
 _MOST_INPUTS = 48
 _LAYERS = 2  # after the first
 _PACE = 3.0  # scales every layer, so that these small networks learn that much faster than the encoder
+_MOST_SPREADS = 6.0  # a line is not followed further out
+
+
+class ColumnAnswers(NamedTuple):
+    outputs: Tensor  # [1 or 2, members, outcomes, batch, most outputs]: the network's, then the process's
+    draws: Tensor  # [members, outcomes, batch, DRAWS]: what the process's error might be. The usual variance is 1.
+
+
+class Process(nn.Module):
+    """Gaussian processes as linear models over their inputs and random waves (Rahimi and Recht, 2007).
+
+    Each keeps its mean weights and a few draws of their error. A kernel's points, or the weights' whole covariance,
+    would give training recipes away.
+    """
+
+    frequencies: Tensor  # [networks, inputs, waves]
+    phases: Tensor  # [networks, 1, waves]
+    draws: Tensor  # [networks, inputs + waves + 1, DRAWS]
+    shares: Tensor  # [outcomes]: its part in the model's answer
+
+    def __init__(self, members: int, outcomes: int, inputs: int, waves: int, outputs: int) -> None:
+        super().__init__()
+        networks, size = members * outcomes, inputs + waves + 1
+        self.mean = nn.Parameter(torch.empty(networks, size, outputs))
+        self.register_buffer("frequencies", torch.empty(networks, inputs, waves, dtype=torch.float32))
+        self.register_buffer("phases", torch.empty(networks, 1, waves, dtype=torch.float32))
+        self.register_buffer("draws", torch.empty(networks, size, DRAWS, dtype=torch.float32))
+        self.register_buffer("shares", torch.empty(outcomes, dtype=torch.float32))
+
+    def reset_parameters(self) -> None:
+        for tensor in self.mean, *self.buffers():
+            nn.init.zeros_(tensor)
+
+    def forward(self, lines: Tensor, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        with torch.autocast("cuda" if inputs.is_cuda else "cpu", enabled=False):  # its weights nearly cancel
+            basis = wave_basis(lines, inputs, self.frequencies.float(), self.phases.float())
+            return basis @ self.mean.float(), basis @ self.draws.float()
+
+
+def wave_basis(lines: Tensor, inputs: Tensor, frequencies: Tensor, phases: Tensor) -> Tensor:
+    """[..., inputs + waves + 1]"""
+    waves = (inputs @ frequencies + phases).cos() * (2 / phases.shape[-1]) ** 0.5
+    return torch.cat([lines, waves, torch.ones_like(waves[..., :1])], dim=-1)
 
 
 class Shortcut(nn.Module):
-    BUFFERS_BY_MEMBER = "inputs", "scales"
-
     inputs: Tensor  # [members, outcomes, inputs]: the views that each network reads
     scales: Tensor  # [members, outcomes, inputs]: how much each matters
-    shares: Tensor  # [outcomes]: the shortcut's part in the model's answer
+    shares: Tensor  # [outcomes]: the network's part in the model's answer
 
     def __init__(self, config: RecipeNetConfig) -> None:
         super().__init__()
-        self.aggregates = Aggregates(config)
-        self.views = Views(self.aggregates.size)
-        shape = config.num_members, len(config.shortcut["outcomes"]), min(_MOST_INPUTS, 2 * self.aggregates.size)
+        plan = config.shortcut
+        self.features = Features(plan["columns"], config.vocab_size, len(config.field_sizes))
+        self.views = Scaler(self.features.size)
+        shape = config.num_members, len(plan["outcomes"]), min(_MOST_INPUTS, 2 * self.features.size)
         self.register_buffer("inputs", torch.empty(shape, dtype=torch.long))
-        self.register_buffer("scales", torch.empty(shape))
-        self.register_buffer("shares", torch.empty(shape[1]))
-        networks, width = shape[0] * shape[1], config.hidden_size
+        self.register_buffer("scales", torch.empty(shape, dtype=torch.float32))
+        self.register_buffer("shares", torch.empty(shape[1], dtype=torch.float32))
+        networks, width = shape[0] * shape[1], plan["width"]
+        outputs = max(config.head_outcomes[index].size for index in plan["outcomes"])
         # The scaled inputs' variances add up to 1, so the first layer does not divide by their number.
         self.first = MemberLinear(
             networks, shape[2], width, gain=1.5 * shape[2] ** 0.5 / _PACE, bias_spread=0.7 / _PACE
         )
         self.layers = nn.ModuleList(MemberLinear(networks, width, width, gain=1 / _PACE) for _ in range(_LAYERS))
-        self.output = MemberLinear(networks, width, 1, is_output=True)
+        self.output = MemberLinear(networks, width, outputs, is_output=True)
+        self.process = Process(*shape, plan["waves"], outputs) if plan["waves"] else None
 
     def reset_parameters(self) -> None:
         for buffer in self.buffers(recurse=False):
             nn.init.zeros_(buffer)
 
-    def forward(self, batch: Packed) -> Tensor:
-        """[members, batch, outcomes] in float32, on the scale of `views.compress`."""
-        views = self.views(self.aggregates(batch))
-        chosen = (views.T[self.inputs] * self.scales[..., None]).flatten(0, 1).mT
+    def forward(self, batch: Packed) -> ColumnAnswers:
+        """In float32. The network's numbers are on the scale of `features.compress`."""
+        views = self.views(self.features(batch.slots))
+        lines, chosen = (part.flatten(0, 1).mT for part in self.choose(views, self.inputs, self.scales))
         states = (_PACE * self.first(chosen.to(self.first.weight.dtype))).tanh()
         for layer in self.layers:
             states = states + (_PACE * layer(states)).tanh()
-        return _PACE * self.output(states).float().view(*self.inputs.shape[:2], -1).mT
+        outputs, draws = [_PACE * self.output(states).float()], chosen[..., :0]
+        if self.process is not None:
+            mean, draws = self.process(lines, chosen)
+            outputs.append(mean)
+        shape = self.inputs.shape[:2]
+        return ColumnAnswers(torch.stack(outputs).unflatten(1, shape), draws.unflatten(0, shape))
+
+    def choose(self, views: Tensor, inputs: Tensor, scales: Tensor) -> tuple[Tensor, Tensor]:
+        """[..., inputs, batch] twice: with values as they are, for a straight line, and scaled by their relevance."""
+        chosen, is_value = views.T[inputs], (inputs < self.features.size)[..., None]
+        lines = torch.where(is_value, expand(chosen).clamp(-_MOST_SPREADS, _MOST_SPREADS), chosen)
+        return lines, chosen * scales.float()[..., None]
+
+    @property
+    def all_shares(self) -> Tensor:
+        """[outcomes, 1 or 2], for the `outputs`."""
+        return torch.stack([part.shares for part in (self, self.process) if part is not None], dim=1).float()

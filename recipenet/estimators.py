@@ -1,8 +1,12 @@
-"""RecipeNet for scikit-learn. `X` is a list, a Dataset or any iterable of recipes: dicts, lists of steps, or text."""
+"""RecipeNet for scikit-learn.
+
+`X` is a data frame with a row a recipe, or a list, a Dataset or any iterable of recipes: dicts, lists of steps or text.
+"""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -23,21 +27,28 @@ from sklearn.utils.validation import check_is_fitted
 
 from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetModel, RecipeNetTokenizer
 from modeling_recipenet.errors import nearest_known, quote
+from modeling_recipenet.outcome_types import Outcome
 from modeling_recipenet.recipe import as_recipes, slots_of
 from modeling_recipenet.spelling import NameIndex, tidy
-from modeling_recipenet.values import is_absent, read_number
+from modeling_recipenet.values import FAILED, is_absent
 
 from .checkpoints import load_checkpoint, save_checkpoint
 from .isolation import isolated
-from .outcomes.calibration import interval
+from .new_categories import NewCategories
+from .outcomes.copies import find_copies
 from .outcomes.fitting import fit_outcomes
-from .outcomes.model import OutcomeModel
-from .outcomes.targets import Outcome, read_targets
-from .splits import find_clusters, hold_out
+from .outcomes.predictor import Prediction, Predictor
+from .outcomes.scales import read_bounds, wild_notes
+from .outcomes.targets import encode, read_targets
+from .reading import ReadingOptions, is_frame, read_rows
+from .reading.schema import model_schema
+from .splits import clusters_of, find_clusters, hold_out, why_too_few
 from .steps.fitting import VALIDATION_PARTS, fit_steps
 from .streaming import Answer, each_row, map_chunks
 from .training import Examples, Settings, TokenizedRecipes, map_batches
-from .unseen import unseen_names
+from .unseen import guessing_notes, unseen_names
+
+_SHOWN_MARKS = 3
 
 
 class _RecipeNetEstimator(BaseEstimator):
@@ -94,6 +105,34 @@ class _RecipeNetEstimator(BaseEstimator):
                 raise RecipeError(f"categorical names {quote(name)}, which no recipe has. {nearest_known(name, known)}")
         return names
 
+    def _read(self, X: Any) -> tuple[list[Any], list[str], dict[str, Any]]:
+        """The recipes to fit, their categorical fields, and how a frame was read."""
+        if not is_frame(X):
+            recipes = list(as_recipes(each_row(_checked(X))))
+            return recipes, self._categorical(recipes), {}
+        reading = read_rows(X, ReadingOptions(categorical=self.categorical))
+        _warn(_left_out(reading.left_out))
+        return list(as_recipes(reading)), list(reading.categorical), dict(reading.schema)
+
+    def _answer_chunks(self, answer: Callable[[list[Any]], Answer], X: Any) -> list[Answer]:
+        """Cross-validation meets rare fields and operations that its training fold lacked, so these only warn."""
+        check_is_fitted(self)
+        unseen, vocabulary = dict[str, None](), self.tokenizer_.vocabulary
+        if is_frame(X):
+            known = self.model_.config.reading.get("left_out", {})
+            X = read_rows(X, saved=model_schema(self.model_.config, vocabulary))
+            _warn(_left_out({name: why for name, why in X.left_out.items() if name not in known}))
+            _warn([f"X has no column for {', '.join(map(quote, X.missing))}."] if X.missing else [])
+
+        def noting(recipes: list[Any]) -> Answer:
+            found = answer(recipes)  # first, since its errors say where
+            unseen.update(dict.fromkeys(unseen_names(recipes, vocabulary)))
+            return found
+
+        answers = list(map_chunks(noting, _checked(X)))
+        _warn([" ".join(unseen)] if unseen else [])
+        return answers
+
     @contextmanager
     def _training(self) -> Iterator[Settings]:
         """Trainer wants a folder and seeds the global generators. Neither outlasts the fit."""
@@ -124,28 +163,39 @@ class _OutcomeEstimator(_RecipeNetEstimator):
     _predicts_classes: bool
     _score_one: Callable[[Outcome, list[Any], NDArray, NDArray | None], float]
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, bounds: Mapping[str, Any] | None = None
+    ) -> Self:
         """`y` is one outcome, or a table of several, with NaN or None where one is missing.
 
         Error bars and probabilities are set on folds that keep `groups` (by default each recipe's "group") together.
+        `bounds` replace those that an outcome's unit and values imply: `{"yield": (0, 100), "gain": None}`.
         """
-        recipes, columns = _recipes(X), _columns(y)
+        (recipes, categorical, schema), columns = self._read(X), _columns(y)
         _check_lengths(len(recipes), y=next(iter(columns.values())), groups=groups)
         if self._predicts_classes:
             _refuse_measurements(columns)
         targets = read_targets(columns, sample_weight, **{"classes" if self._predicts_classes else "numbers": columns})
-        categorical = self._categorical(recipes)
+        limits, tokenizer = read_bounds(bounds or {}, targets), RecipeNetTokenizer.fit(recipes, categorical)
+        advice = "If it is measured after the recipe has run, leave it out of X, or name it in read_recipes(outcomes=)."
+        _warn(f"{sentence} {advice}" for _, sentence in find_copies(recipes, targets, tokenizer))
+        clusters = clusters_of(recipes, tokenizer, groups)
+        if groups is None and (why := why_too_few(recipes, clusters)):
+            _warn([f'The recipes\' "group" is not used: {why}. Intervals may not hold for a new one.'])
+            clusters = clusters_of(recipes, tokenizer, range(len(recipes)))
         with self._training() as settings:
-            clusters = find_clusters(recipes, categorical, groups)
-            fitted, _ = fit_outcomes(recipes, targets, clusters, settings, categorical)
+            fitted, _ = fit_outcomes(recipes, targets, clusters, settings, categorical, limits)
+        _warn(wild_notes(fitted.outcomes, targets.values, lambda index: f"recipe {index + 1}"))
+        if schema:
+            fitted.model.config.reading = schema | {"outcomes": fitted.schema["outcomes"]}
         return self._adopt(fitted, is_table=np.ndim(y) == 2 or len(columns) > 1)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² of numbers or accuracy of classes, averaged over the outcomes. `y` is as in `fit`, and may have gaps."""
         answers, columns, scores = self._answers(X), self._in_order(_columns(y)), []
-        _check_lengths(len(answers[0]), y=columns[0], sample_weight=sample_weight)
-        for outcome, column, answer in zip(self._outcomes, columns, answers, strict=True):
-            if known := [index for index, value in enumerate(column) if not is_absent(value)]:
+        _check_lengths(len(answers[0].values), y=columns[0], sample_weight=sample_weight)
+        for (outcome, answer, _), column in zip(answers, columns, strict=True):
+            if known := [index for index, value in enumerate(column) if _is_measured(outcome, value)]:
                 weights = None if sample_weight is None else np.asarray(sample_weight)[known]
                 scores.append(self._score_one(outcome, [column[index] for index in known], answer[known], weights))
         if not scores:
@@ -165,29 +215,56 @@ class _OutcomeEstimator(_RecipeNetEstimator):
     @classmethod
     def from_pretrained(cls, name: str | Path) -> Self:
         """Load a checkpoint. Of one with both numbers and classes, this estimator answers for its own kind."""
-        fitted = OutcomeModel.from_pretrained(name)
+        fitted = Predictor.from_pretrained(name)
         estimator = cls._like(fitted.model.config)._adopt(fitted, is_table=False)
         if not estimator.outcome_names_:
             other = "RecipeNetRegressor" if cls._predicts_classes else "RecipeNetClassifier"
             raise RecipeError(f"The outcomes of {name} are of the other kind. Load it with {other}.")
         return estimator
 
-    def _adopt(self, fitted: OutcomeModel, is_table: bool) -> Self:
+    def _adopt(self, fitted: Predictor, is_table: bool) -> Self:
         self.model_, self.tokenizer_ = fitted.model, fitted.tokenizer
-        self._outcomes = [outcome for outcome in fitted.outcomes if ("labels" in outcome) == self._predicts_classes]
-        self.outcome_names_ = [outcome["name"] for outcome in self._outcomes]
+        self._outcomes = [outcome for outcome in fitted.outcomes if bool(outcome.labels) == self._predicts_classes]
+        self.outcome_names_ = [outcome.name for outcome in self._outcomes]
         self._is_table = is_table or len(self._outcomes) > 1
         return self
 
-    def _answers(self, X: Any) -> list[NDArray]:
+    def _answers(self, X: Any) -> list[Prediction]:
         check_is_fitted(self)
-        fitted = OutcomeModel(self.model_, self.tokenizer_)
-        chunks = _answer_chunks(fitted.answers, X, self.tokenizer_)
+        fitted, new = Predictor(self.model_, self.tokenizer_), NewCategories(self.tokenizer_.vocabulary)
+
+        def answer(recipes: list[Any]) -> tuple[list[Prediction], list[str]]:
+            found = fitted.answers(recipes)
+            new.add(recipes)
+            return found, ["; ".join(marks) for marks in fitted.outside(recipes)]
+
+        chunks, marks = zip(*self._answer_chunks(answer, X), strict=True)
+        if outside := [(number, text) for number, text in enumerate(chain(*marks), 1) if text]:
+            shown = " ".join(f"Recipe {number}: {text}." for number, text in outside[:_SHOWN_MARKS])
+            count = f"{len(outside):,} of {sum(map(len, marks)):,}"
+            _warn([f"{count} recipes are outside training, so their answers are guesses. {shown}"])
+        new.warn()
+        _warn(guessing_notes(self._outcomes))
         return [
-            np.concatenate(parts)
-            for outcome, *parts in zip(fitted.outcomes, *chunks, strict=True)
-            if outcome["name"] in self.outcome_names_
+            Prediction.joined(parts)
+            for parts in zip(*chunks, strict=True)
+            if parts[0].outcome.name in self.outcome_names_
         ]
+
+    def outside_training(self, X: Any) -> list[str]:
+        """For each recipe, what it holds that training did not cover, as `recipenet predict` says it."""
+        check_is_fitted(self)
+        chunks = self._answer_chunks(Predictor(self.model_, self.tokenizer_).outside, X)
+        return ["; ".join(marks) for marks in chain(*chunks)]
+
+    def sample(self, X: Any, count: int = 1000, seed: int = 0) -> NDArray:
+        """[count, recipes], or [count, recipes, outcomes]: possible results of running all these recipes.
+
+        Each row is one possible world: where the model is too high for a recipe there, it is so for those like it.
+        """
+        random = np.random.default_rng(seed)
+        drawn = [(own.outcome.labels, own.samples(count, random).T) for own in self._answers(X)]
+        return np.moveaxis(self._shape([np.array(labels)[own] if labels else own for labels, own in drawn]), -1, 0)
 
     def _shape(self, columns: list[NDArray]) -> NDArray:
         if len({column.dtype.kind for column in columns}) > 1:  # or labels of mixed types would all become text
@@ -208,16 +285,15 @@ class RecipeNetRegressor(RegressorMixin, _OutcomeEstimator):
 
     def predict(self, X: Any) -> NDArray:
         """[recipes], or [recipes, outcomes]."""
-        return self._shape(self._answers(X))
+        return self._shape([own.values for own in self._answers(X)])
 
     @staticmethod
     def _score_one(outcome: Outcome, truth: list[Any], answer: NDArray, weights: NDArray | None) -> float:
-        return r2_score([read_number(value, outcome["unit"]) for value in truth], answer, sample_weight=weights)
+        return r2_score(encode(outcome, truth)[0], answer, sample_weight=weights)
 
     def predict_interval(self, X: Any, level: float = 0.9) -> NDArray:
         """[recipes, 2], or [recipes, outcomes, 2]: bounds that hold the measured value with probability `level`."""
-        pairs = zip(self._answers(X), self._outcomes, strict=True)
-        return self._shape([np.column_stack(interval(outcome, answer, level)) for answer, outcome in pairs])
+        return self._shape([np.column_stack(own.interval(level)) for own in self._answers(X)])
 
 
 class RecipeNetClassifier(ClassifierMixin, _OutcomeEstimator):
@@ -228,22 +304,21 @@ class RecipeNetClassifier(ClassifierMixin, _OutcomeEstimator):
 
     @property
     def classes_(self) -> Any:
-        labels = [np.array(outcome["labels"]) for outcome in self._outcomes]
+        labels = [np.array(outcome.labels) for outcome in self._outcomes]
         return labels if len(labels) > 1 else labels[0]
 
     def predict(self, X: Any) -> NDArray:
-        pairs = zip(self._answers(X), self._outcomes, strict=True)
-        return self._shape([np.array(outcome["labels"])[answer.argmax(axis=1)] for answer, outcome in pairs])
+        return self._shape([np.array(own.outcome.labels)[own.values.argmax(axis=1)] for own in self._answers(X)])
 
     def predict_proba(self, X: Any) -> Any:
         """[recipes, classes] in the order of `classes_`, or a list of those."""
-        answers = self._answers(X)
+        answers = [own.values for own in self._answers(X)]
         return answers if len(answers) > 1 else answers[0]
 
     @staticmethod
     def _score_one(outcome: Outcome, truth: list[Any], answer: NDArray, weights: NDArray | None) -> float:
         # Labels may be of mixed types, which scikit-learn's accuracy refuses, and a sheet's are text.
-        pairs = zip(truth, (outcome["labels"][index] for index in answer.argmax(axis=1)), strict=True)
+        pairs = zip(truth, (outcome.labels[index] for index in answer.argmax(axis=1)), strict=True)
         return float(np.average([a == b or tidy(a) == tidy(b) for a, b in pairs], weights=weights))
 
 
@@ -251,13 +326,13 @@ class RecipeNetEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Reci
     """Turns recipes into vectors for any other estimator. It learns from the step tasks, and needs no outcome."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        recipes = _recipes(X)
-        categorical = self._categorical(recipes)
+        recipes, categorical, schema = self._read(X)
         with self._training() as settings:
             parts = hold_out(find_clusters(recipes, categorical), settings.seed, VALIDATION_PARTS)
             training, validation = ([recipes[index] for index in part] for part in parts)
             fit = fit_steps(training, validation, settings, categorical=categorical)
         self.model_, self.tokenizer_ = fit.model.base_model, fit.tokenizer
+        self.model_.config.reading = schema
         return self
 
     @classmethod
@@ -269,8 +344,7 @@ class RecipeNetEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Reci
         return estimator
 
     def transform(self, X: Any) -> NDArray:
-        check_is_fitted(self)
-        return np.concatenate(_answer_chunks(self._embed, X, self.tokenizer_))
+        return np.concatenate(self._answer_chunks(self._embed, X))
 
     def _embed(self, recipes: list[Any]) -> NDArray:
         recipes = [{**recipe, "finished": True} for recipe in recipes]
@@ -285,29 +359,25 @@ class RecipeNetEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Reci
         return int(self.model_.config.num_members * self.model_.config.hidden_size)
 
 
-def _recipes(X: Any) -> list[Any]:
-    return list(as_recipes(each_row(_checked(X))))
+def _warn(sentences: Iterable[str]) -> None:
+    for sentence in sentences:
+        warnings.warn(sentence, stacklevel=3)
+
+
+def _left_out(reasons: Mapping[str, str]) -> list[str]:
+    return [f"Left out of X: {'; '.join(f'{name} ({why})' for name, why in reasons.items())}."] if reasons else []
+
+
+def _is_measured(outcome: Outcome, value: Any) -> bool:
+    return not is_absent(value) and not (outcome.is_number and value == FAILED)
 
 
 def _checked(X: Any) -> Iterable[Any]:
-    if isinstance(X, pd.DataFrame | str | Path | Mapping):
-        raise RecipeError(f"X is a {type(X).__name__}, but must be a list of recipes. For a sheet, use read_recipes.")
+    if isinstance(X, str | Path | Mapping):
+        raise RecipeError(
+            f"X is a {type(X).__name__}, but must be a data frame or a list of recipes. For a file, use read_recipes."
+        )
     return X
-
-
-def _answer_chunks(answer: Callable[[list[Any]], Answer], X: Any, tokenizer: RecipeNetTokenizer) -> list[Answer]:
-    """Cross-validation meets rare fields and operations that its training fold lacked, so these only warn."""
-    unseen: dict[str, None] = {}
-
-    def noting(recipes: list[Any]) -> Answer:
-        found = answer(recipes)  # first, since its errors say where
-        unseen.update(dict.fromkeys(unseen_names(recipes, tokenizer.vocabulary)))
-        return found
-
-    answers = list(map_chunks(noting, _checked(X)))
-    if unseen:
-        warnings.warn(" ".join(unseen), stacklevel=2)
-    return answers
 
 
 def _check_lengths(count: int, **rows: Any) -> None:

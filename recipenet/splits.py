@@ -1,7 +1,7 @@
 """Splits that do not flatter: recipes of one group, and identical recipes, stay on one side."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,11 @@ from modeling_recipenet.stored_format import END_ID
 
 from .streaming import chunks
 
+if TYPE_CHECKING:
+    from .reading import Reading
+
 _TEST_PARTS = 5  # one of five is held out
+LEAST_GROUPS = 5  # fewer cannot fill the folds
 _MEMBER_FOLDS = 5  # at least, so that no member leaves out more than a fifth
 
 
@@ -86,18 +90,17 @@ def plan_splits(
     recipes: Sequence[dict[str, Any]], clusters: NDArray, folds: str | None, by_time: bool, seed: int
 ) -> tuple[list[Split], str]:
     """The splits to score on, and a sentence that describes them. `folds` is a count or the name of a column."""
-    together = "keeping groups and identical recipes together"
     if by_time and folds:
         raise RecipeError("--time and --folds are two ways to split. Choose one.")
     if by_time:
         return _latest(_required(recipes, "time"), clusters)
     if not folds:
         split = hold_out(clusters, seed)
-        return [split], f"{len(split.test):,} recipes were held out at random, {together}."
+        return [split], f"{len(split.test):,} recipes were held out at random."
     if folds.isdigit():
         fold_of, description = (
             assign_folds(clusters, int(folds), seed) if int(folds) > 1 else clusters * 0,
-            f"{folds} folds, {together}.",
+            f"{folds} folds.",
         )
     else:
         fold_of, names = pd.factorize(_required(recipes, "fold"), sort=True)
@@ -110,8 +113,40 @@ def plan_splits(
     return splits, f"Cross-validated on {description}"
 
 
+def describe_groups(reading: "Reading") -> str:
+    """A sentence on what the splits keep together."""
+    if column := reading.schema["roles"].get("group"):
+        count = len({recipe.get("group") for recipe in reading} - {None})
+        return f"The groups are the {count:,} values of {quote(column[0])}; identical recipes also stay together."
+    return "There were no groups, so only identical recipes stay together."
+
+
+def why_too_few(recipes: Sequence[Any], clusters: NDArray) -> str:
+    """Why these recipes' groups cannot split them, if they cannot."""
+    independent, named = len(np.unique(clusters)), len({recipe.get("group") for recipe in recipes} - {None})
+    if independent >= LEAST_GROUPS or not named:
+        return ""
+    linked = f", and recipes that they share leave {independent} independent" if named > independent else ""
+    return f"it has {named:,} group{'s' * (named > 1)}{linked}, and a split needs {LEAST_GROUPS}"
+
+
+def latest_split(recipes: Sequence[Any], clusters: NDArray) -> Split | None:
+    """The latest fifth of the dated recipes against the rest, without their relatives unless those are most of it."""
+    times = pd.Series([recipe.get("time") for recipe in recipes]).dropna()
+    if times.nunique() < 2:
+        return None
+    is_test = np.isin(np.arange(len(recipes)), times.index[_is_latest(times)])
+    is_unrelated = ~np.isin(clusters, clusters[is_test])
+    is_training = is_unrelated if 2 * is_unrelated.sum() > len(recipes) else ~is_test
+    return Split(np.flatnonzero(is_training), np.flatnonzero(is_test))
+
+
+def _is_latest(times: pd.Series) -> NDArray:
+    return np.asarray(times >= times.sort_values().iloc[-max(1, len(times) // _TEST_PARTS)])
+
+
 def _latest(times: pd.Series, clusters: NDArray) -> tuple[list[Split], str]:
-    is_test = (times >= times.sort_values().iloc[-max(1, len(times) // _TEST_PARTS)]).to_numpy()
+    is_test = _is_latest(times)
     is_training = ~np.isin(clusters, clusters[is_test])
     if not is_training.any():
         raise RecipeError(

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from modeling_recipenet.errors import nearest_known, quote
+from modeling_recipenet.outcome_types import Outcome
 from modeling_recipenet.recipe import as_recipe, is_operation_key, items_of, slots_of
 from modeling_recipenet.recipe_text import OPERATION
 from modeling_recipenet.spelling import NameIndex, tidy
@@ -64,6 +65,15 @@ def unseen_names(recipes: Iterable[Any], vocabulary: Vocabulary) -> list[str]:
         if part.kind != "category"
     }
     return list(dict.fromkeys(part.message(vocabulary) for part in distinct.values()))
+
+
+def guessing_notes(outcomes: Iterable[Outcome]) -> list[str]:
+    return [
+        f"The model is no better than guessing for {quote(outcome.name)}: on held-out recipes it did not beat "
+        f"{'the frequencies of the classes' if outcome.labels else 'the median'}."
+        for outcome in outcomes
+        if not outcome.beats_guessing
+    ]
 
 
 def why_unknown(vocabulary: Vocabulary, is_step: bool, name: str, item: Any) -> Kind | None:

@@ -10,7 +10,7 @@ from datasets import Dataset
 
 from dataset_scripts import RECIPE_FEATURES
 from modeling_recipenet import RecipeNetTokenizer
-from recipenet.outcomes.model import OutcomeModel
+from recipenet.outcomes.predictor import Predictor
 from recipenet.reading import read, read_recipes
 
 from ..sheets import FILES, MEASURED_CSV, STEPS_CSV
@@ -53,7 +53,7 @@ def share_of_predict(inputs: Inputs) -> Iterator[Case]:
 
     def measure(name: str) -> list[float]:
         path, folder = inputs.file(name, _SIZES[-1]), inputs.outcome_model(name)
-        model = OutcomeModel.from_pretrained(folder)
+        model = Predictor.from_pretrained(folder)
 
         def read_and_tokenize() -> None:
             encode = RecipeNetTokenizer(vocabulary=model.tokenizer.vocabulary).encoders[False]

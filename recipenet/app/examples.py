@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from modeling_recipenet.kinds import Field
+from modeling_recipenet.config_parts import Seen
+from modeling_recipenet.kinds import Field, NumberField
 from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.values import MASK, read_number
 
@@ -48,8 +49,8 @@ def _one_of_each(assistant: RecipeAssistant) -> Recipe:
 
     def values(operation: str) -> dict[str, Any]:
         known = seen.get(operation, {})
-        always = [field for field in vocabulary.fields if known.get(field.name, {}).get("always")]
-        return {field.name: _middling(field, known[field.name].get("range")) for field in always}
+        always = [field for field in vocabulary.fields if field.name in known and known[field.name]["always"]]
+        return {field.name: _middling(field, known[field.name]) for field in always}
 
     steps = [
         {OPERATION: operation, **values(operation)}
@@ -58,9 +59,8 @@ def _one_of_each(assistant: RecipeAssistant) -> Recipe:
     return {"fields": values(""), "steps": steps}
 
 
-def _middling(field: Field, limits: list[float] | None) -> float | str:
-    if field.scale is None or limits is None:
-        return field.categories[0]
-    within = [number for number in field.scale.bin_values[1:-1].ravel() if limits[0] <= number <= limits[1]]
-    [number] = in_unit([float(np.quantile(within or limits, 0.5, method="lower"))], field, field.unit)
+def _middling(field: Field, seen: Seen) -> float | str:
+    if not isinstance(field, NumberField):
+        return field.categories[seen.get("categories", [0])[0]]
+    [number] = in_unit([float(np.quantile(field.usual(seen), 0.5, method="lower"))], field, field.unit)
     return as_value(number, field.unit)

@@ -12,11 +12,10 @@ from modeling_recipenet.values import MASK
 
 from ..assistant import Explanation, Finding, Neighbour, RecipeAssistant, Suggestion, tables
 from ..assistant.naming import count_values
-from ..assistant.new_categories import NewCategories
 from ..assistant.similar import Library
-from ..outcomes.calibration import interval
-from ..outcomes.domain import Outside
-from ..outcomes.model import OutcomeModel
+from ..new_categories import NewCategories
+from ..outcomes.predictor import Prediction as Predicted
+from ..outcomes.predictor import Predictor
 
 LEVEL = 0.9
 _MOST_EXPLAINED = 150  # values. The cost grows with their square, and is paid at each key press.
@@ -55,8 +54,9 @@ class Results:
             if MASK in format_recipe(recipe):
                 calls["masks"] = lambda: assistant.fill(recipe, top=3)
         elif predictor := outcome_model(assistant):
-            calls["predictions"] = lambda: list(map(_prediction, predictor.outcomes, predictor.answers([recipe])))
-            calls["outside"] = lambda: Outside(assistant.model.config.domain, assistant.tokenizer.vocabulary)(recipe)
+            calls["predictions"] = lambda: list(map(_prediction, predictor.answers([recipe])))
+            calls["outside"] = lambda: predictor.outside([recipe])[0]
+            results.notes = predictor.notes + NewCategories(assistant.tokenizer.vocabulary).add([recipe]).sentences()
         if count_values(recipe) <= _MOST_EXPLAINED:
             calls["explanation"] = lambda: assistant.explain(recipe, target)
         else:
@@ -95,9 +95,9 @@ class Results:
         return pd.DataFrame(rows, columns=["result", "step", "about", "answer"])
 
 
-def outcome_model(assistant: RecipeAssistant) -> OutcomeModel | None:
+def outcome_model(assistant: RecipeAssistant) -> Predictor | None:
     """Only a finished `recipenet train` leaves the error bars that it needs."""
-    return OutcomeModel(assistant.model, assistant.tokenizer) if assistant.model.config.domain else None
+    return Predictor(assistant.model, assistant.tokenizer) if assistant.model.config.domain else None
 
 
 def sheet_table(assistant: RecipeAssistant, recipes: Sequence[Recipe]) -> pd.DataFrame:
@@ -113,11 +113,13 @@ def sheet_table(assistant: RecipeAssistant, recipes: Sequence[Recipe]) -> pd.Dat
     return table
 
 
-def _prediction(outcome: dict[str, Any], answers: Any) -> Prediction:
-    if "labels" in outcome:
-        shares = sorted(zip(map(str, outcome["labels"]), answers[0].tolist(), strict=True), key=lambda pair: -pair[1])
-        return Prediction(outcome["name"], "", [], shares)
-    low, high = interval(outcome, answers, LEVEL)
-    # As many decimals as show the interval's width to two digits.
-    decimals = max(0, 1 - int(f"{high[0] - low[0]:e}".partition("e")[2]))
-    return Prediction(outcome["name"], outcome["unit"], [f"{x[0]:.{decimals}f}" for x in (low, answers, high)], [])
+def _prediction(predicted: Predicted) -> Prediction:
+    outcome, answers, _ = predicted
+    if outcome.labels:
+        shares = sorted(zip(map(str, outcome.labels), answers[0].tolist(), strict=True), key=lambda pair: -pair[1])
+        return Prediction(outcome.name, "", [], shares)
+    low, high = predicted.interval(LEVEL)
+    # As many decimals as show each side of the interval to two digits.
+    side = min(filter(None, (answers[0] - low[0], high[0] - answers[0])), default=1)
+    decimals = max(0, 1 - int(f"{2 * side:e}".partition("e")[2]))
+    return Prediction(outcome.name, outcome.unit, [f"{x[0]:.{decimals}f}" for x in (low, answers, high)], [])

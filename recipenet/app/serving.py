@@ -14,8 +14,8 @@ import gradio as gr
 
 from modeling_recipenet import RecipeError
 
-from ..assistant.new_categories import NewCategoryWarning
 from ..console import quiet_libraries
+from ..new_categories import NewCategoryWarning
 from .page import MAX_UPLOAD_BYTES, Page
 
 _PRIVATE: dict[str, Any] = {

@@ -124,13 +124,18 @@ class Neighbour:
 
 @dataclass(frozen=True)
 class Effect:
-    """How far a field, or a whole step if `field` is None, moved a prediction up or down."""
+    """How far a field, or a whole step if `field` is None, moved a prediction up or down.
+
+    Args:
+        usual: For a number and an outcome, the middle of the values that it was compared with: its operation's own.
+    """
 
     step: int
     operation: str | None
     field: str | None
     value: Any
     effect: float
+    usual: float | str | None = None
 
 
 @dataclass(frozen=True)
@@ -151,12 +156,15 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Importance:
-    """How much a field, or the steps of an operation if `field` is None, matter across recipes.
+    """How much a field of an operation, or that operation's steps if `field` is None, matter across recipes.
 
     Args:
-        size: The sizes of its effects, summed within a recipe and averaged over all recipes.
+        operation: None for a field of the whole recipe.
+        size: The sizes of its effects, summed within a recipe and averaged over all recipes. For an outcome on a log
+            scale, they are in decades.
         recipes: How many of the recipes have it.
         target: What it moves: an outcome, a class of one, or a step.
+        direction: Which way it moves it, in words.
     """
 
     operation: str | None
@@ -166,3 +174,4 @@ class Importance:
     is_probability: bool
     recipes: int
     target: str
+    direction: str = ""

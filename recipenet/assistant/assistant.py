@@ -17,6 +17,7 @@ from modeling_recipenet.recipe import as_recipe, as_recipes, is_one_recipe
 from modeling_recipenet.recipe_text import Recipe
 
 from ..checkpoints import load_checkpoint, save_checkpoint
+from ..new_categories import NewCategories
 from ..reading import ReadingOptions
 from ..streaming import each_row, map_chunks
 from ..unseen import unseen_names
@@ -25,7 +26,6 @@ from .calibration import FALSE_ALARMS, calibrate
 from .checking import Checker
 from .completing import complete
 from .explaining import Explainer
-from .new_categories import NewCategories
 from .similar import Library
 from .suggesting import fill_masks, next_steps, with_suggestions
 

@@ -14,10 +14,10 @@ from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 from modeling_recipenet.layers import take
 
 from ..subsets import sample
+from ..token_rows import TokenRows
 from .answers import COVERAGE
 from .checking import Checker
 from .context import Context
-from .token_rows import TokenRows
 
 FALSE_ALARMS = 0.05
 # This runs at the end of every training, so it reads a sample.

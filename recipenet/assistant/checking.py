@@ -12,12 +12,12 @@ from modeling_recipenet.recipe import slots_of
 from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.values import MASK, parse_quantity, read_number
 
+from ..token_rows import TokenRows
 from ..unseen import unknown_parts
 from .answers import Condition, Finding, as_value
 from .conditions import choice, conditions, in_unit, written_unit
 from .naming import as_text, named_recipe
 from .surprise import Judge, Suspects
-from .token_rows import TokenRows
 
 _ROUNDS = 8  # the last one gives all that is left
 

@@ -15,7 +15,7 @@ from modeling_recipenet.layers import add_to, take
 from modeling_recipenet.step_decoder import StepDecoder
 from modeling_recipenet.stored_format import FIRST_OPERATION_ID, MASK_ID
 
-from .token_rows import TokenRows
+from ..token_rows import TokenRows
 
 
 class Context:

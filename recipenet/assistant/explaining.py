@@ -6,6 +6,7 @@ would react to the gap itself: there a step is deleted, a number is replaced by 
 category by the unknown one.
 """
 
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
@@ -16,8 +17,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modeling_recipenet import RecipeError, RecipeNetModel, RecipeNetTokenizer
+from modeling_recipenet.config_parts import Seen
 from modeling_recipenet.configuration_recipenet import NEXT_STEP
 from modeling_recipenet.errors import nearest_known, quote
+from modeling_recipenet.kinds import NumberField
+from modeling_recipenet.number_scale import unwarp, warp
 from modeling_recipenet.recipe import PlacedError, slots_of
 from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.spelling import NameIndex
@@ -25,16 +29,17 @@ from modeling_recipenet.stored_format import FIRST_FIELD, MASK_ID, OPERATION_FIE
 from modeling_recipenet.units import convert
 from modeling_recipenet.values import MASK
 
-from .answers import Effect, Explanation, Importance
+from ..token_rows import TokenRows
+from ..unseen import guessing_notes
+from .answers import Effect, Explanation, Importance, as_value
 from .conditions import written_units
 from .naming import named_recipe
 from .questions import Question, hidden_question, next_question, outcome_questions
+from .ranking import rank_parts
 from .suggesting import hidden_places
-from .token_rows import TokenRows
 
 MAX_VALUES = 1000  # each is a pass over the whole recipe, or several
 _BATCH_TOKENS = 2048  # the copies of a long recipe run fastest in batches that stay in the processor's cache
-_USUAL_LEVELS = (np.arange(8) + 0.5) / 8
 
 _Answers = dict[tuple[int, str | None] | None, list[NDArray]]  # by a variant's part
 
@@ -50,7 +55,7 @@ class _Variant(NamedTuple):
 class Explainer:
     def __init__(self, model: RecipeNetModel, tokenizer: RecipeNetTokenizer) -> None:
         self.model, self.tokenizer, self.vocabulary = model, tokenizer, tokenizer.vocabulary
-        self._stand_ins = cache(self._find_stand_ins)
+        self._stand_ins, self._usual = cache(self._find_stand_ins), cache(self._find_usual)
 
     def explain(
         self, recipes: Sequence[Recipe], target: str | None, strict: bool = True, effects: bool = True
@@ -62,41 +67,65 @@ class Explainer:
             raise PlacedError(f"{problem} Explain a part of it.", recipes[longest], longest)
         recipes = [named_recipe(recipe, self.vocabulary) for recipe in recipes]
         tokens, found = np.split(rows.tokens, rows.starts[1:]), dict[int, Explanation]()
+        outside = self._outside(recipes) if self._outside else [[] for _ in recipes]
         for question, label, owners in self._questions(recipes, tokens, target):
             answers: dict[int, _Answers] = {i: defaultdict(list) for i in owners}
-            variants = (islice(self._variants(i, recipes[i], tokens[i]), None if effects else 1) for i in owners)
+            most = None if self._can_explain(question) and effects else 1
+            variants = (islice(self._variants(i, recipes[i], tokens[i]), most) for i in owners)
             for batch in _in_batches(chain.from_iterable(variants)):
                 given = iter(_ask(question, batch))
                 for variant in batch:
                     own = answers[variant.owner]
                     own[variant.part] += [own[None][0] if variant.tokens is None else next(given)] * variant.times
-            found |= {i: self._explanation(recipes[i], question, label, answers[i]) for i in owners}
+            found |= {i: self._explanation(recipes[i], question, label, answers[i], outside[i]) for i in owners}
         return [found[index] for index in range(len(recipes))]
 
-    def _explanation(self, recipe: Recipe, question: Question, label: str | None, answers: _Answers) -> Explanation:
+    def _explanation(
+        self, recipe: Recipe, question: Question, label: str | None, answers: _Answers, outside: list[str]
+    ) -> Explanation:
         column, slots = question.column(label, answers[None][0]), slots_of(recipe)
         unit = question.unit
         if question.field:
             unit = written_units(recipe, self.vocabulary).get(question.field, unit)
         means = {
-            part: convert(float(np.mean([answer[column] for answer in found], dtype=float)), question.unit, unit)
+            part: convert(_mean([answer[column] for answer in found], question.knee), question.unit, unit)
             for part, found in answers.items()
         }
         effects = []
         for step, name in filter(None, means):
             operation, effect = slots[step][OPERATION] if step else None, means[None] - means[step, name]
-            effects.append(Effect(step, operation, name, slots[step].get(name or ""), effect))
+            effects.append(
+                Effect(step, operation, name, slots[step].get(name or ""), effect, self._usual(operation, name))
+            )
         effects.sort(key=lambda effect: -abs(effect.effect))
         title = f"{question.name} = {question.labels[column]}" if question.labels else question.name
-        return Explanation(title, means[None], unit, bool(question.labels), effects, self._outside(recipe))
+        return Explanation(title, means[None], unit, bool(question.labels), effects, outside)
+
+    def _can_explain(self, question: Question) -> bool:
+        """What moves a model that is no better than guessing is noise."""
+        for note in guessing_notes([question.outcome] if question.outcome else []):
+            warnings.warn(f"{note} So nothing is ranked.", stacklevel=2)
+            return False
+        return True
 
     @cached_property
-    def _outside(self) -> Callable[[Recipe], list[str]]:
+    def _outside(self) -> Callable[[Sequence[Recipe]], list[list[str]]] | None:
         if not (self.model.config.has_outcome_head and self.model.config.domain):
-            return lambda _: []
-        from ..outcomes.domain import Outside  # it brings pandas, which a step model does without
+            return None
+        from ..outcomes.outside import Outside  # it brings pandas, which a step model does without
 
-        return Outside(self.model.config.domain, self.vocabulary)
+        return Outside(self.model.config.domain, self.tokenizer)
+
+    def _seen(self, operation: str | None, name: str) -> Seen | None:
+        return self.model.config.domain.get("operations", {}).get(operation or "", {}).get(name)
+
+    def _find_usual(self, operation: str | None, name: str | None) -> float | str | None:
+        field = self.vocabulary.find_field(name)[1] if name and self.model.config.has_outcome_head else None
+        if not isinstance(field, NumberField):
+            return None
+        return as_value(
+            float(np.quantile(field.usual(self._seen(operation, field.name)), 0.5, method="lower")), field.unit
+        )
 
     def importance(
         self, recipes: Sequence[Recipe], target: str | None, random: np.random.Generator
@@ -105,22 +134,12 @@ class Explainer:
             recipes = [self._random_case(recipe, random) for recipe in recipes if len(recipe["steps"]) > 1]
         if not recipes:
             raise RecipeError("There is no recipe to explain. For a step model, give recipes of two or more steps.")
-        explanations = self.explain(recipes, target, strict=False)
-        sizes: defaultdict[tuple[str | None, str | None], float] = defaultdict(float)
-        owners: defaultdict[tuple[str | None, str | None], set[int]] = defaultdict(set)
-        for index, explanation in enumerate(explanations):
-            for effect in explanation.effects:
-                key = (None, effect.field) if effect.field else (effect.operation, None)
-                sizes[key] += abs(effect.effect) / len(recipes)
-                owners[key].add(index)
-        first = explanations[0]
-        # Unless a label is asked for, each recipe has its own likeliest one.
-        name = first.target if len({each.target for each in explanations}) == 1 else first.target.partition(" = ")[0]
-        found = [
-            Importance(*key, size, first.unit, first.is_probability, len(owners[key]), name)
-            for key, size in sizes.items()
-        ]
-        return sorted(found, key=lambda importance: -importance.size)
+        question, label = self._outcome(target) if self.model.config.has_outcome_head else (None, target)
+        if question and question.labels and label is None:  # a direction is towards one class
+            target = f"{question.name}={question.labels[-1]}" if len(question.labels) == 2 else target
+        return rank_parts(
+            self.explain(recipes, target, strict=False), self.vocabulary, question.knee if question else 0.0
+        )
 
     def _random_case(self, recipe: Recipe, random: np.random.Generator) -> Recipe:
         """What follows a whole recipe is always its end, so a step model is asked about a step inside it."""
@@ -170,8 +189,9 @@ class Explainer:
         is_outcome = self.model.config.has_outcome_head
         asked = int(steps[is_hidden.argmax()]) if is_hidden.any() and not is_outcome else 0
         yield _Variant(owner, None, tokens, asked)
+        fewest = self.model.config.domain.get("steps", [0])[0]
         for step in range(1, len(recipe["steps"]) + 1):
-            if step == asked:
+            if step == asked or len(recipe["steps"]) == fewest:  # a model knows nothing of shorter recipes
                 continue
             if is_outcome or self.model.config.preset == "paper":  # neither has learnt what a hidden neighbour is
                 yield _Variant(owner, (step, None), tokens[steps != step], asked - (step < asked))
@@ -199,15 +219,11 @@ class Explainer:
     def _find_stand_ins(self, field_id: int, operation: str) -> Counter[tuple[int, float, float]]:
         """The token within the field, the scaled number and the rank of each. Round values are usual several times."""
         field = self.vocabulary.fields[field_id - FIRST_FIELD]
-        if field.scale is None:
-            return Counter([(0, 0.0, 0.0)])
-        numbers = field.scale.bin_values[1:-1].ravel()
-        if seen := self.model.config.domain.get("operations", {}).get(operation, {}).get(field.name):
-            low, high = seen["range"]
-            within = numbers[(low <= numbers) & (numbers <= high)]
-            numbers = within if len(within) else np.array([low, high])
-        usual = numbers[(_USUAL_LEVELS * len(numbers)).astype(int)]
-        return Counter(zip(field.scale.bins(usual), field.scale.scale(usual), field.scale.ranks(usual), strict=True))
+        return Counter(field.stand_ins(self._seen(operation, field.name)))
+
+
+def _mean(answers: list[float], knee: float) -> float:
+    return float(unwarp(warp(np.array(answers, float), knee).mean(), knee))
 
 
 def _ask(question: Question, variants: list[_Variant]) -> Iterable[NDArray]:

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from modeling_recipenet import RecipeError, RecipeNetModel
 from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 from modeling_recipenet.errors import nearest_known, quote
+from modeling_recipenet.outcome_types import NumberOutcome, Outcome
 from modeling_recipenet.spelling import NameIndex
 from modeling_recipenet.stored_format import FIRST_FIELD, OPERATION_FIELD
 from modeling_recipenet.vocabulary import Vocabulary
 
+from ..token_rows import TokenRows
 from .context import probabilities
-from .token_rows import TokenRows
 
 
 class Question(NamedTuple):
@@ -24,6 +25,12 @@ class Question(NamedTuple):
     # From recipes and the step of each that is asked about, to [recipes, labels] probabilities or [recipes, 1] numbers.
     answer: Callable[[TokenRows, list[int]], NDArray]
     field: str = ""  # whose number is hidden
+    outcome: Outcome | None = None
+
+    @property
+    def knee(self) -> float:
+        """Of an outcome on a log scale, where its answers are averaged and compared."""
+        return self.outcome.knee if isinstance(self.outcome, NumberOutcome) else 0.0
 
     def column(self, label: str | None, answers: NDArray) -> int:
         """The label that was asked about, or else the likeliest."""
@@ -39,20 +46,18 @@ class Question(NamedTuple):
 def outcome_questions(model: RecipeNetModel) -> list[Question]:
     """One for each outcome."""
     model.outcomes_trained("outcome", False)
-    config, questions, start = model.config, [], 0
-    is_multi_label = config.problem_type == "multi_label_classification"
-    for outcome in config.head_outcomes:
-        labels = ["true"] if is_multi_label else [str(label) for label in outcome.get("labels", ())]
-        columns = slice(start, start := start + max(1, len(labels)))
+    questions = []
+    for index, outcome in enumerate(model.config.head_outcomes):
+        is_yes_no = not outcome.is_number and not outcome.labels
 
-        def answer(
-            rows: TokenRows, steps: list[int], columns: slice = columns, is_class: bool = bool(labels)
-        ) -> NDArray:
-            batch, head = rows.pack(model).as_finished(), model.outcome_head
-            outputs = head.combine(head.join(head(batch, model.encoder(batch))))[:, columns]
-            return (outputs.sigmoid() if is_multi_label else outputs.exp() if is_class else outputs).cpu().numpy()
+        def answer(rows: TokenRows, steps: list[int], index: int = index, is_yes_no: bool = is_yes_no) -> NDArray:
+            batch = rows.pack(model).as_finished()
+            own = model.outcome_head(batch, model.encoder(batch))[index]
+            logits = own.logits()
+            return (logits.sigmoid() if is_yes_no else logits.exp() if own.outcome.labels else logits).cpu().numpy()
 
-        questions.append(Question(str(outcome["name"]), labels, str(outcome.get("unit") or ""), answer))
+        labels = ["true"] if is_yes_no else list(map(str, outcome.labels))
+        questions.append(Question(outcome.name, labels, outcome.unit, answer, outcome=outcome))
     return questions
 
 

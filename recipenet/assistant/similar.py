@@ -15,9 +15,9 @@ from modeling_recipenet.spelling import tidy
 from modeling_recipenet.values import MASK, read_number
 from modeling_recipenet.vocabulary import Vocabulary
 
+from ..token_rows import TokenRows
 from .answers import Difference, Neighbour
 from .naming import named_recipe
-from .token_rows import TokenRows
 
 _COMPARISONS = 2**22  # held in memory at once
 

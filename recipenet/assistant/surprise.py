@@ -19,9 +19,9 @@ from modeling_recipenet.stored_format import FIRST_OPERATION_ID
 from modeling_recipenet.vocabulary import Vocabulary
 
 from ..batching import cut_by_tokens
+from ..token_rows import TokenRows
 from .context import Context, probabilities
 from .slips import NumberJudge
-from .token_rows import TokenRows
 
 # Log-weights, chosen on validation recipes with planted mistakes. Rare categories are seldom mistakes.
 _WEIGHTS = {"number": 0.0, "category": -3.0, "field": -2.0, "operation": 0.5, "order": 0.5}

@@ -62,8 +62,9 @@ def effect_rows(explanation: Explanation, top: int | None = None) -> list[Row]:
 def importance_rows(ranking: Sequence[Importance]) -> list[Row]:
     return [
         {
-            "part": part.field or f"{part.operation} steps",
+            "part": ", ".join(filter(None, (part.operation, part.field))) if part.field else f"{part.operation} steps",
             "mean effect": amount(part.size, part),
+            "direction": part.direction,
             "recipes": f"{part.recipes:,}",
         }
         for part in ranking
@@ -73,7 +74,8 @@ def importance_rows(ranking: Sequence[Importance]) -> list[Row]:
 def part_name(effect: Effect) -> str:
     if effect.field is None:
         return f"{effect.operation}, the whole step"
-    return f"{f'{effect.operation}, ' if effect.operation else ''}{effect.field} {as_text(effect.value)}"
+    usual = "" if effect.usual is None else f" (usually {as_text(effect.usual)})"
+    return f"{f'{effect.operation}, ' if effect.operation else ''}{effect.field} {as_text(effect.value)}{usual}"
 
 
 def headline(explanation: Explanation) -> str:

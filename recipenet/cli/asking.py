@@ -56,7 +56,7 @@ class Asking:
 
     def __init__(self, arguments: argparse.Namespace, call: str | None = None) -> None:
         from ..assistant import RecipeAssistant
-        from ..assistant.new_categories import NewCategoryWarning
+        from ..new_categories import NewCategoryWarning
 
         show_warnings_as_notes()
         warnings.simplefilter("always", NewCategoryWarning)

@@ -29,17 +29,18 @@ def run(argv: list[str]) -> None:
         ranking = asking.assistant.importance(asking.recipes, arguments.target, arguments.sample, arguments.seed)
         if arguments.json:
             print_json(ranking)
-        else:
+        elif ranking:
             drawn = f"{min(arguments.sample, len(asking.recipes)):,} of {len(asking.recipes):,}"
-            about = f" for {ranking[0].target}" if ranking else ""
-            print_whole(table_text(f"What matters{about}, across {drawn} recipes", importance_rows(ranking)))
+            print_whole(
+                table_text(f"What matters for {ranking[0].target}, across {drawn} recipes", importance_rows(ranking))
+            )
         return
     explanations = asking.answers(asking.assistant.explain, arguments.target)
 
     def texts() -> Iterator[str]:
         for name, _, explanation in explanations:
             title = headline(explanation) if asking.is_typed else f"{name}, {headline(explanation)}"
-            yield from table_text(title, effect_rows(explanation, arguments.top) or [{"part": "nothing else is known"}])
+            yield from table_text(title, effect_rows(explanation, arguments.top) or [{"part": "nothing to rank"}])
             if explanation.outside:
                 yield line_text(f"Outside training, so this is a guess: {'; '.join(explanation.outside)}.")
 

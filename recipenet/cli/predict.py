@@ -36,14 +36,14 @@ def run(argv: list[str]) -> None:
 
     from ..console import quiet_libraries
     from ..outcomes.export import check_destination, print_tables, write_tables
-    from ..outcomes.model import OUTSIDE, OutcomeModel
+    from ..outcomes.predictor import OUTSIDE, Predictor
     from ..reading import read
     from ..reports.reading import left_out_table, notes_table
 
     if arguments.output:
         check_destination(arguments.output, arguments.overwrite)
     quiet_libraries()
-    model = OutcomeModel.from_pretrained(arguments.model)
+    model = Predictor.from_pretrained(arguments.model)
     reading = read(arguments.file, reading_options(arguments), model.schema)
     if reading.notes:
         Console(stderr=True).print(notes_table(reading))

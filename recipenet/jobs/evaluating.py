@@ -9,19 +9,20 @@ from numpy.typing import NDArray
 
 from modeling_recipenet import RecipeNetForPreTraining
 from modeling_recipenet.errors import RecipeError, quote
-from modeling_recipenet.spelling import NameIndex
-from modeling_recipenet.values import read_number
+from modeling_recipenet.outcome_types import NumberOutcome
 
 from ..checkpoints import load_checkpoint, load_config
 from ..data_sets import DataSet, open_data_set
 from ..methods import OURS
 from ..outcomes.fingerprints import has_seen
-from ..outcomes.model import OutcomeModel
+from ..outcomes.predictor import Prediction, Predictor
 from ..outcomes.scoring import HeldOut, is_covered, summarize
-from ..outcomes.targets import Outcome, Targets, measured
+from ..outcomes.targets import Measurements, Targets, encode, measured
 from ..reading import ReadingOptions, read
 from ..reading.schema import model_schema
 from ..splits import find_clusters
+from ..streaming import map_chunks
+from ..subsets import subset
 from ..training import TokenizedRecipes
 from ..unseen import unseen_names
 from .step_scores import step_scores
@@ -31,7 +32,7 @@ def evaluate(model_name: str, data_name: str, split: str | None, options: Readin
     """A report with the keys of training's own. `split` is a data set's part: by default its test part, or its only."""
     model: Any
     if options.outcomes or load_config(model_name).has_outcome_head:
-        predictor = OutcomeModel.from_pretrained(model_name)
+        predictor = Predictor.from_pretrained(model_name)
         model, tokenizer = predictor.model, predictor.tokenizer
     else:
         predictor = None
@@ -67,44 +68,41 @@ def _choose_split(data: DataSet | None, name: str, split: str | None) -> str | N
     return split or (str(next(iter(data.parts))) if len(data.parts) == 1 else "test")
 
 
-def _outcome_scores(predictor: OutcomeModel, recipes: Sequence[Any], notes: list[str]) -> list[dict[str, Any]]:
-    recipes, columns, _ = measured(recipes, [outcome["name"] for outcome in predictor.outcomes])
-    values = np.column_stack([_as_numbers(outcome, columns[outcome["name"]], notes) for outcome in predictor.outcomes])
+def _outcome_scores(predictor: Predictor, recipes: Sequence[Any], notes: list[str]) -> list[dict[str, Any]]:
+    outcomes = predictor.outcomes
+    places, columns, _ = measured(recipes, [outcome.name for outcome in outcomes])
+    recipes = subset(recipes, places)
+    values, limits = (
+        np.column_stack(part) for part in zip(*(encode(o, columns[o.name]) for o in outcomes), strict=True)
+    )
     if np.isnan(values).all():
-        names = " or ".join(quote(outcome["name"]) for outcome in predictor.outcomes)
+        names = " or ".join(quote(outcome.name) for outcome in outcomes)
         raise RecipeError(f"No recipe has a known value of {names}, so nothing can be scored. Use `recipenet predict`.")
-    if has_seen(predictor.outcomes, recipes, Targets(predictor.outcomes, values, np.ones(len(recipes)))):
+    targets = Targets(outcomes, values, limits, np.ones(len(recipes)))
+    if has_seen(outcomes, recipes, targets):
         notes.append("The model was trained on some of these measurements. Its own report has held-out scores.")
 
     categorical = [field.name for field in predictor.tokenizer.vocabulary.fields if field.scale is None]
     clusters, scores = find_clusters(recipes, categorical), []
-    for outcome, answers, truth in zip(predictor.outcomes, predictor.answers(recipes), values.T, strict=True):
-        if (known := ~np.isnan(truth)).any():
-            scores.append(_summary(outcome, answers[known], truth[known], clusters[known]))
+    for index, parts in enumerate(zip(*map_chunks(predictor.answers, recipes), strict=True)):
+        outcome, known = outcomes[index], targets.measurements(index)
+        written = zip(columns[outcome.name], values[:, index], strict=True)
+        if outcome.labels and (new := [label for label, place in written if label is not None and np.isnan(place)]):
+            notes.append(
+                f"{len(new):,} recipes are not scored for {quote(outcome.name)}: the model lacks their class, such as "
+                f"{quote(new[0])}."
+            )
+        if len(known.rows):
+            scores.append(_summary(Prediction.joined(parts), known, clusters[known.rows]))
         else:
-            notes.append(f"No recipe has a known value of {quote(outcome['name'])}.")
+            notes.append(f"No recipe has a known value of {quote(outcome.name)}.")
     return scores
 
 
-def _as_numbers(outcome: Outcome, column: list[Any], notes: list[str]) -> NDArray:
-    """Each recipe's number or the index of its class, and NaN where it has none."""
-    if "labels" not in outcome:
-        return np.array([None if value is None else read_number(value, outcome["unit"]) for value in column], float)
-    labels = NameIndex(map(str, outcome["labels"]))
-    found = [None if value is None else labels.find(value) for value in column]
-    if new := [value for value, index in zip(column, found, strict=True) if value is not None and index is None]:
-        notes.append(
-            f"{len(new):,} recipes are not scored for {quote(outcome['name'])}: the model lacks their class, such as "
-            f"{quote(new[0])}."
-        )
-    return np.array(found, float)
-
-
-def _summary(outcome: Outcome, answers: NDArray, truth: NDArray, clusters: NDArray) -> dict[str, Any]:
-    if "labels" in outcome:
-        constant = {"equal odds": np.full_like(answers, 1 / answers.shape[1])}
+def _summary(prediction: Prediction, known: Measurements, clusters: NDArray) -> dict[str, Any]:
+    outcome, answers = prediction.outcome, prediction.values[known.rows]
+    if isinstance(outcome, NumberOutcome):
+        guess = {"training median": np.full_like(answers, outcome.median)}
     else:
-        constant = {"training median": np.full_like(answers, outcome["center"])}
-    return summarize(
-        HeldOut(outcome, truth, clusters, {OURS: answers, **constant}, is_covered(outcome, answers, truth))
-    )
+        guess = {"equal odds": np.full_like(answers, 1 / outcome.size)}
+    return summarize(HeldOut(outcome, known, clusters, {OURS: answers, **guess}, is_covered(prediction, known)))

@@ -1,6 +1,6 @@
 """What a job is asked to do, and what it hands back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ class Job:
     allow: Sequence[str] = ()
     overwrite: bool = False
     push: Push | None = None
+    bounds: Mapping[str, Any] = field(default_factory=dict)  # by outcome, as `read_bounds` takes them
 
     @property
     def name(self) -> str:

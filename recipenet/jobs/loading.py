@@ -8,7 +8,10 @@ from datasets import Dataset, DatasetDict
 from modeling_recipenet.errors import RecipeError, quote
 
 from ..data_sets import open_data_set
+from ..outcomes.targets import measured
 from ..reading import Reading, read
+from ..splits import find_clusters, why_too_few
+from ..subsets import subset
 from .job import Job
 
 _IN_THE_REPORT = ("description", "citation", "license", "limits", "examples", "hub_dataset")
@@ -18,12 +21,25 @@ def load_data(job: Job) -> tuple[DatasetDict | Dataset | Reading, dict[str, Any]
     """The recipes, and what the report says of their source. An option for reading makes a sheet of a data set."""
     data = open_data_set(job.dataset)
     if data is None:
-        return _read(job.dataset, job), {}
+        return _read_grouped(job.dataset, job)
     said = asdict(data.about) | {"hub_dataset": data.hub_name}
     source = {key: said[key] for key in _IN_THE_REPORT if said[key]}
     if not data.needs_reading(job.reading):
         return DatasetDict(data.parts) if data.about.is_split_by_group else data.whole(), source
-    return _read(data.whole(), replace(job, reading=data.reading_options(job.reading))), source
+    reading, said_of_groups = _read_grouped(data.whole(), replace(job, reading=data.reading_options(job.reading)))
+    return reading, source | said_of_groups
+
+
+def _read_grouped(source: Any, job: Job) -> tuple[Reading, dict[str, Any]]:
+    """A group that was found by its name is given up where it leaves too few to split by."""
+    reading = _read(source, job)
+    if job.reading.group or not (column := reading.schema["roles"].get("group")):
+        return reading, {}
+    recipes = subset(reading, measured(reading, [])[0]) if job.reading.outcomes else reading
+    if not len(recipes) or not (why := why_too_few(recipes, find_clusters(recipes, reading.categorical))):
+        return reading, {}
+    note = f"{quote(column[0])} is not used as the group: {why}. The scores may not hold for a new one."
+    return _read(source, replace(job, reading=replace(job.reading, group="none"))), {"no_groups": note}
 
 
 def _read(source: Any, job: Job) -> Reading:

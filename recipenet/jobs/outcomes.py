@@ -1,5 +1,9 @@
 """The job for outcomes: score on held-out recipes beside the peers, then fit the saved model on every recipe."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 from accelerate import PartialState
 from numpy.typing import NDArray
@@ -7,84 +11,128 @@ from rich.console import Console
 
 from modeling_recipenet import RecipeNetTokenizer
 from modeling_recipenet.errors import RecipeError, quote
+from modeling_recipenet.outcome_types import NumberOutcome
+from modeling_recipenet.values import FAILED
 
 from ..outcomes.copies import refuse_copies
 from ..outcomes.fingerprints import fingerprints
-from ..outcomes.fitting import fit_outcomes
-from ..outcomes.scoring import COVERAGE_LEVELS, collect_held_out, compared_recipes, summarize
+from ..outcomes.fitting import MIN_MEASURED, fit_outcomes
+from ..outcomes.predictor import Predictor
+from ..outcomes.scales import describe_scale, read_bounds, wild_notes
+from ..outcomes.scoring import COVERAGE_LEVELS, HeldOut, collect_held_out, compared_recipes, summarize, summarize_latest
 from ..outcomes.targets import Targets, measured, read_targets
 from ..reading import Reading
 from ..reports.page import report_page
 from ..reports.reading import outcomes_table
-from ..splits import clusters_of, left_out_by_members, plan_splits
+from ..splits import Split, clusters_of, describe_groups, latest_split, left_out_by_members, plan_splits
 from ..subsets import subset
 from ..training import Settings
 from .job import Job, Result
+
+_FEW_RECIPES = 500  # below this, a verdict on one held-out fifth is noise
+_FOLDS = 5
 
 
 def train_outcomes(job: Job, reading: Reading, console: Console) -> Result:
     if job.task != "both":
         raise RecipeError("--task chooses a step task, and --outcome trains for outcomes. Give one of them.")
     console.print(outcomes_table(reading))
-    categorical, seed = reading.categorical, job.settings.seed
-    described = reading.schema["outcomes"]
-    recipes, columns, weights = measured(reading, [outcome["name"] for outcome in described])
-    targets = read_targets(
-        columns, weights, classes=[outcome["name"] for outcome in described if outcome["kind"] != "number"]
-    )
+    categorical, seed, described = reading.categorical, job.settings.seed, reading.schema["outcomes"]
+    places, columns, weights = measured(reading, [outcome["name"] for outcome in described])
+    recipes = subset(reading, places)
+    targets = read_targets(columns, weights, [outcome["name"] for outcome in described if outcome["kind"] != "number"])
+    bounds = read_bounds(job.bounds, targets)
     tokenizer = RecipeNetTokenizer.fit(recipes, categorical)  # to compare recipes. Each model fits its own.
     refuse_copies(recipes, targets, tokenizer, job.allow)
     if job.settings.base:
         fingerprints(recipes, targets, job.settings)  # refuses known measurements now, not after the scoring fits
     clusters = clusters_of(recipes, tokenizer)
-    splits, description = plan_splits(
-        recipes, clusters, job.reading.fold and str(job.reading.fold), bool(job.reading.time), seed
-    )
-
-    is_scored = ~np.isnan(targets.values[np.concatenate([split.test for split in splits])]).all(axis=0)
-    if not is_scored.all():
-        raise RecipeError(
-            f"No held-out recipe has {quote(described[is_scored.argmin()]['name'])}. Score with --folds 5."
-        )
-
-    for part in [*(split.training for split in splits), np.arange(len(recipes))]:
+    splits, description = _plan(job, recipes, targets, clusters)
+    dated = latest_split(recipes, clusters) if "time" in reading.schema["roles"] and not job.reading.time else None
+    latest = [dated] if dated and _can_learn(targets.select(dated.training)) else []
+    for part in [*(split.training for split in [*splits, *latest]), np.arange(len(recipes))]:
         _require_intervals(targets.select(part), clusters[part], job.settings)
 
+    def fit(part: NDArray, settings: Settings) -> tuple[Predictor, list[dict[str, float]]]:
+        return fit_outcomes(subset(recipes, part), targets.select(part), clusters[part], settings, categorical, bounds)
+
     fits = []
-    for index, split in enumerate(splits):
-        console.print(f"Scoring {index + 1} of {len(splits)}: training on {len(split.training):,} recipes.")
-        part, settings = split.training, job.scoring_settings(index)
-        model, _ = fit_outcomes(subset(recipes, part), targets.select(part), clusters[part], settings, categorical)
-        fits.append((split, model))
+    for index, split in enumerate([*splits, *latest]):
+        console.print(
+            f"Scoring {index + 1} of {len(splits) + len(latest)}: training on {len(split.training):,} recipes."
+        )
+        fits.append((split, fit(split.training, job.scoring_settings(index))[0]))
     console.print(f"Training the model to save on all {len(recipes):,} recipes.")
-    final, curve = fit_outcomes(recipes, targets, clusters, job.final_settings(), categorical)
+    final, curve = fit(np.arange(len(recipes)), job.final_settings())
     if not PartialState().is_main_process:
         return Result(final.model, final.tokenizer, {})
 
-    compared = compared_recipes(recipes, targets, tokenizer)
-    held_out = collect_held_out(recipes, targets, clusters, fits, compared, seed)
+    compared, scaled = compared_recipes(recipes, targets, tokenizer), targets._replace(outcomes=final.outcomes)
+    held_out = collect_held_out(recipes, scaled, clusters, fits[: len(splits)], compared, seed)
+    scores = list(map(_scores, held_out))
+    for own, usual, found in zip(
+        scores, held_out, collect_held_out(recipes, scaled, clusters, fits[len(splits) :], compared, seed), strict=True
+    ):
+        if len(found.measured.rows) and not np.isin(usual.measured.rows, found.measured.rows).all():
+            own["latest"] = summarize_latest(found, usual)
+    # `predict` and `explain` must say what the report says.
+    final.model.config.outcomes = [
+        replace(own.outcome, beats_guessing=own.beats_guessing).to_dict() for own in held_out
+    ]
     if len(compared) < len(recipes):
         description += (
             f" The scores draw on {len(compared):,} recipes at random. The peers learned from the training ones among "
             "those, and RecipeNet from all, which favours RecipeNet."
         )
-    members = final.model.config.num_members
-    left_out = (
-        f"Each of its {members} members left out a fold, and their" if members > 1 else "It left out a fold, and its"
-    )
+    warnings = wild_notes(final.outcomes, targets.values, lambda index: reading.locate(int(places[index]), None, None))
+    for outcome in final.outcomes:
+        if outcome.is_number and (failed := columns[outcome.name].count(FAILED)):
+            warnings.append(f"{failed:,} runs failed, so they teach nothing of {quote(outcome.name)} here.")
+    if dated and not latest:
+        warnings.append("Too few recipes come before the latest fifth to tell whether the process drifts.")
     report = {
         "dataset": job.name,
-        "split": description,
-        "fitted_on": (
-            f"The saved model was fitted after scoring, on all {len(recipes):,} recipes that have an outcome. "
-            f"{left_out} errors there set the intervals and probabilities."
-        ),
+        "split": f"{description} {describe_groups(reading)}",
+        "fitted_on": _fitted_on(final.model.config.num_members, len(recipes)),
         "inputs": [field["name"] for field in reading.schema["fields"]],
         "left_out": reading.schema["left_out"],
-        "outcomes": [summarize(found) for found in held_out],
+        "outcomes": scores,
+        "warnings": warnings,  # they quote measurements, so the card leaves them out
         "curve": curve,
     }
     return Result(final.model, final.tokenizer, report, report_page(report, held_out))
+
+
+def _plan(job: Job, recipes: Sequence[Any], targets: Targets, clusters: NDArray) -> tuple[list[Split], str]:
+    folds, by_time = job.reading.fold and str(job.reading.fold), bool(job.reading.time)
+    if not folds and not by_time and (~np.isnan(targets.values)).sum(axis=0).min() < _FEW_RECIPES:
+        folds = str(min(_FOLDS, max(2, len(np.unique(clusters)))))
+    splits, description = plan_splits(recipes, clusters, folds, by_time, job.settings.seed)
+    is_scored = ~np.isnan(targets.values[np.concatenate([split.test for split in splits])]).all(axis=0)
+    if not is_scored.all():
+        raise RecipeError(
+            f"No held-out recipe has {quote(targets.outcomes[is_scored.argmin()].name)}. Score with --folds 5."
+        )
+    return splits, description
+
+
+def _can_learn(targets: Targets) -> bool:
+    return bool((~np.isnan(targets.values)).sum(axis=0).min() >= MIN_MEASURED)
+
+
+def _scores(held_out: HeldOut) -> dict[str, Any]:
+    outcome = held_out.outcome
+    return summarize(held_out) | {"notes": describe_scale(outcome) if isinstance(outcome, NumberOutcome) else []}
+
+
+def _fitted_on(members: int, recipes: int) -> str:
+    left_out = (
+        f"Each of its {members} members left out a fold, and their" if members > 1 else "It left out a fold, and its"
+    )
+    return (
+        f"The saved model was fitted after scoring, on all {recipes:,} recipes that have an outcome. "
+        f"{left_out} errors there set the intervals and probabilities."
+    )
 
 
 def _require_intervals(targets: Targets, clusters: NDArray, settings: Settings) -> None:
@@ -96,8 +144,8 @@ def _require_intervals(targets: Targets, clusters: NDArray, settings: Settings) 
     left_out = left_out_by_members(clusters, members, settings.seed)
     for outcome, values in zip(targets.outcomes, targets.values.T, strict=True):
         errors = left_out[~np.isnan(values)].sum()
-        if "labels" not in outcome and errors / (errors + 1) < max(COVERAGE_LEVELS):
+        if outcome.is_number and errors / (errors + 1) < max(COVERAGE_LEVELS):
             raise RecipeError(
-                f"The members left out too few measurements of {quote(outcome['name'])} to set a "
+                f"The members left out too few measurements of {quote(outcome.name)} to set a "
                 f"{max(COVERAGE_LEVELS):.0%} interval. Add recipes, or use the default preset with five members."
             )

@@ -13,7 +13,7 @@ from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 
 from ..assistant.calibration import calibrate
 from ..reading import Reading
-from ..splits import find_clusters, hold_out, plan_splits
+from ..splits import describe_groups, find_clusters, hold_out, plan_splits
 from ..steps.fitting import VALIDATION_PARTS, StepFit, fit_steps
 from ..subsets import subset
 from ..training import Settings
@@ -38,7 +38,9 @@ def train_steps_on_sheet(job: Job, reading: Reading, console: Console) -> Result
         raise RecipeError("--folds and --weight apply to outcomes. Name one with --outcome, or leave them out.")
     if not any(field["name"] == "operation" for field in reading.schema["fields"]):
         raise RecipeError("The step tasks predict operations, and no column holds them. Pass --operation or --outcome.")
-    return train_steps_on_recipes(job, reading, reading.categorical, console)
+    result = train_steps_on_recipes(job, reading, reading.categorical, console)
+    result.report["split"] += f" {describe_groups(reading)}"
+    return result
 
 
 def train_steps_on_recipes(job: Job, recipes: Any, categorical: Sequence[str], console: Console) -> Result:

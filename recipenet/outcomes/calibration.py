@@ -1,72 +1,41 @@
-"""Error bars and probabilities, set from what members answered for recipes that they never saw."""
-
-import math
-from typing import Any
+"""Error bars, set from what members answered for recipes that they never saw."""
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
+from sklearn.linear_model import GammaRegressor
 
-from modeling_recipenet import RecipeError
+from modeling_recipenet.grid import Grid, significant
+from modeling_recipenet.outcome_types import Errors, NumberOutcome
 
-from .targets import Outcome
+from .predictor import error_width, variance
+from .targets import Measurements, misses
 
 _KNOT_LEVELS = (0.02, 0.5, 0.98)
 _STORED_SCORES = 200
+_DOUBT_SHARES = (0.2, 0.35, 0.5, 0.7)
 
 
-def held_out_loss(outcome: Outcome, answers: NDArray, truth: NDArray, weights: NDArray | None = None) -> float:
-    """For a number, the mean absolute error in spreads. For classes, the log-loss once calibrated: uncalibrated, it
-    would favour early weights that know less and so are less sure."""
-    if not len(truth):
-        raise RecipeError(f"No held-out recipe has a value for {outcome['name']}. Add recipes, or use more members.")
-    if "labels" in outcome:
-        return _best_temperature(answers, truth, weights)[1]
-    return float(np.average(np.abs(answers - truth), weights=weights) / outcome["spread"])
+def fit_errors(outcome: NumberOutcome, answers: NDArray, doubt: NDArray, measured: Measurements) -> Errors:
+    """Cross-conformal errors, in widths that follow the prediction and the doubt. `answers` are in the user's unit."""
+    answers = outcome.to_scale(answers)
+    errors = np.abs(misses(answers, outcome.to_scale(measured.values), measured.limits))
+    tame = np.minimum(errors, np.quantile(errors, 0.98, method="lower")) / outcome.spread + 1e-6
 
+    def surprise(share: float) -> float:
+        widths = np.sqrt(variance(share, doubt))
+        return float(np.log((tame / widths).mean()) + np.log(widths).mean())
 
-def calibrate(outcome: Outcome, answers: NDArray, truth: NDArray) -> dict[str, Any]:
-    """What to add to an outcome in the config: a softmax temperature, or cross-conformal error bars."""
-    if "labels" in outcome:
-        return {"temperature": _best_temperature(answers, truth, None)[0]}
-
-    from sklearn.linear_model import GammaRegressor  # slow to import, and `predict` does without
-
+    share = min(_DOUBT_SHARES, key=surprise) if np.ptp(doubt) else 0.0
     # Errors often grow with the prediction. Their typical size is a smooth curve, shrunk to a constant on few recipes.
-    errors, knots = np.abs(answers - truth), np.unique(np.quantile(answers, _KNOT_LEVELS))
-    tame = np.minimum(errors, np.quantile(errors, 0.98, method="lower")) / outcome["spread"] + 1e-6
+    knots = np.unique(Grid.of(answers).nearest(np.quantile(answers, _KNOT_LEVELS)))
     basis = np.column_stack([np.interp(answers, knots, row) for row in np.eye(len(knots))])
-    widths = GammaRegressor(alpha=5 / len(errors)).fit(basis, tame).predict(np.eye(len(knots))) * outcome["spread"]
-    curve = {"knots": knots.tolist(), "widths": widths.tolist()}
-    scores = np.sort(errors / _width(curve, answers))
+    curve = GammaRegressor(alpha=5 / len(errors)).fit(basis, tame / np.sqrt(variance(share, doubt)))
+    widths = [significant(width * outcome.spread, 3) for width in curve.predict(np.eye(len(knots)))]
+    fitted = Errors(knots=knots.tolist(), widths=widths, doubt_share=share, scores=[], levels=[])
+    scores = np.sort(errors / error_width(fitted, answers, doubt))
     kept = np.unique(np.linspace(0, len(scores) - 1, _STORED_SCORES).round().astype(int))
-    return {"errors": {**curve, "scores": scores[kept].tolist(), "levels": ((kept + 1) / (len(scores) + 1)).tolist()}}
-
-
-def interval(outcome: Outcome, predictions: NDArray, level: float) -> tuple[NDArray, NDArray]:
-    """Bounds that hold the measured value with probability `level`, on recipes like those in training."""
-    errors = outcome["errors"]
-    if not 0 < level <= errors["levels"][-1]:
-        raise RecipeError(
-            f"The level of an interval is {level:g}, but the recipes behind {outcome['name']} support levels above 0 "
-            f"and up to {math.floor(errors['levels'][-1] * 1000) / 1000:g}. Ask for one, or train on more recipes."
-        )
-    margin = errors["scores"][np.searchsorted(errors["levels"], level)] * _width(errors, predictions)
-    return predictions - margin, predictions + margin
-
-
-def _best_temperature(logits: NDArray, truth: NDArray, weights: NDArray | None) -> tuple[float, float]:
-    """The softmax temperature with the lowest log-loss, and that loss."""
-
-    def loss(log_temperature: float) -> float:
-        scaled = log_softmax(logits / math.exp(log_temperature), axis=1)
-        return float(np.average(-scaled[np.arange(len(truth)), truth.astype(int)], weights=weights))
-
-    # A few recipes that all came out right are no reason to be much surer.
-    best = minimize_scalar(loss, bounds=(-0.5, 3))
-    return math.exp(best.x), float(best.fun)
-
-
-def _width(curve: dict[str, Any], predictions: NDArray) -> NDArray:
-    return np.exp(np.interp(predictions, curve["knots"], np.log(curve["widths"])))
+    fitted["scores"], fitted["levels"] = (
+        [significant(s, 3) for s in scores[kept]],
+        ((kept + 1) / (len(scores) + 1)).tolist(),
+    )
+    return fitted

@@ -1,5 +1,6 @@
 """Find inputs that are all but a copy of an outcome. A model that reads one scores well and predicts nothing."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
@@ -12,59 +13,89 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from modeling_recipenet import RecipeNetTokenizer
 from modeling_recipenet.errors import RecipeError, quote
-from modeling_recipenet.stored_format import FIRST_FIELD
+from modeling_recipenet.outcome_types import Outcome
+from modeling_recipenet.recipe import items_of, slots_of
+from modeling_recipenet.recipe_text import Recipe
 
 from ..reading.names import split_unit
 from ..subsets import sample
-from .flat_table import token_table
-from .targets import Outcome, Targets
+from ..training import TokenizedRecipes
+from .features import token_table
+from .targets import Targets
 
 _MIN_CORRELATION = 0.98
 _MIN_TRIMMED_CORRELATION = 0.995  # without the tenth that agree least, such as 0 or -999 for "not measured"
 _MIN_SHARE_OF_ERRORS_REMOVED = 0.95
 _MIN_RECIPES = 10
 _MAX_RECIPES = 2000  # enough to tell
+_NUMBER_IN_TEXT = re.compile(r"\d+(?:\.\d+)?(?:[eE][-+]?\d{1,2}\b)?")
+_PLACES_IN_TEXT = 0, 1, 2, -2, -1
 
 
 def refuse_copies(
     recipes: Sequence[Any], targets: Targets, tokenizer: RecipeNetTokenizer, allowed: Collection[str]
 ) -> None:
-    """Stop at the first field, not named in `allowed`, one of whose values alone gives an outcome away."""
-    allowed_ids = {_field_id(tokenizer, name) for name in allowed}
+    vocabulary = tokenizer.vocabulary
+    names = (name if vocabulary.field_index.find(name) is not None else split_unit(name)[0] for name in allowed)
+    known = {vocabulary.find_field(name)[1].name for name in names}
+    for name, sentence in find_copies(recipes, targets, tokenizer):
+        if name not in known:
+            raise RecipeError(
+                f"{sentence} If it is measured after the recipe has run, pass --outcome {quote(name)} or --ignore "
+                f"{quote(name)}. If it is known beforehand, pass --allow {quote(name)}."
+            )
+
+
+def find_copies(recipes: Sequence[Any], targets: Targets, tokenizer: RecipeNetTokenizer) -> Iterator[tuple[str, str]]:
+    """The name of each field one of whose values alone gives an outcome away, and a sentence that says so."""
     chosen, indices = sample(recipes, _MAX_RECIPES)
-    for field_id, is_number, column in _columns(token_table(chosen, tokenizer)):
-        for outcome, values in zip(targets.outcomes, targets.values[indices[column.index]].T, strict=True):
-            both = ~np.isnan(values)
-            if field_id not in allowed_ids and _is_copy(column.to_numpy()[both], is_number, outcome, values[both]):
-                name = quote(tokenizer.vocabulary.fields[field_id - FIRST_FIELD].name)
-                raise RecipeError(
-                    f"The input {name} is all but a copy of the outcome {quote(outcome['name'])}. If it is measured "
-                    f"after the recipe has run, pass --outcome {name} or --ignore {name}. If it is known beforehand, "
-                    f"pass --allow {name}."
-                )
+    tokens, found = token_table(TokenizedRecipes(chosen, tokenizer), tokenizer.vocabulary), set()
+    for index, rows in tokens[tokens["field"] >= 0].groupby("field"):
+        field = tokenizer.vocabulary.fields[index]
+        own = [(field.scale is not None, "is", column) for column in _values(rows, field.scale is not None)]
+        inside = [] if field.scale else [(True, "holds", column) for column in _numbers_inside(chosen, field.name)]
+        for is_number, verb, column in own + inside:
+            for outcome, values in zip(targets.outcomes, targets.values[indices[column.index]].T, strict=True):
+                both = ~np.isnan(values)
+                if field.name not in found and _is_copy(column.to_numpy()[both], is_number, outcome, values[both]):
+                    found.add(field.name)
+                    yield (
+                        field.name,
+                        f"The input {quote(field.name)} {verb} all but a copy of the outcome {quote(outcome.name)}.",
+                    )
 
 
-def _field_id(tokenizer: RecipeNetTokenizer, name: str) -> int:
-    known = tokenizer.vocabulary.field_index.find(name) is not None
-    return tokenizer.vocabulary.find_field(name if known else split_unit(name)[0])[0]
+def _values(rows: pd.DataFrame, is_number: bool) -> Iterator[pd.Series]:
+    """By recipe: a field's last value, and where it has several, its first and those in each operation and step."""
+    rows = rows.assign(value=rows["scaled" if is_number else "token"].astype(float))
+    by_recipe = rows.groupby("recipe")["value"]
+    yield by_recipe.last()
+    if by_recipe.ngroups < len(rows):
+        yield by_recipe.first()
+        for place in ("head", "step") if is_number else ():
+            for _, there in rows.groupby(place):
+                if len(there) >= by_recipe.ngroups / 2:
+                    yield there.groupby("recipe")["value"].last()
 
 
-def _columns(tokens: pd.DataFrame) -> Iterator[tuple[int, bool, pd.Series]]:
-    for (field_id, is_number), rows in tokens[tokens["field"] >= FIRST_FIELD].groupby(["field", "is_number"]):
-        by_recipe = rows.groupby("recipe")["value"]
-        yield field_id, is_number, by_recipe.last()
-        if by_recipe.ngroups < len(rows):
-            yield field_id, is_number, by_recipe.first()
-            for place in ("operation", "step") if is_number else ():
-                for _, there in rows.groupby(place):
-                    if len(there) >= by_recipe.ngroups / 2:
-                        yield field_id, is_number, there.groupby("recipe")["value"].last()
+def _numbers_inside(recipes: Sequence[Recipe], name: str) -> Iterator[pd.Series]:
+    """By recipe: the highest of the numbers that a field's texts and lists hold, and those near either end."""
+    found = {}
+    for index, recipe in enumerate(recipes):
+        text = " ".join(str(item) for slot in slots_of(recipe) if name in slot for item in items_of(slot[name]))
+        if numbers := _NUMBER_IN_TEXT.findall(text):
+            found[index] = [float(number[:40]) for number in numbers]
+    yield pd.Series({index: max(own) for index, own in found.items()}, dtype=float)
+    for place in _PLACES_IN_TEXT:
+        column = {index: own[place] for index, own in found.items() if -len(own) <= place < len(own) > 1}
+        if 2 * len(column) > len(found):
+            yield pd.Series(column, dtype=float)
 
 
 def _is_copy(column: NDArray, is_number: bool, outcome: Outcome, values: NDArray) -> bool:
     if len(values) < _MIN_RECIPES or np.ptp(column) == 0 or np.ptp(values) == 0:
         return False
-    if is_number and "labels" not in outcome:
+    if is_number and outcome.is_number:
         # Ranks see through a change of unit or a logarithm.
         ranks = rankdata([column, values], axis=1)
         correlation = np.corrcoef(ranks)[0, 1]
@@ -72,11 +103,11 @@ def _is_copy(column: NDArray, is_number: bool, outcome: Outcome, values: NDArray
         kept = rankdata(ranks[:, np.argsort(gaps)[: len(gaps) - len(gaps) // 10]], axis=1)
         trimmed = np.corrcoef(kept)[0, 1] if np.ptp(kept, axis=1).all() and len(np.unique(kept[1])) > 5 else 0
         return bool(abs(correlation) >= _MIN_CORRELATION or abs(trimmed) >= _MIN_TRIMMED_CORRELATION)
-    folds = KFold(_MIN_RECIPES // 2, shuffle=True, random_state=0)
-    if "labels" in outcome:
-        guesses = cross_val_predict(DecisionTreeClassifier(max_leaf_nodes=32), column[:, None], values, cv=folds)
-        wrong, blind = (guesses != values).mean(), 1 - np.bincount(values.astype(int)).max() / len(values)
-    else:
+    folds, column = KFold(_MIN_RECIPES // 2, shuffle=True, random_state=0), column.clip(-1e30, 1e30)
+    if outcome.is_number:
         guesses = cross_val_predict(DecisionTreeRegressor(), column[:, None], values, cv=folds)
         wrong, blind = np.abs(guesses - values).mean(), np.abs(values - np.median(values)).mean()
+    else:
+        guesses = cross_val_predict(DecisionTreeClassifier(max_leaf_nodes=32), column[:, None], values, cv=folds)
+        wrong, blind = (guesses != values).mean(), 1 - np.bincount(values.astype(int)).max() / len(values)
     return bool(wrong <= (1 - _MIN_SHARE_OF_ERRORS_REMOVED) * blind)

@@ -1,98 +1,124 @@
-"""What the training recipes covered, and what a new recipe holds beyond that. There, a prediction is a guess."""
+"""Describe what the training recipes covered, so that `Outside` marks few recipes that are like them.
 
-from collections import Counter
-from collections.abc import Iterable
-from functools import lru_cache
+In a literature data set every paper brings a new solvent, and a mark on most rows tells nothing. So each check is tried
+on the training recipes, leaving out a group at a time, and those that would mark too many are dropped.
+"""
+
+from collections.abc import Iterator
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from modeling_recipenet import RecipeNetTokenizer
-from modeling_recipenet.errors import quote
-from modeling_recipenet.recipe import as_recipe, is_operation_key, items_of
-from modeling_recipenet.stored_format import FIRST_FIELD, FIRST_OPERATION_ID, OPERATION_FIELD
-from modeling_recipenet.values import MASK, UNKNOWN, format_number, is_absent, read_number
+from modeling_recipenet.config_parts import Domain
+from modeling_recipenet.stored_format import CLS_ID, FIRST_OPERATION_ID
 from modeling_recipenet.vocabulary import Vocabulary
 
-from ..streaming import chunks
-from ..unseen import operation_of, why_unknown
-from .flat_table import token_table
+from ..training import TokenizedRecipes
+from .combinations import candidate_columns, find_combinations, in_combinations
+from .features import Columns, token_table
+from .outside import WHOLE_RECIPE
 
-_WHOLE_RECIPE = ""  # stands where an operation's name does
+_FALSE_ALARMS = 0.06  # the share of recipes like those in training that the optional checks may mark together
+_FEW_GROUPS = 2  # a check that no more would set off is always kept
+_NEARLY_ALL = 0.95
+_MOST_SEQUENCES = 5000
+_MOST_TO_COMBINE = 3000  # recipes
 
-
-def describe_domain(recipes: Iterable[Any], tokenizer: RecipeNetTokenizer) -> dict[str, Any]:
-    """The numbers of steps, the operations' usual order, and their fields: whether always there, and the range."""
-    vocabulary, counts, lengths, spans = tokenizer.vocabulary, Counter[int](), set[int](), []
-    names = {0: _WHOLE_RECIPE, **dict(enumerate(vocabulary.operations, FIRST_OPERATION_ID))}
-    places = Counter[int]()  # the sum of each operation's steps' places, from 0 to 1
-    for _, chunk in chunks(recipes):
-        tokens = token_table(chunk, tokenizer)
-        steps = tokens[tokens["field"] == OPERATION_FIELD]
-        counts.update({0: len(chunk), **steps["operation"].value_counts().to_dict()})
-        lengths.update(np.bincount(steps["recipe"], minlength=len(chunk)).tolist())
-        shares = (steps["step"] - 0.5) / steps.groupby("recipe")["step"].transform("size")
-        places.update(shares.groupby(steps["operation"]).sum().to_dict())
-        values = tokens[(tokens["field"] >= FIRST_FIELD) & tokens["operation"].isin(names)]
-        groups = values.drop_duplicates(["recipe", "step", "field"]).groupby(["operation", "field"])["value"]
-        spans.append(groups.agg(["min", "max", "size"]))
-    operations: dict[str, dict[str, Any]] = {names[operation]: {} for operation in counts if operation in names}
-    whole = pd.concat(spans).groupby(["operation", "field"]).agg({"min": "min", "max": "max", "size": "sum"})
-    for (operation, field_id), low, high, count in whole.itertuples():
-        field = vocabulary.fields[field_id - FIRST_FIELD]
-        seen: dict[str, Any] = {"always": bool(count == counts[operation])}
-        if field.scale is not None:
-            seen["range"] = [field.scale.unscale(float(field.scale.scale(end))) for end in (low, high)]
-        operations[names[operation]][field.name] = seen
-    order = [names[op] for op in sorted(places, key=lambda op: places[op] / counts[op]) if op in names]
-    return {"steps": [min(lengths), max(lengths)], "operations": operations, "order": order}
+_Check = tuple[Any, ...]  # its kind, then for a field the head token and the field's index
 
 
-class Outside:
-    """Gives one short phrase for each thing in a recipe that lies outside a domain."""
+def describe_domain(recipes: TokenizedRecipes, vocabulary: Vocabulary, clusters: NDArray) -> Domain:
+    names = {CLS_ID: WHOLE_RECIPE, **dict(enumerate(vocabulary.operations, FIRST_OPERATION_ID))}
+    rows = np.sort(np.random.default_rng(0).permutation(len(recipes))[: len(recipes.at_most_a_part())])
+    sample, clusters = recipes.select(rows), clusters[rows]
+    tokens = token_table(sample, vocabulary)
+    tokens = tokens.assign(group=clusters[tokens["recipe"]])
+    steps, values = tokens[tokens["field"] < 0], tokens[tokens["field"] >= 0]
+    kept = _rare_checks(dict(_checks(steps, values, clusters)), clusters)
 
-    def __init__(self, domain: dict[str, Any], vocabulary: Vocabulary) -> None:
-        self.lengths, self.operations, self.vocabulary = domain["steps"], domain["operations"], vocabulary
-        self.required = {name: [f for f in fields if fields[f]["always"]] for name, fields in self.operations.items()}
-        self._judge = lru_cache(maxsize=200_000, typed=True)(self._judge_value)
+    # What is extreme or rare is taken from all recipes, so that none of them is outside training.
+    runs, length = {tuple(run) for run in _runs(steps).to_numpy().tolist()}, 3 if kept["run", 3] else 2
+    for part in recipes.parts() if len(rows) < len(recipes) else ():
+        table = token_table(part, vocabulary)
+        runs |= {tuple(run) for run in _runs(table[table["field"] < 0]).drop_duplicates().to_numpy().tolist()}
+        ordered = table[table["field"] >= 0].sort_values("scaled").assign(recipe=-1)
+        ends = [ordered.drop_duplicates(["head", "field", "token"], keep=end) for end in ("first", "last")]
+        values = pd.concat([values, *ends])
 
-    def __call__(self, recipe: Any) -> list[str]:
-        recipe, (shortest, longest) = as_recipe(recipe), self.lengths
-        length = len(recipe["steps"])
-        found = [] if shortest <= length <= longest else [f"{length} steps (trained on {shortest} to {longest})"]
-        found += self._fields(_WHOLE_RECIPE, recipe["fields"])
-        for number, step in enumerate(recipe["steps"], 1):
-            fields = {name: value for name, value in step.items() if not is_operation_key(name)}
-            written = operation_of(step)
-            index = self.vocabulary.operation_index.find(written)
-            if index is not None and self.vocabulary.operations[index] in self.operations:
-                found += [f"step {number}: {text}" for text in self._fields(self.vocabulary.operations[index], fields)]
-            else:
-                found.append(f"step {number}: {'hidden' if written == MASK else f'new operation {quote(written)}'}")
-        return found
+    operations: dict[str, Any] = {names[head]: {} for head in sorted({CLS_ID, *(run[-1] for run in runs)})}
+    for (head, index), own in values.groupby(["head", "field"]):
+        field, first = vocabulary.fields[index], vocabulary.name_ids[index] + 1
+        seen = field.describe(own["token"].to_numpy() - first, own["scaled"].to_numpy(), own["recipe"].to_numpy())
+        if "categories" in seen and not kept.get(("moved", head, index), True):
+            del seen["categories"]
+        takes_new = {} if kept.get(("new", head, index), True) else {"takes_new": True}
+        operations[names[head]][field.name] = {"always": bool(kept.get(("missing", head, index))), **seen, **takes_new}
 
-    def _fields(self, operation: str, fields: dict[str, Any]) -> list[str]:
-        judged = [self._judge(operation, name, item) for name, value in fields.items() for item in items_of(value)]
-        present = {name for name, _ in judged}
-        return [text for _, text in judged if text] + [f"no {f}" for f in self.required[operation] if f not in present]
+    sequences = sorted({run[-length:] for run in runs}) if kept["run", 2] else []
+    places = ((steps["step"] - 0.5) / sample.num_steps[steps["recipe"]]).groupby(steps["head"]).mean()
+    return Domain(
+        steps=[int(recipes.num_steps.min()), int(recipes.num_steps.max())],
+        operations=operations,
+        order=[names[head] for head in places.sort_values(kind="stable").index],
+        sequences=[[names[head] for head in run] for run in sequences] if len(sequences) <= _MOST_SEQUENCES else [],
+        **_combinations(recipes, sample, vocabulary, clusters),
+    )
 
-    def _judge_value(self, operation: str, name: str, value: Any) -> tuple[str, str]:
-        """The field's own name if this is a value of it, and what is unusual about the value."""
-        if is_absent(value) or value == MASK:
-            return "", ""
-        unknown = why_unknown(self.vocabulary, operation != _WHOLE_RECIPE, name, value)
-        if unknown == "field":
-            return "", f"new field {quote(name)}, not used"
-        _, field = self.vocabulary.find_field(name)
-        seen = self.operations[operation].get(field.name)
-        if seen is None:
-            return field.name, f"{operation or 'the whole recipe'} never had {field.name}"
-        if field.scale is None:
-            kind = "new or rare" if field.num_rare else "new"
-            return field.name, f"{kind} {field.name} {quote(value)}" if unknown or value == UNKNOWN else ""
-        number, (low, high) = read_number(value, field.unit), seen["range"]
-        # Compared as the model sees them, so that rounding never puts a training value outside.
-        if low <= number <= high or field.scale.scale(low) <= field.scale.scale(number) <= field.scale.scale(high):
-            return field.name, ""
-        return field.name, f"{field.name} {format_number(number, field.unit)} (trained on {low:g} to {high:g})"
+
+def _runs(steps: pd.DataFrame) -> pd.DataFrame:
+    """Each step's head after those of the two before it, and then each recipe's end. The index is the recipe."""
+    ends = steps.drop_duplicates("recipe").assign(step=np.iinfo(np.int16).max, head=CLS_ID)
+    heads = pd.concat([steps, ends]).sort_values(["recipe", "step"]).set_index("recipe")["head"]
+    return pd.DataFrame(
+        {back: heads.groupby("recipe").shift(back, fill_value=CLS_ID).to_numpy() for back in (2, 1, 0)}, heads.index
+    )
+
+
+def _checks(steps: pd.DataFrame, values: pd.DataFrame, clusters: NDArray) -> Iterator[tuple[_Check, NDArray]]:
+    """Each optional check, with the recipes that it would mark if their own group were left out of training."""
+    runs = _runs(steps).reset_index()
+    runs["group"] = clusters[runs["recipe"]]
+    for length, keys in (2, [1, 0]), (3, [2, 1, 0]):
+        yield ("run", length), runs["recipe"][runs.groupby(keys)["group"].transform("nunique") == 1].to_numpy()
+
+    labels = values[~values["is_number"]]
+    is_new, is_own = (labels.groupby(keys)["group"].transform("nunique") == 1 for keys in ("token", ["token", "head"]))
+    for (head, field), own in labels.assign(new=is_new, moved=is_own & ~is_new).groupby(["head", "field"]):
+        for kind in "new", "moved":
+            yield (kind, head, field), own["recipe"][own[kind]].to_numpy()
+
+    slots = pd.concat([steps, pd.DataFrame({"recipe": np.arange(len(clusters)), "step": 0, "head": CLS_ID})])
+    places = {head: (own["recipe"].to_numpy(), own["step"].to_numpy()) for head, own in slots.groupby("head")}
+    for (head, field), own in values.groupby(["head", "field"]):
+        recipe, step = places[head]
+        lacks = ~np.isin(recipe * 2**16 + step, own["recipe"] * 2**16 + own["step"])
+        if lacks.mean() <= 1 - _NEARLY_ALL:
+            yield ("missing", head, field), recipe[lacks]
+
+
+def _rare_checks(checks: dict[_Check, NDArray], clusters: NDArray) -> dict[_Check, bool]:
+    """Whether each check is kept. Those that mark least come first."""
+    marked, kept = np.zeros(len(clusters), bool), {}
+    for check, rows in sorted(checks.items(), key=lambda pair: len(np.unique(pair[1]))):
+        with_it = marked | np.isin(np.arange(len(clusters)), rows)
+        kept[check] = with_it.mean() <= _FALSE_ALARMS or len(np.unique(clusters[rows])) <= _FEW_GROUPS
+        marked = with_it if kept[check] else marked
+    return kept
+
+
+def _combinations(
+    recipes: TokenizedRecipes, sample: TokenizedRecipes, vocabulary: Vocabulary, clusters: NDArray
+) -> Any:
+    some = np.sort(np.random.default_rng(0).permutation(len(sample))[:_MOST_TO_COMBINE])
+    plan = Columns.fit(sample.select(some), vocabulary).plan
+    columns = Columns([plan[index] for index in candidate_columns(plan)], vocabulary)
+    columns, table = columns.telling(columns.table(sample.select(some)))
+    found = find_combinations(columns.plan, table, clusters[some])
+    for part in recipes.parts() if found and len(some) < len(recipes) else ():
+        found = list(compress(found, ~in_combinations(found, columns.table(part)).any(axis=0)))
+    used = sorted({index for own in found for index in own["columns"]})
+    combinations = [own | {"columns": [used.index(index) for index in own["columns"]]} for own in found]
+    return {"columns": [columns.plan[index] for index in used], "combinations": combinations}

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import NDArray
 
-from modeling_recipenet.features import KNOTS, Column, Features, Scaler, Slots
+from modeling_recipenet.config_parts import Column
+from modeling_recipenet.features import KNOTS, Features, Scaler, Slots
 from modeling_recipenet.grid import Grid, center_and_spread, significant
 from modeling_recipenet.stored_format import (
     CLS_ID,
@@ -22,7 +23,9 @@ from modeling_recipenet.stored_format import (
 from modeling_recipenet.vocabulary import Vocabulary
 
 from ..batching import cut_by_tokens
-from ..training.tokenized import TokenizedRecipes
+
+if TYPE_CHECKING:  # predicting does without the training package
+    from ..training import TokenizedRecipes
 
 _MOST_NUMBERS = 256  # fields of an operation, each with up to four statistics
 _MOST_TALLIES = 256
@@ -45,16 +48,19 @@ class Columns:
     vocabulary: Vocabulary
 
     @classmethod
-    def fit(cls, recipes: TokenizedRecipes, vocabulary: Vocabulary, least_recipes: int | None = None) -> Self:
+    def fit(cls, recipes: "TokenizedRecipes", vocabulary: Vocabulary, least_recipes: int | None = None) -> Self:
         """The columns that most recipes have, if `least_recipes` do: by default a tenth of them, from 2 to 6."""
         least = least_recipes or int(np.clip(len(recipes) // 10, 2, 6))
         return cls(_Planner(recipes.at_most_a_part(), vocabulary, least).plan(), vocabulary)
 
-    def table(self, recipes: TokenizedRecipes) -> NDArray:
+    def table(self, recipes: "TokenizedRecipes") -> NDArray:
         """[recipes, columns] in float32. Numbers are scaled, and NaN where a recipe has none."""
-        with torch.no_grad():
-            parts = [self._features(_slots(*recipes.take(rows))).numpy() for rows in cut_by_tokens(recipes.lengths)]
+        parts = [self.of_tokens(*recipes.take(rows)) for rows in cut_by_tokens(recipes.lengths)]
         return np.concatenate([np.empty((0, len(self.plan)), np.float32), *parts])
+
+    def of_tokens(self, tokens: NDArray, recipe_of: NDArray) -> NDArray:
+        """As `table`, for one batch of the tokenizer's tokens."""
+        return np.asarray(self._features(_slots(tokens, recipe_of)))
 
     def telling(self, table: NDArray) -> tuple[Self, NDArray]:
         """These columns and their table, without those that never vary or that repeat an earlier one."""
@@ -68,7 +74,7 @@ class Columns:
 
     @property
     def names(self) -> list[str]:
-        return [self._name(column) for column in self.plan]
+        return [f"{self.subject(column)} ({column['statistic']})" for column in self.plan]
 
     @cached_property
     def _features(self) -> Features:
@@ -80,14 +86,15 @@ class Columns:
     def _group_names(self) -> dict[tuple[int, ...], str]:
         return _groups(self.vocabulary)
 
-    def _name(self, column: Column) -> str:
+    def subject(self, column: Column) -> str:
+        """What a column is about, in the user's names."""
         operation, groups = column["operation"], self._group_names
         words = [] if operation is None else [self.vocabulary.operations[operation]]
         words += [f"#{column['occurrence']}"] if "occurrence" in column else []
         words += [groups[tuple(column["tokens"])]] if "tokens" in column else []
         words += ["after", groups[tuple(column["after"])]] if "after" in column else []
         words += [self.vocabulary.fields[column["field"]].name] if "field" in column else []
-        return f"{' '.join(words)} ({column['statistic']})"
+        return " ".join(words)
 
 
 def fit_scaler(table: NDArray) -> Scaler:
@@ -108,7 +115,7 @@ def fit_scaler(table: NDArray) -> Scaler:
     return scaler
 
 
-def token_table(recipes: TokenizedRecipes, vocabulary: Vocabulary) -> pd.DataFrame:
+def token_table(recipes: "TokenizedRecipes", vocabulary: Vocabulary) -> pd.DataFrame:
     """A row for each operation and value that the model knows: its recipe, step, "head" token, "token" and "scaled"
     number, the index of its "field" (-1 for the operation), and whether it "is_number"."""
     tokens, recipe_of = recipes.take(np.arange(len(recipes)))
@@ -145,7 +152,7 @@ def _groups(vocabulary: Vocabulary) -> dict[tuple[int, ...], str]:
 
 
 class _Planner:
-    def __init__(self, recipes: TokenizedRecipes, vocabulary: Vocabulary, least: int) -> None:
+    def __init__(self, recipes: "TokenizedRecipes", vocabulary: Vocabulary, least: int) -> None:
         self.vocabulary, self.least, self.groups = vocabulary, least, list(_groups(vocabulary))
         values = token_table(recipes, vocabulary)
         self.steps = values.loc[values["field"] < 0, [*_STEP, "head"]]

@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 
 from modeling_recipenet import RecipeError
 from modeling_recipenet.errors import quote
+from modeling_recipenet.outcome_types import Outcome
 from modeling_recipenet.recipe import as_recipe, slots_of
 
 from ..training import Settings
-from .targets import Outcome, Targets
+from .targets import Targets
 
 _KEPT = 64
 _HASH_BYTES = 6
@@ -28,11 +29,11 @@ _CHANCE_SHARE = 0.1  # a repeated recipe may give the same result again
 
 def fingerprints(recipes: Iterable[Any], targets: Targets, settings: Settings) -> list[list[str]]:
     """What to keep for each outcome. Refuses measurements that the model in `settings.init_from` has seen."""
-    seen, kept = _kept_by(settings.base.model.config.outcomes if settings.base else []), []
+    seen, kept = _kept_by(settings.base.model.config.head_outcomes if settings.base else []), []
     for outcome, own in zip(targets.outcomes, _hashes(recipes, targets), strict=True):
         if _overlap(own, seen):
             raise RecipeError(
-                f"{settings.init_from} was trained on some of these measurements of {quote(outcome['name'])}, so "
+                f"{settings.init_from} was trained on some of these measurements of {quote(outcome.name)}, so "
                 "scores and intervals would flatter. Give only the new recipes, or leave out --init-from."
             )
         kept.append([f"{number:0{2 * _HASH_BYTES}x}" for number in np.union1d(own, seen)[:_KEPT]])
@@ -45,7 +46,7 @@ def has_seen(trained: Sequence[Outcome], recipes: Iterable[Any], targets: Target
 
 
 def _kept_by(outcomes: Sequence[Outcome]) -> NDArray:
-    return np.array([int(text, 16) for outcome in outcomes for text in outcome.get("fingerprints", ())], np.int64)
+    return np.array([int(text, 16) for outcome in outcomes for text in outcome.fingerprints or ()], np.int64)
 
 
 def _overlap(own: NDArray, seen: NDArray) -> bool:
@@ -60,7 +61,7 @@ def _hashes(recipes: Iterable[Any], targets: Targets) -> list[NDArray]:
     for content, row in zip(map(_content, recipes), targets.values, strict=True):
         for outcome, value, written, own in zip(targets.outcomes, row.tolist(), results, hashes, strict=True):
             if not math.isnan(value):
-                written.append(outcome["labels"][int(value)] if "labels" in outcome else f"{value:.6g}")
+                written.append(outcome.labels[int(value)] if outcome.labels else f"{value:.6g}")
                 own.append(_hash(f"{content} {written[-1]}"))
     for written, own in zip(results, hashes, strict=True):
         if len(set(written)) > _DISTINCTIVE:  # results in a row are known again even beside a new column or unit

@@ -1,136 +1,209 @@
-"""Train an outcome model. Each member leaves out a fold of its own, so every recipe both trains and validates."""
+"""Fit an outcome model: plan, train, blend, calibrate. Each member leaves out a fold of its own, so every recipe both
+trains and validates."""
 
 import math
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetForSequenceClassification
+from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetForSequenceClassification, RecipeNetModel
 from modeling_recipenet.errors import quote
+from modeling_recipenet.outcome_types import ClassOutcome, NumberOutcome, Outcome
 
 from ..splits import left_out_by_members
 from ..subsets import subset
-from ..training import Examples, Settings, TokenizedRecipes, fit_tokenizer, new_model, train
+from ..training import Examples, Settings, TokenizedRecipes, fit_tokenizer, map_batches, new_model, train
 from ..training.examples import Batch
-from .calibration import calibrate, held_out_loss
+from ..training.trial import GO_ON, Trial
+from .blending import Blend, blend
+from .calibration import fit_errors
+from .chance import beats
 from .domain import describe_domain
+from .features import Columns
 from .fingerprints import fingerprints
-from .members import answer_left_out
-from .model import OutcomeModel
-from .shortcut_fitting import plan_shortcut, prepare_shortcut, set_shares
-from .targets import Outcome, Targets, split_outputs
-from .totals import fit_totals
+from .predictor import Predictor
+from .scales import Bounds, scaled, within_bounds
+from .shortcut_fitting import Sample, plan_shortcut, prepare_shortcut
+from .targets import Measurements, Targets, misses
 
-_MIN_MEASURED = 10  # the fewest that a 90% interval can be drawn from
-_MIN_SPREAD = 1e-30
-_ARCHITECTURE = {
-    "num_members": 5,
-    "num_recipe_layers": 1,
-    "field_dropout": 0.0,
-    "recipe_field_dropout": 0.0,
-    "number_shrinkage": 0.12,
-}
+MIN_MEASURED = 10  # the fewest that a 90% interval can be drawn from
+_MOST_SAMPLED = 5000  # measurements of an outcome
+_MOST_SAMPLED_TOKENS = 500_000
+_ARCHITECTURE = {"num_members": 5, "num_recipe_layers": 1, "field_dropout": 0.0, "recipe_field_dropout": 0.0}
+_FEW_RECIPES = 500
+_NARROW = {"hidden_size": 32, "intermediate_size": 64}
+_TRIAL_STEPS = 125
+_ENCODER_LEAD = 0.85  # its loss over the shortcut's, below which it is worth training for longer
+_SET_THE_LENGTH = {"max_steps", "num_train_epochs", "lr_scheduler_type", "warmup_steps", "eval_steps", "save_steps"}
+_SET_THE_LENGTH |= {"eval_strategy", "save_strategy", "eval_delay"}
 
 
 class _LabelledRecipes(Examples):
-    def __init__(self, recipes: TokenizedRecipes, config: RecipeNetConfig, labels: NDArray, weights: NDArray) -> None:
+    def __init__(self, recipes: TokenizedRecipes, config: RecipeNetConfig, targets: Targets, held_out: NDArray) -> None:
         super().__init__(recipes, config)
-        self.labels = torch.tensor(labels, dtype=torch.float32)
-        self.weights = torch.tensor(weights, dtype=torch.float32)
+        weights = targets.weights[:, None] / targets.weights.mean() * ~held_out
+        self.columns = {
+            name: torch.tensor(column, dtype=torch.float32)
+            for name, column in (("labels", targets.values), ("limits", targets.limits), ("weights", weights))
+        }
 
     def contents(self) -> list[NDArray]:
-        return [*super().contents(), self.labels.numpy(), self.weights.numpy()]
+        return [*super().contents(), *(column.numpy() for column in self.columns.values())]
 
     def collate(self, indices: NDArray, random: np.random.Generator | None = None) -> Batch:
-        return {**super().collate(indices), "labels": self.labels[indices], "weights": self.weights[indices]}
+        return super().collate(indices) | {name: column[indices] for name, column in self.columns.items()}
+
+
+class _LeftOut(NamedTuple):
+    """One outcome's answers from the members that never saw those recipes."""
+
+    outcome: Outcome
+    ways: NDArray  # [ways, answers, size]
+    doubt: NDArray
+    measured: Measurements
+
+    def blend(self, ways: slice = slice(None)) -> Blend:
+        return blend(self.outcome, self.ways[ways], self.measured)
 
 
 def fit_outcomes(
-    recipes: Sequence[Any], targets: Targets, clusters: NDArray, settings: Settings, categorical: Collection[str] = ()
-) -> tuple[OutcomeModel, list[dict[str, float]]]:
+    recipes: Sequence[Any],
+    targets: Targets,
+    clusters: NDArray,
+    settings: Settings,
+    categorical: Collection[str] = (),
+    bounds: Mapping[str, Bounds] = {},
+) -> tuple[Predictor, list[dict[str, float]]]:
     """A calibrated model fitted to all of `recipes`, and its learning curve. `clusters` stay within one fold."""
     used = np.flatnonzero(~np.isnan(targets.values).all(axis=1))
     recipes, targets, clusters = subset(recipes, used), targets.select(used), clusters[used]
-    outcomes = [
-        _with_scale(outcome, values) for outcome, values in zip(targets.outcomes, targets.values.T, strict=True)
-    ]
-    for outcome, kept in zip(outcomes, fingerprints(recipes, targets, settings), strict=True):
-        outcome["fingerprints"] = kept
+    marks = fingerprints(recipes, targets, settings)
+    outcomes = [replace(_planned(targets, i, settings, bounds), fingerprints=own) for i, own in enumerate(marks)]
+    targets = within_bounds(targets._replace(outcomes=outcomes))
     tokenizer = fit_tokenizer(recipes, categorical, settings)
-    tokenized = TokenizedRecipes(recipes, tokenizer)
+    tokenized, is_small = TokenizedRecipes(recipes, tokenizer), len(recipes) < _FEW_RECIPES and not settings.base
+    rows = _sampled_rows(targets, tokenized.lengths)
+    sample = Sample(tokenized.select(rows), targets.select(rows), np.empty(0))
     model = new_model(
         RecipeNetForSequenceClassification,
         tokenizer,
         settings,
-        outcomes=outcomes,
-        problem_type="single_label_classification" if len(outcomes) == 1 and "labels" in outcomes[0] else "regression",
-        totals=fit_totals(tokenized, tokenizer.vocabulary, settings.base.model.config.totals if settings.base else []),
-        shortcut=plan_shortcut(tokenized, tokenizer, targets, settings.base),
-        **_ARCHITECTURE,
+        outcomes=[outcome.to_dict() for outcome in outcomes],
+        problem_type="single_label_classification" if len(outcomes) == 1 and outcomes[0].labels else "regression",
+        shortcut=plan_shortcut(sample, tokenizer, settings.base, settings.model.get("hidden_size")),
+        **_ARCHITECTURE
+        | (_NARROW if is_small and not settings.model.keys() & {*_NARROW, "num_attention_heads"} else {}),
     )
-    members = model.config.num_members
-    held_out = left_out_by_members(clusters, members, settings.seed)
-    prepare_shortcut(model.recipenet, tokenized, targets, held_out, settings.base)
-
-    def held_out_answers() -> list[tuple[NDArray, NDArray, NDArray]]:
-        """For each outcome: what members answered for recipes that they never saw, the truth, and the weights.
-
-        The shortcut's shares are set first, so every checkpoint has those that suit its weights.
-        """
-        answers, rows = answer_left_out(model.recipenet, tokenized, held_out)
-        asked, head = targets.select(rows), model.recipenet.outcome_head
-        set_shares(model.recipenet, answers, asked)
-        found = split_outputs(outcomes, head.by_member(head.join(answers))[0].double().numpy())
-        return [
-            (own[known], values[known], asked.weights[known])
-            for own, values, known in zip(found, asked.values.T, ~np.isnan(asked.values.T), strict=True)
-        ]
+    held_out = left_out_by_members(clusters, model.config.num_members, settings.seed)
+    sample, shortcut = sample._replace(held_out=held_out[rows]), model.recipenet.outcome_head.shortcut
+    if shortcut is not None:
+        table = Columns(model.config.shortcut["columns"], tokenizer.vocabulary).table(sample.recipes)
+        prepare_shortcut(shortcut, table, sample, settings.base)
+        shortcut.get_submodule("process").requires_grad_(False)
 
     def validate() -> dict[str, float]:
-        losses = [held_out_loss(outcome, *found) for outcome, found in zip(outcomes, held_out_answers(), strict=True)]
-        return {"loss": float(np.mean(losses))}
+        found = _answer_left_out(model.recipenet, sample)
+        leads = [
+            len(f.ways) == 1 or f.blend(slice(1)).loss < _ENCODER_LEAD * f.blend(slice(1, None)).loss for f in found
+        ]
+        return {"loss": float(np.mean([own.blend().loss for own in found])), GO_ON: float(any(leads))}
 
-    weights = targets.weights[:, None] / targets.weights.mean() * ~held_out
-    examples = _LabelledRecipes(tokenized, model.config, targets.values, weights)
-    curve = train(model, tokenizer, examples, validate, settings, _schedule(len(recipes)))
-    model.config.outcomes = [
-        outcome | calibrate(outcome, answers, truth)
-        for outcome, (answers, truth, _) in zip(outcomes, held_out_answers(), strict=True)
-    ]
-    model.config.domain = describe_domain(recipes, tokenizer)
-    return OutcomeModel(model, tokenizer), curve
+    has_trial = is_small and model.config.preset != "paper" and not settings.trainer.keys() & _SET_THE_LENGTH
+    examples = _LabelledRecipes(tokenized, model.config, targets, held_out)
+    schedule, trial = _schedule(len(recipes), is_small, has_trial), Trial(_TRIAL_STEPS) if has_trial else None
+    curve = train(model, tokenizer, examples, validate, settings, schedule, trial)
+    model.requires_grad_(True)
+
+    found = _answer_left_out(model.recipenet, sample)
+    blends = [own.blend() for own in found]
+    if shortcut is not None and shortcut.process is not None:
+        shares = torch.tensor(np.array([own.shares for own in blends]))
+        shortcut.shares[:], shortcut.process.shares[:] = shares[:, 1], shares[:, 2]
+    model.config.outcomes = [_calibrated(*pair, clusters[rows]).to_dict() for pair in zip(found, blends, strict=True)]
+    model.config.domain = describe_domain(tokenized, tokenizer.vocabulary, clusters)
+    return Predictor(model, tokenizer), curve
 
 
-def _with_scale(outcome: Outcome, values: NDArray) -> Outcome:
-    measured = values[~np.isnan(values)]
-    if len(measured) < _MIN_MEASURED:
+def _planned(targets: Targets, index: int, settings: Settings, bounds: Mapping[str, Bounds]) -> Outcome:
+    outcome, measured = targets.outcomes[index], targets.measurements(index)
+    if len(measured.rows) < MIN_MEASURED:
         raise RecipeError(
-            f"{len(measured)} training recipes have a value for {quote(outcome['name'])}, and at least {_MIN_MEASURED} "
-            "are needed, besides those held out for scoring. Add recipes."
+            f"{len(measured.rows)} training recipes have a value for {quote(outcome.name)}, and at least "
+            f"{MIN_MEASURED} are needed, besides those held out for scoring. Add recipes."
         )
-    if "labels" in outcome:
-        return dict(outcome)
-    center = np.median(measured)
-    distances = np.abs(measured - center)
-    spread = np.minimum(distances, np.quantile(distances, 0.95, method="lower")).mean()  # unmoved by a wild value
-    spread = spread or distances.mean()
-    if 0 < spread < max(_MIN_SPREAD, abs(center) * np.finfo(np.float32).eps):
-        raise RecipeError(
-            f"The outcome {quote(outcome['name'])} varies by about {spread:.1g} around {center:g}, which the model's "
-            "32-bit numbers cannot tell apart. Subtract a constant from it, or give it in a smaller unit."
+    if isinstance(outcome, ClassOutcome):
+        counts = (
+            np.bincount(measured.values.astype(int), measured.weights / measured.weights.mean(), outcome.size) + 0.5
         )
-    return {**outcome, "center": float(center), "spread": float(spread or 1)}
+        return replace(outcome, prior=np.log(counts / counts.sum()).round(3).tolist())
+    assert isinstance(outcome, NumberOutcome)
+    for known in settings.base.model.config.head_outcomes if settings.base else ():
+        if isinstance(known, NumberOutcome) and (known.name, known.unit) == (outcome.name, outcome.unit):
+            outcome = replace(outcome, knee=known.knee * bool(measured.values.min() >= 0))
+    return scaled(outcome, measured.values, bounds.get(outcome.name))
 
 
-def _schedule(recipes: int) -> dict[str, Any]:
-    """About 400 steps, but on many recipes at least 12 epochs."""
-    batch = int(np.clip(recipes // 16, 16, 64) if recipes < 20_000 else 256)
+def _sampled_rows(targets: Targets, lengths: NDArray) -> NDArray:
+    """All recipes, or of very many, some at random. An outcome that few have keeps them."""
+    order, most = np.random.default_rng(0).permutation(len(lengths)), int(_MOST_SAMPLED_TOKENS / lengths.mean())
+    most = min(_MOST_SAMPLED, max(most, _FEW_RECIPES))
+    return np.unique(np.concatenate([order[is_known[order]][:most] for is_known in ~np.isnan(targets.values.T)]))
+
+
+def _schedule(recipes: int, is_small: bool, has_trial: bool) -> dict[str, Any]:
+    """About 400 steps, but on many recipes at least 12 epochs. On few, the first 125 are often enough."""
+    batch = 32 if is_small else int(np.clip(recipes // 16, 16, 64) if recipes < 20_000 else 256)
     return {
         "per_device_train_batch_size": batch,
         "num_train_epochs": max(round(400 / math.ceil(recipes / batch)), int(np.clip(2_000_000 // recipes, 2, 12))),
-        "learning_rate": 0.007,
+        "learning_rate": 0.02 if is_small else 0.007,
         "weight_decay": 0.2,
+        **({"max_steps": 4 * _TRIAL_STEPS, "eval_steps": _TRIAL_STEPS} if has_trial else {"eval_steps": 1 / 4}),
     }
+
+
+def _answer_left_out(model: RecipeNetModel, sample: Sample) -> list[_LeftOut]:
+    def answer(batch: Batch) -> list[tuple[NDArray, NDArray]]:
+        inputs = {name: tensor for name, tensor in batch.items() if name != "step_ids"}
+        packed = model.pack(**inputs, attention_mask=None).as_finished()
+        return [
+            (own.ways.cpu().numpy(), own.doubt.cpu().numpy())
+            for own in model.outcome_head(packed, model.encoder(packed))
+        ]
+
+    asked = np.flatnonzero(sample.held_out.any(axis=1))
+    batches = map_batches(answer, Examples(sample.recipes.select(asked), model.config), model.device, shared=True)
+    places, members = np.nonzero(sample.held_out[asked])
+    targets, found = sample.targets.select(asked[places]), []
+    for index, (outcome, *parts) in enumerate(zip(targets.outcomes, *batches, strict=True)):
+        measured = targets.measurements(index)
+        if not len(measured.rows):
+            raise RecipeError(f"No held-out recipe has a value for {outcome.name}. Add recipes, or use more members.")
+        ways, doubt = np.concatenate([w for w, _ in parts], axis=2), np.concatenate([d for _, d in parts], axis=1)
+        own = members[measured.rows], places[measured.rows]
+        measured = measured._replace(rows=asked[own[1]])
+        found.append(_LeftOut(outcome, ways[:, *own].astype(float), doubt[own].astype(float), measured))
+    return found
+
+
+def _calibrated(found: _LeftOut, mixed: Blend, clusters: NDArray) -> Outcome:
+    outcome, _, doubt, measured = found
+    if isinstance(outcome, NumberOutcome):
+        answers, truth = (
+            outcome.from_scale(mixed.answers * outcome.spread + outcome.center),
+            outcome.to_scale(measured.values),
+        )
+        ours, guess = (
+            np.abs(misses(own, truth, measured.limits)) for own in (outcome.to_scale(answers), np.median(truth))
+        )
+        outcome = replace(outcome, errors=fit_errors(outcome, answers, doubt, measured))
+    else:
+        assert isinstance(outcome, ClassOutcome)
+        classes = measured.values.astype(int)
+        ours, guess = -mixed.answers[np.arange(len(classes)), classes], -np.array(outcome.prior)[classes]
+        outcome = replace(outcome, temperature=float(mixed.temperature))
+    return replace(outcome, beats_guessing=beats(ours, guess, clusters[measured.rows]))

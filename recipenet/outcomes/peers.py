@@ -1,40 +1,81 @@
-"""What a report sets RecipeNet beside: a constant, and a boosted tree on the same split."""
+"""What a report sets RecipeNet beside: a guess, and three standard models that read the same columns."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+)
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from ..splits import Split
-from .targets import Outcome
+from modeling_recipenet.outcome_types import NumberOutcome, Outcome
 
-TREE = "boosted tree"
-_TREE_SETTINGS = {"max_leaf_nodes": 12, "min_samples_leaf": 10, "max_features": 0.5, "early_stopping": False}
+from .targets import Measurements
+
+TREE, EXTRA_TREES, RIDGE = PEERS = "boosted tree", "extra trees", "ridge"
+_MOST_FOR_A_TREE = 5000  # recipes, for each of the extra trees
 
 
 def peer_answers(
-    outcome: Outcome, table: NDArray, values: NDArray, weights: NDArray, split: Split, seed: int
+    outcome: Outcome, table: NDArray, measured: Measurements, asked: NDArray, seed: int
 ) -> dict[str, NDArray]:
-    """Each peer's numbers or class probabilities for the test recipes."""
-    training = split.training[~np.isnan(values[split.training])]
-    table = table[:, ~np.isnan(table[training]).all(axis=0)]
-    if "labels" in outcome:
-        tree = HistGradientBoostingClassifier(
-            learning_rate=0.05, l2_regularization=1.0, random_state=seed, **_TREE_SETTINGS
-        )
-        peers = {TREE: tree, "class frequency": DummyClassifier()}
-    else:
-        tree = HistGradientBoostingRegressor(
-            "absolute_error", learning_rate=0.06, max_iter=250, random_state=seed, **_TREE_SETTINGS
-        )
-        peers = {TREE: tree, "median": DummyRegressor(strategy="median")}
+    """Each peer's numbers or class probabilities for the rows `asked` of the table, the guess last.
 
+    They learn on the model's scale and answer within its bounds.
+    """
+    known, new, count = table[measured.rows], table[asked], len(measured.rows)
+    weights = None if np.ptp(measured.weights) == 0 else measured.weights
+    varies = np.fmax.reduce(known, initial=-np.inf) > np.fmin.reduce(known, initial=np.inf)
+    known, new = (np.column_stack([np.zeros(len(part)), part[:, varies]]) for part in (known, new))  # one at least
+    filling = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler()).fit(known)
+    truth = outcome.to_scale(measured.values) if isinstance(outcome, NumberOutcome) else measured.values.astype(int)
+
+    if not isinstance(outcome, NumberOutcome):
+        counts = np.bincount(truth, weights, outcome.size) + 0.5
+        guess = np.tile(counts / counts.sum(), (len(asked), 1))
+        if not np.ptp(truth):
+            return dict.fromkeys([*PEERS, "class frequency"], guess)
     answers = {}
-    for name, peer in peers.items():
-        peer.fit(table[training], values[training], sample_weight=None if np.ptp(weights) == 0 else weights[training])
-        if "labels" in outcome:
-            answers[name] = np.zeros((len(split.test), len(outcome["labels"])))
-            answers[name][:, peer.classes_.astype(int)] = peer.predict_proba(table[split.test])[:, : len(peer.classes_)]
+    for name, peer in _peers(outcome, count, known.shape[1], seed).items():
+        own, others = (known, new) if name == TREE else (filling.transform(known), filling.transform(new))
+        peer.fit(own, truth, sample_weight=weights)
+        if isinstance(outcome, NumberOutcome):
+            answers[name] = outcome.from_scale(peer.predict(others))
         else:
-            answers[name] = peer.predict(table[split.test])
-    return answers
+            answers[name] = guess / (count + 1)  # no class is impossible
+            answers[name][:, peer.classes_] += peer.predict_proba(others) * count / (count + 1)
+    if isinstance(outcome, NumberOutcome):
+        median = np.quantile(measured.values, 0.5, weights=weights, method="inverted_cdf")
+        return answers | {"median": np.full(len(asked), median)}
+    return answers | {"class frequency": guess}
+
+
+def _peers(outcome: Outcome, recipes: int, columns: int, seed: int) -> dict[str, Any]:
+    """Sized to the data: a leaf of ten recipes would leave a tree nothing to learn from thirty."""
+    tree = {
+        "max_leaf_nodes": 6 if recipes < 150 else 12,
+        "min_samples_leaf": int(np.clip(recipes // 15, 2, 10)),
+        "max_features": 0.5,
+        "early_stopping": False,
+        "random_state": seed,
+    }
+    forest: dict[str, Any] = {"max_features": 0.5, "random_state": seed}
+    forest |= {"bootstrap": True, "max_samples": _MOST_FOR_A_TREE} if recipes > _MOST_FOR_A_TREE else {}
+    if outcome.is_number:
+        return {
+            TREE: HistGradientBoostingRegressor("absolute_error", learning_rate=0.1, max_iter=150, **tree),
+            EXTRA_TREES: ExtraTreesRegressor(**forest),
+            RIDGE: RidgeCV(np.logspace(-2, 4, 13)),
+        }
+    return {
+        TREE: HistGradientBoostingClassifier(learning_rate=0.04, l2_regularization=1.0, **tree),
+        EXTRA_TREES: ExtraTreesClassifier(min_samples_leaf=3, **forest),
+        RIDGE: LogisticRegression(C=2 / columns, max_iter=1000),
+    }

@@ -21,12 +21,15 @@ _TINY = 1e-12
 
 
 def find_relevance(inputs: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
-    """For each column of `inputs`, the spread that it should have. Their squares add up to 1, unless none varies."""
+    """For each column of `inputs`, the spread that it should have to predict `targets` [recipes, outputs].
+
+    Their squares add up to 1, unless none varies.
+    """
     inputs, weights = inputs.double(), (weights / weights.mean()).clamp(_TINY, _MOST_WEIGHT)
     varies = inputs.std(dim=0) > _LEAST_SPREAD
     inputs = (inputs - inputs.mean(dim=0))[:, varies]
-    variances, centered = inputs.square().mean(dim=0), weights * (targets - targets.mean())
-    correlations = inputs.T @ centered / (inputs.norm(dim=0) * centered.norm() + _TINY)
+    variances, centered = inputs.square().mean(dim=0), weights[:, None] * (targets - targets.mean(dim=0))
+    correlations = (inputs.T @ centered).norm(dim=1) / (inputs.norm(dim=0) * centered.norm() + _TINY)
     metric, trusted = _normalized(correlations.square() + _LEAST_CORRELATION, variances), weights
     for _ in range(_ROUNDS):
         points = inputs * (metric.sqrt() / _WIDTH)
@@ -34,12 +37,13 @@ def find_relevance(inputs: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
         powers = distances**_SHAPE
         likeness = (-powers).exp()
         factor = torch.linalg.cholesky(likeness + 1 + (_RIDGE / trusted).diag())
-        duals = torch.cholesky_solve((targets - targets.median())[:, None], factor)[:, 0]
-        errors = (duals / trusted).abs() + _TINY
+        duals = torch.cholesky_solve(targets - targets.median(dim=0).values, factor)
+        errors = duals.norm(dim=1) / trusted + _TINY
         trusted = weights / (errors / (_OUTLYING * errors.median())).clamp(min=1)
-        pulls = torch.where(distances > _SAME_POINT, likeness * powers / distances.square(), 0) * duals
-        slopes = (pulls @ inputs - pulls.sum(dim=1, keepdim=True) * inputs) * metric
-        metric = _normalized((slopes.square().mean(dim=0) * variances) ** _DAMPING, variances)
+        pulls = torch.where(distances > _SAME_POINT, likeness * powers / distances.square(), 0)
+        slopes = ((pulls @ (own[:, None] * inputs) - (pulls @ own)[:, None] * inputs) * metric for own in duals.T)
+        steepness = torch.stack([own.square().mean(dim=0) for own in slopes]).sum(dim=0)
+        metric = _normalized((steepness * variances) ** _DAMPING, variances)
     return torch.zeros(len(varies)).masked_scatter(varies, (metric * variances).sqrt().float())
 
 

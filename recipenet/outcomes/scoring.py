@@ -10,22 +10,23 @@ from numpy.typing import NDArray
 from sklearn.metrics import confusion_matrix
 
 from modeling_recipenet import RecipeNetTokenizer
+from modeling_recipenet.outcome_types import NumberOutcome, Outcome
 
 from ..methods import OURS
 from ..metrics import ClassScores
 from ..splits import Split
 from ..subsets import sample, subset
-from .calibration import interval
-from .flat_table import flat_table, token_table
-from .model import OutcomeModel
-from .peers import TREE, peer_answers
-from .targets import Outcome, Targets
+from ..training import TokenizedRecipes
+from .chance import beats, is_clearly_lower, resample
+from .features import Columns
+from .peers import PEERS, peer_answers
+from .predictor import Prediction, Predictor
+from .targets import Measurements, Targets, misses
 
 COVERAGE_LEVELS = (0.5, 0.6, 0.7, 0.8, 0.9)
-_RESAMPLES = 2000
-_MIN_CLUSTERS = 5  # resampling fewer says nothing
 _MIN_PROBABILITY = 1e-6
-_MOST_TOKENS = 2_000_000  # of the recipes in the flat table, which takes about 400 bytes a token to build
+_MOST_TOKENS = 2_000_000  # of the recipes that the peers read
+_DRIFT = 1.25  # times the earlier recipes' loss
 
 
 @dataclass
@@ -33,14 +34,30 @@ class HeldOut:
     """One outcome's answers for the recipes that were held out and measured."""
 
     outcome: Outcome
-    truth: NDArray
+    measured: Measurements
     clusters: NDArray
-    answers: dict[str, NDArray]  # by method
+    answers: dict[str, NDArray]  # by method, the guess last
     covered: NDArray = field(repr=False)  # [recipes, levels], for a number
+
+    @property
+    def losses(self) -> dict[str, NDArray]:
+        """Each method's, for each recipe: log-losses, or absolute errors. On a log scale those are in decades."""
+        outcome, (_, truth, limits, _) = self.outcome, self.measured
+        if isinstance(outcome, NumberOutcome):
+            unit, truth = np.log(10) if outcome.knee else 1, outcome.to_scale(truth)
+            return {
+                name: abs(misses(outcome.to_scale(own), truth, limits)) / unit for name, own in self.answers.items()
+            }
+        true_classes = np.arange(len(truth)), truth.astype(int)
+        return {name: -np.log(own[true_classes].clip(_MIN_PROBABILITY)) for name, own in self.answers.items()}
+
+    @property
+    def beats_guessing(self) -> bool:
+        return beats(self.losses[OURS], list(self.losses.values())[-1], self.clusters)
 
 
 def compared_recipes(recipes: Sequence[Any], targets: Targets, tokenizer: RecipeNetTokenizer) -> NDArray:
-    """The indices of the recipes that scoring draws on: all, or as many at random as the tree's table can hold."""
+    """The indices of the recipes that scoring draws on: all, or as many at random as the peers' table can hold."""
     _, lengths = tokenizer.encoders[False](sample(recipes, 200)[0])
     order, is_measured = np.random.default_rng(0).permutation(len(recipes)), ~np.isnan(targets.values)
     most = int(_MOST_TOKENS / lengths.mean())
@@ -53,84 +70,102 @@ def collect_held_out(
     recipes: Sequence[Any],
     targets: Targets,
     clusters: NDArray,
-    fits: Iterable[tuple[Split, OutcomeModel]],
+    fits: Iterable[tuple[Split, Predictor]],
     compared: NDArray,
     seed: int,
 ) -> list[HeldOut]:
-    """Pool the answers of each split's model, and of peers fitted to its training recipes, among the `compared`."""
+    """Pool the answers of each split's model, and of peers fitted to its training recipes, among the `compared`.
+
+    They are scored on the scales of the targets' outcomes.
+    """
     recipes, targets, clusters = subset(recipes, compared), targets.select(compared), clusters[compared]
     pooled: list[defaultdict[str, list[NDArray]]] = [defaultdict(list) for _ in targets.outcomes]
     for whole, model in fits:
-        split = Split(*(np.flatnonzero(np.isin(compared, part)) for part in whole))
-        table = flat_table(token_table(recipes, model.tokenizer), len(recipes), split.training)
-        answers = model.answers(subset(recipes, split.test))
-        for parts, outcome, ours, values in zip(pooled, model.outcomes, answers, targets.values.T, strict=True):
-            found = {OURS: ours, **peer_answers(outcome, table, values, targets.weights, split, seed)}
-            truth = values[split.test]
-            covered = is_covered(outcome, ours, truth)
-            for name, array in {"truth": truth, "clusters": clusters[split.test], "covered": covered, **found}.items():
-                parts[name].append(array[~np.isnan(truth)])
+        training, test = (np.flatnonzero(np.isin(compared, part)) for part in whole)
+        tokenized = TokenizedRecipes(recipes, model.tokenizer)
+        columns = Columns.fit(tokenized.select(training), model.tokenizer.vocabulary)
+        table = columns.telling(columns.table(tokenized.select(training)))[0].table(tokenized)
+        for index, (parts, ours) in enumerate(zip(pooled, model.answers(subset(recipes, test)), strict=True)):
+            known, asked = (targets.select(part).measurements(index) for part in (training, test))
+            if len(asked.rows):
+                known, rows = known._replace(rows=training[known.rows]), test[asked.rows]
+                found = {OURS: ours.values[asked.rows], **peer_answers(ours.outcome, table, known, rows, seed)}
+                for name, array in {"rows": rows, "covered": is_covered(ours, asked), **found}.items():
+                    parts[name].append(array)
     results = []
-    for outcome, parts in zip(targets.outcomes, pooled, strict=True):
+    for index, (outcome, parts) in enumerate(zip(targets.outcomes, pooled, strict=True)):
         joined = {name: np.concatenate(arrays) for name, arrays in parts.items()}
-        truth, held_clusters, covered = (joined.pop(name) for name in ("truth", "clusters", "covered"))
-        results.append(HeldOut(outcome, truth, held_clusters, joined, covered))
+        rows, covered = joined.pop("rows", np.empty(0, int)), joined.pop("covered", np.empty(0))
+        measured = targets.select(rows).measurements(index)._replace(rows=compared[rows])
+        results.append(HeldOut(outcome, measured, clusters[rows], joined, covered))
     return results
 
 
-def is_covered(outcome: Outcome, answers: NDArray, truth: NDArray) -> NDArray:
-    """[recipes, levels]: whether each interval holds the truth. A class has no levels."""
-    bounds = [] if "labels" in outcome else [interval(outcome, answers, level) for level in COVERAGE_LEVELS]
-    return np.array([(low <= truth) & (truth <= high) for low, high in bounds]).reshape(-1, len(truth)).T
+def is_covered(prediction: Prediction, measured: Measurements) -> NDArray:
+    """[measurements, levels]: whether each interval agrees with the measurement. A class has no levels."""
+    rows, truth, limits, _ = measured
+    bounds = [prediction.interval(level) for level in COVERAGE_LEVELS if prediction.outcome.is_number]
+    inside = [misses(truth.clip(low[rows], high[rows]), truth, limits) == 0 for low, high in bounds]
+    return np.array(inside).reshape(-1, len(truth)).T
 
 
 def summarize(held_out: HeldOut) -> dict[str, Any]:
     """The figures of one outcome, as they go into `report.json`."""
-    outcome, truth = held_out.outcome, held_out.truth
-    summary: dict[str, Any] = {"name": outcome["name"], "recipes": len(truth)}
-    if "labels" in outcome:
+    outcome, truth, losses = held_out.outcome, held_out.measured.values, held_out.losses
+    summary: dict[str, Any] = {"name": outcome.name, "recipes": len(truth)}
+    if isinstance(outcome, NumberOutcome):
+        metric = "log_error" if outcome.knee else "mae"
+        methods: dict[str, Any] = {name: {metric: float(errors.mean())} for name, errors in losses.items()}
+        for name, found in held_out.answers.items() if outcome.knee else ():
+            methods[name]["within_factor_2"] = float((losses[name] <= np.log10(2)).mean())
+            methods[name]["mae"] = float(abs(misses(found, truth, held_out.measured.limits)).mean())
+        coverage = dict(zip(map(str, COVERAGE_LEVELS), held_out.covered.mean(axis=0).tolist(), strict=True))
+        summary |= {"metric": metric, "unit": outcome.unit, "coverage": coverage, "bounds": [outcome.low, outcome.high]}
+    else:
         classes = truth.astype(int)
         answers = {name: found.clip(_MIN_PROBABILITY) for name, found in held_out.answers.items()}
-        losses = {name: -np.log(found[np.arange(len(truth)), classes]) for name, found in answers.items()}
-        methods = {
-            name: ClassScores().compute(predictions=found, references=classes) for name, found in answers.items()
-        }
-        confusion = confusion_matrix(classes, answers[OURS].argmax(axis=1), labels=range(len(outcome["labels"])))
-        summary |= {"metric": "log_loss", "labels": outcome["labels"], "confusion": confusion.tolist()}
-    else:
-        losses = {name: np.abs(found - truth) for name, found in held_out.answers.items()}
-        methods = {name: {"mae": float(errors.mean())} for name, errors in losses.items()}
-        coverage = dict(zip(map(str, COVERAGE_LEVELS), held_out.covered.mean(axis=0).tolist(), strict=True))
-        summary |= {"metric": "mae", "unit": outcome["unit"], "coverage": coverage}
-
-    resampled = _resample(losses, held_out.clusters)
-    for name, means in resampled.items():
+        methods = {name: ClassScores().compute(predictions=own, references=classes) for name, own in answers.items()}
+        confusion = confusion_matrix(classes, answers[OURS].argmax(axis=1), labels=range(outcome.size))
+        summary |= {"metric": "log_loss", "labels": outcome.labels, "confusion": confusion.tolist()}
+    for name, means in resample(losses, held_out.clusters).items():
         methods[name]["range"] = np.quantile(means, [0.025, 0.975]).tolist()
-    summary["methods"] = methods
-    if TREE in losses:
-        summary["verdict"] = _verdict({name: float(v.mean()) for name, v in losses.items()}, resampled)
+    return summary | {"methods": methods} | ({"verdict": _verdict(held_out)} if PEERS[0] in losses else {})
+
+
+def _verdict(held_out: HeldOut) -> str:
+    """Better than guessing? And then, than the best of the peers?"""
+    losses, clusters = held_out.losses, held_out.clusters
+    guess, best = list(losses)[-1], min(PEERS, key=lambda name: losses[name].mean())
+
+    def lower(winner: str, loser: str) -> str:
+        return f"{1 - losses[winner].mean() / max(losses[loser].mean(), 1e-300):.1%} lower"
+
+    if not held_out.beats_guessing:
+        if beats(losses[best], losses[guess], clusters):
+            return f"No better than the {guess}, though the {best} model is: its error is {lower(best, guess)}."
+        return f"No better than the {guess}, beyond chance. Nor is any standard model: these recipes do not tell."
+    first = f"Better than guessing: the error is {lower(OURS, guess)} than with the {guess}."
+    winner, loser = (OURS, best) if losses[OURS].mean() < losses[best].mean() else (best, OURS)
+    is_clear, rival = is_clearly_lower(losses[winner], losses[loser], clusters), f"the best standard model ({best})"
+    if not is_clear:
+        why = "there are too few groups to tell them apart" if is_clear is None else "the gap is within chance"
+        return f"{first} {OURS} ties with {rival}: {why}."
+    if winner == OURS:
+        return f"{first} {OURS} beats {rival}: its error is {lower(OURS, best)}."
+    return f"{first} {OURS} loses to {rival}, whose error is {lower(best, OURS)}."
+
+
+def summarize_latest(latest: HeldOut, usual: HeldOut) -> dict[str, Any]:
+    """How a model of the earlier recipes did on the latest, beside how the `usual` splits did on the earlier ones."""
+    is_earlier = ~np.isin(usual.measured.rows, latest.measured.rows)
+    new, old = latest.losses[OURS], usual.losses[OURS][is_earlier]
+    summary = {"recipes": len(new), "loss": float(new.mean()), "earlier_loss": float(old.mean()), "drifts": False}
+    means = [
+        resample({OURS: own}, ids).get(OURS) for own, ids in ((new, latest.clusters), (old, usual.clusters[is_earlier]))
+    ]
+    if means[0] is None or means[1] is None:  # too few groups, so each recipe stands for itself
+        means = [resample({OURS: own}, np.arange(len(own))).get(OURS) for own in (new, old)]
+    if means[0] is not None and means[1] is not None:
+        is_clear = np.quantile(means[0] - means[1][::-1], 0.025) > 0
+        summary["drifts"] = bool(is_clear and new.mean() > _DRIFT * old.mean())
     return summary
-
-
-def _resample(losses: dict[str, NDArray], clusters: NDArray) -> dict[str, NDArray]:
-    """Each method's mean loss over the same bootstrap samples of whole clusters."""
-    _, index, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
-    if len(sizes) < _MIN_CLUSTERS:
-        return {}
-    sums = np.array([sizes, *(np.bincount(index, loss) for loss in losses.values())])
-    random = np.random.default_rng(0)
-    totals = np.array([sums[:, random.integers(len(sizes), size=len(sizes))].sum(axis=1) for _ in range(_RESAMPLES)])
-    return dict(zip(losses, (totals[:, 1:] / totals[:, :1]).T, strict=True))
-
-
-def _verdict(means: dict[str, float], resampled: dict[str, NDArray]) -> str:
-    constant = next(name for name in means if name not in (OURS, TREE))
-    if min(means[OURS], means[TREE]) >= means[constant]:
-        return f"Neither model beats the {constant}: these inputs do not predict this outcome."
-    winner, loser = (OURS, TREE) if means[OURS] < means[TREE] else (TREE, OURS)
-    gain = f"its error is {1 - means[winner] / max(means[loser], 1e-300):.1%} lower"
-    subject = f"{OURS} beats the {TREE}" if winner == OURS else f"The {TREE} beats {OURS}"
-    if not resampled:
-        return f"{subject}: {gain}, on too few groups to tell that from chance."
-    is_clear = np.quantile(resampled[loser] - resampled[winner], 0.025) > 0
-    return f"{subject}: {gain}{'' if is_clear else ', which is within chance'}."

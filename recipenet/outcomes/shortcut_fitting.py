@@ -1,147 +1,153 @@
-"""What an outcome model's shortcut needs beside training: its inputs before, and its share of each answer after."""
+"""What the shortcut needs before training: its columns, each network's inputs, and its Gaussian processes."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
-from modeling_recipenet import RecipeNetModel, RecipeNetTokenizer
-from modeling_recipenet.outcome_head import Answers
-from modeling_recipenet.shortcut import Shortcut
-from modeling_recipenet.views import compress, expand
+from modeling_recipenet import RecipeNetTokenizer
+from modeling_recipenet.config_parts import ShortcutPlan
+from modeling_recipenet.features import compress
+from modeling_recipenet.outcome_types import ClassOutcome, NumberOutcome, Outcome
+from modeling_recipenet.shortcut import Shortcut, wave_basis
 
 from ..training import TokenizedRecipes
 from ..training.arguments import Base
-from ..training.examples import Examples, map_batches
-from .aggregates import choose_aggregates
-from .members import pack
+from .features import Columns, fit_scaler
+from .process import fit_process, prior_sizes
 from .relevance import find_relevance
-from .targets import Outcome, Targets
+from .targets import Targets
 
-_LEAST_MEASURED = 30
+_WIDTH = 64
+_WAVES = 128
 _MOST_TO_INHERIT = 200  # recipes. From fewer, a fine-tuning could not learn again what its base's shortcut knows.
-_MOST_MEASURED = 2000  # of those that inputs are chosen on, at a cost that grows faster than their square
+_MOST_TO_CHOOSE_ON = 2000  # recipes, at a cost that grows faster than their square
 _FEW_NETWORKS = 15  # with more, each chooses on fewer recipes
+_MOST_CLASSES = 6  # that inputs are chosen for: the commonest
 _WILD = 4  # times the distance from the centre that holds 95% of the values. A value further out counts as there.
 _CONTRAST = 1.3  # a network does better with the differences in relevance stretched
-_SHARES = np.linspace(0, 1, 21)
-_PULL_TO_GUESS = 0.3
+_WAVE_VARIETY = 0.6  # the deviation of the waves' log lengths: some follow a trend, and some a peak
 
 
-def plan_shortcut(
-    recipes: TokenizedRecipes, tokenizer: RecipeNetTokenizer, targets: Targets, base: Base | None
-) -> dict[str, Any]:
-    """The config's `shortcut`. It is empty without a numeric outcome to learn, or anything to learn it from."""
-    if base and (inherited := _inherited(base, targets)):
+class Sample(NamedTuple):
+    """The training recipes that all but the networks are fitted to: all of them, unless they are very many."""
+
+    recipes: TokenizedRecipes
+    targets: Targets
+    held_out: NDArray  # [recipes, members]
+
+
+def plan_shortcut(sample: Sample, tokenizer: RecipeNetTokenizer, base: Base | None, width: int | None) -> ShortcutPlan:
+    """The config's `shortcut`. It is empty where no column varies."""
+    served = list(range(len(sample.targets.outcomes)))
+    if base and _inherited(base, sample.targets):
         known, places = base.model.config.shortcut, tokenizer.get_vocab()
         ids = [places[token] for token in base.tokenizer.vocabulary.tokens]
-        tallies = [tally | {"tokens": [ids[token] for token in tally["tokens"]]} for tally in known["tallies"]]
-        return {"numbers": known["numbers"], "tallies": tallies, "outcomes": list(inherited)}
-    counts = (~np.isnan(targets.values)).sum(axis=0)
-    served = [
-        index
-        for index, outcome in enumerate(targets.outcomes)
-        if "labels" not in outcome and counts[index] >= _LEAST_MEASURED
-    ]
-    aggregates = choose_aggregates(recipes, tokenizer.vocabulary) if served else {}
-    return aggregates | {"outcomes": served} if any(aggregates.values()) else {}
+        stored: Any = known["columns"]
+        moved = [own | {key: [ids[t] for t in own[key]] for key in own.keys() & {"tokens", "after"}} for own in stored]
+        return ShortcutPlan(outcomes=served, columns=moved, width=known["width"], waves=_WAVES)
+    columns = Columns.fit(sample.recipes, tokenizer.vocabulary)
+    plan = columns.telling(columns.table(sample.recipes))[0].plan
+    return ShortcutPlan(outcomes=served, columns=plan, width=width or _WIDTH, waves=_WAVES) if plan else ShortcutPlan()
 
 
-def prepare_shortcut(
-    model: RecipeNetModel, recipes: TokenizedRecipes, targets: Targets, held_out: NDArray, base: Base | None
-) -> None:
-    """Give the planned shortcut its inputs."""
-    if (shortcut := model.outcome_head.shortcut) is None:
-        return
-    if base and (inherited := _inherited(base, targets)):
-        _copy(shortcut, base.model.outcome_head.get_submodule("shortcut").state_dict(), list(inherited.values()))
+@torch.no_grad()
+def prepare_shortcut(shortcut: Shortcut, table: NDArray, sample: Sample, base: Base | None) -> None:
+    """Each member chooses and fits on its own training recipes alone, or its errors on the others would flatter."""
+    targets, inherited = sample.targets, _inherited(base, sample.targets) if base else {}
+    if base and inherited:
+        _copy(shortcut, base.model.outcome_head.get_submodule("shortcut").state_dict(), inherited)
     else:
-        _choose_inputs(model, shortcut, recipes, targets, held_out)
+        shortcut.views.load_state_dict(fit_scaler(table).state_dict())
+    views = shortcut.views(torch.from_numpy(table))
+    distinct = _without_repeats(views)
+    process, networks = shortcut.process, shortcut.inputs.shape[:2].numel()
+    most = int(_MOST_TO_CHOOSE_ON * min(1, _FEW_NETWORKS / networks) ** 0.4)
+    assert process is not None
+    process.frequencies.normal_().mul_((_WAVE_VARIETY * torch.randn_like(process.phases)).exp())
+    process.phases.uniform_(0, 2 * torch.pi)
+
+    for index, outcome in enumerate(targets.outcomes):
+        rows, values, _, weights = targets.measurements(index)
+        order = np.random.default_rng(0).permutation(len(rows))
+        rows, truth, weights = rows[order], _as_outputs(outcome, values[order]), torch.from_numpy(weights[order])
+        doubts = []
+        for member, is_left_out in enumerate(sample.held_out[rows].T):
+            if (own := np.flatnonzero(~is_left_out)).size < 2:
+                continue
+            if index not in inherited:
+                few = own[own < most]
+                shortcut.inputs[member, index], shortcut.scales[member, index] = _choose_inputs(
+                    distinct[rows[few]], compress(truth[few]), weights[few], shortcut.inputs.shape[-1]
+                )
+            network = member * len(targets.outcomes) + index
+            inputs, scales = shortcut.inputs[member, index], shortcut.scales[member, index]
+            lines, chosen = shortcut.choose(views[rows], inputs, scales)
+            basis = wave_basis(lines.T, chosen.T, process.frequencies[network], process.phases[network])
+            priors = prior_sizes(scales, inputs < table.shape[1], _WAVES)
+            mean, draws = fit_process(basis[own], truth[own], weights[own], priors, is_robust=outcome.is_number)
+            process.mean[network, :, : outcome.size], process.draws[network] = _as_answers(outcome, mean), draws
+            doubts.append((basis[is_left_out] @ draws).square().mean(dim=1))
+        if len(held_out := torch.cat([torch.empty(0), *doubts])):
+            process.draws[index :: len(targets.outcomes)] /= held_out.median().sqrt()
+
+
+def _choose_inputs(views: Tensor, truth: Tensor, weights: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """The most relevant views, and scales that give each the spread that it deserves."""
+    truth = truth[:, truth.sum(dim=0).argsort(descending=True)[:_MOST_CLASSES]]
+    relevance, inputs = (
+        find_relevance(views, truth[:, :1] if truth.shape[1] == 2 else truth, weights) ** _CONTRAST
+    ).topk(count)
+    return inputs, (relevance / relevance.norm() / views[:, inputs].std(dim=0)).nan_to_num(posinf=0)
+
+
+def _as_outputs(outcome: Outcome, values: NDArray) -> Tensor:
+    """[recipes, size]: a number in spreads, or whether a recipe is of each class."""
+    if not isinstance(outcome, NumberOutcome):
+        return F.one_hot(torch.from_numpy(values).long(), outcome.size).double()
+    standard = (outcome.to_scale(values) - outcome.center) / outcome.spread
+    wild = _WILD * max(np.quantile(np.abs(standard), 0.95, method="lower"), 1)
+    return torch.from_numpy(standard.clip(-wild, wild))[:, None]
+
+
+def _as_answers(outcome: Outcome, mean: Tensor) -> Tensor:
+    """The process fits a class's probability. Its logit is about as far from the prior, times the number of classes."""
+    if not isinstance(outcome, ClassOutcome):
+        return mean
+    logits, prior = outcome.size * mean, mean.new_tensor(outcome.prior)
+    logits[-1] += prior - outcome.size * prior.exp()
+    return logits
 
 
 def _inherited(base: Base, targets: Targets) -> dict[int, int]:
-    """For each outcome that keeps its base's shortcut, its index now and its place in that shortcut."""
-    if len(targets.values) > _MOST_TO_INHERIT:
+    """For each outcome that keeps its base's network, its index now and its place in that shortcut."""
+    if len(targets.values) > _MOST_TO_INHERIT or not (config := base.model.config).shortcut:
         return {}
-    config = base.model.config
-    names = [config.outcomes[index]["name"] for index in config.shortcut.get("outcomes", [])]
-    return {
-        index: names.index(outcome["name"])
-        for index, outcome in enumerate(targets.outcomes)
-        if outcome["name"] in names and "labels" not in outcome
-    }
+    known = [config.head_outcomes[index] for index in config.shortcut["outcomes"]]
+    places = {(outcome.name, *outcome.labels): place for place, outcome in enumerate(known)}
+    keys = [(outcome.name, *outcome.labels) for outcome in targets.outcomes]
+    return {index: places[key] for index, key in enumerate(keys) if key in places}
 
 
-def _copy(shortcut: Shortcut, known: dict[str, Tensor], columns: list[int]) -> None:
-    shape = known["inputs"].shape[:2]
-    networks = torch.arange(shape.numel()).view(shape)[torch.arange(len(shortcut.inputs)) % shape[0]][:, columns]
+def _copy(shortcut: Shortcut, known: dict[str, Tensor], inherited: dict[int, int]) -> None:
+    shape, own_shape = known["inputs"].shape[:2], shortcut.inputs.shape[:2]
+    sources = torch.arange(shape.numel()).view(shape)[torch.arange(own_shape[0]) % shape[0]][
+        :, list(inherited.values())
+    ]
+    networks = torch.arange(own_shape.numel()).view(own_shape)[:, list(inherited)]
     for name, own in shortcut.state_dict().items():
         if name.startswith("views"):
             own.copy_(known[name])
-        elif name != "shares":
-            own.copy_(known[name].reshape(shape.numel(), -1)[networks].view_as(own))
-
-
-def _choose_inputs(
-    model: RecipeNetModel, shortcut: Shortcut, recipes: TokenizedRecipes, targets: Targets, held_out: NDArray
-) -> None:
-    """Each member chooses on its own training recipes alone, or its errors on the others would flatter."""
-    most = int(_MOST_MEASURED * min(1, _FEW_NETWORKS / shortcut.inputs.shape[:2].numel()) ** 0.4)
-
-    def aggregate(rows: NDArray) -> Tensor:
-        examples = Examples(recipes.select(rows), model.config)
-        return torch.cat(map_batches(lambda batch: shortcut.aggregates(pack(model, batch)), examples, model.device))
-
-    shortcut.views.fit(aggregate(_some(np.arange(len(recipes)), _MOST_MEASURED)))
-    for column, index in enumerate(model.config.shortcut["outcomes"]):
-        rows = _some(np.flatnonzero(~np.isnan(targets.values[:, index])), most)
-        views = _without_repeats(shortcut.views(aggregate(rows)))
-        truth = compress(torch.tensor(_in_spreads(model.config.outcomes[index], targets.values[rows, index])))
-        for member, own in enumerate(~held_out[rows].T):
-            if own.sum() > 1:
-                relevance = find_relevance(views[own], truth[own], torch.tensor(targets.weights[rows][own]))
-                relevance, inputs = (relevance**_CONTRAST).topk(shortcut.inputs.shape[-1])
-                spreads = views[own][:, inputs].std(dim=0)
-                shortcut.inputs[member, column] = inputs
-                shortcut.scales[member, column] = (relevance / relevance.norm() / spreads).nan_to_num(posinf=0)
-
-
-def set_shares(model: RecipeNetModel, answers: Answers, targets: Targets) -> None:
-    """`answers` are those for recipes that the answering member never saw, and `targets` are those recipes'."""
-    head = model.outcome_head
-    if head.shortcut is None:
-        return
-    outputs = head.shortcut_outputs
-    for column, index in enumerate(model.config.shortcut["outcomes"]):
-        if (known := ~np.isnan(targets.values[:, index])).any():
-            truth = _in_spreads(model.config.outcomes[index], targets.values[known, index])
-            both = answers.encoder[0, :, outputs[column]], expand(answers.shortcut[0, :, column])
-            encoder, shortcut = (found.numpy()[known] - truth for found in both)
-            head.shortcut.shares[column] = _best_share(encoder, shortcut, targets.weights[known])
-
-
-def _some(rows: NDArray, most: int) -> NDArray:
-    return np.sort(np.random.default_rng(0).permutation(rows)[:most])
-
-
-def _in_spreads(outcome: Outcome, values: NDArray) -> NDArray:
-    standard = (values - outcome["center"]) / outcome["spread"]
-    wild = _WILD * max(np.quantile(np.abs(standard), 0.95, method="lower"), 1)
-    return standard.clip(-wild, wild)
+        elif name != "shares" and not name.startswith("process"):
+            width = min(own.shape[-1], known[name].shape[-1])  # the output layer is as wide as the largest outcome
+            source = known[name].reshape(shape.numel(), -1, known[name].shape[-1])[sources]
+            own.view(own_shape.numel(), -1, own.shape[-1])[networks, :, :width] = source[..., :width].to(own.dtype)
 
 
 def _without_repeats(views: Tensor) -> Tensor:
-    """Zero the columns that repeat an earlier one, as the highest of a single value does, or they would count twice."""
-    columns = views.double().T
-    return views * ~(torch.cdist(columns, columns) < 1e-3 * len(views) ** 0.5).triu(diagonal=1).any(dim=0)
-
-
-def _best_share(encoder_errors: NDArray, shortcut_errors: NDArray, weights: NDArray) -> float:
-    """The shortcut's share with the lowest absolute error. That minimum is flat and noisy, so it is pulled to a guess:
-    a half if both answers are equally good, and soon all or nothing if they are not."""
-    mixes = (encoder_errors + share * (shortcut_errors - encoder_errors) for share in _SHARES)
-    errors = np.array([np.average(np.abs(mix), weights=weights) for mix in mixes]) + 1e-9
-    guess = 1 / (1 + (errors[-1] / errors[0]) ** 8)
-    return float(_SHARES[np.argmin(errors / errors.min() + _PULL_TO_GUESS * (_SHARES - guess) ** 2)])
+    """Zero the views that repeat an earlier one, as the rank of a yes or no does, or they would count twice."""
+    columns = F.normalize((views - views.mean(dim=0)).double().T)
+    return views * ~((columns @ columns.T).abs() > 1 - 1e-6).triu(diagonal=1).any(dim=0)

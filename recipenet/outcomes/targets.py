@@ -8,26 +8,47 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modeling_recipenet.errors import RecipeError, quote
-from modeling_recipenet.values import infer_unit, is_absent, read_number
-
-from ..subsets import subset
-
-Outcome = dict[str, Any]  # an entry of `RecipeNetConfig.outcomes`
+from modeling_recipenet.outcome_types import ClassOutcome, NumberOutcome, Outcome
+from modeling_recipenet.spelling import NameIndex, tidy
+from modeling_recipenet.values import FAILED, infer_unit, is_absent, parse_quantity, read_number
 
 _MAX_CLASSES = 200
 
 
+_LIMITS = {"<": -1, "": 0, ">": 1}
+
+
 class Targets(NamedTuple):
-    outcomes: list[Outcome]  # each has a "name", and a "unit" or class "labels"
-    values: NDArray  # [recipes, outcomes]: a number or the index of a class; NaN where missing or weightless
+    outcomes: list[Outcome]  # named, with a unit or labels, but not yet scaled
+    values: NDArray  # [recipes, outcomes]: a number or the index of a class; NaN where missing, failed or weightless
+    limits: NDArray  # [recipes, outcomes]: -1 where a number means "at most", 1 for "at least", and else 0
     weights: NDArray  # [recipes]
 
     def select(self, indices: NDArray) -> "Targets":
-        return Targets(self.outcomes, self.values[indices], self.weights[indices])
+        return Targets(self.outcomes, self.values[indices], self.limits[indices], self.weights[indices])
+
+    def measurements(self, index: int) -> "Measurements":
+        rows = np.flatnonzero(~np.isnan(self.values[:, index]))
+        return Measurements(rows, self.values[rows, index], self.limits[rows, index], self.weights[rows])
 
 
-def measured(recipes: Any, names: Sequence[str]) -> tuple[Sequence[Any], dict[str, list[Any]], list[float]]:
-    """The recipes that can teach or score, a column for each outcome, and the weights. Others are not measured yet."""
+class Measurements(NamedTuple):
+    """Of one outcome, for the recipes that have it."""
+
+    rows: NDArray
+    values: NDArray
+    limits: NDArray
+    weights: NDArray
+
+
+def misses(answers: NDArray, truth: NDArray, limits: NDArray) -> NDArray:
+    """Answers less the truth. Any answer below a measurement of "at most" is right."""
+    errors = answers - truth
+    return np.asarray(errors * (errors * limits <= 0))
+
+
+def measured(recipes: Any, names: Sequence[str]) -> tuple[NDArray, dict[str, list[Any]], list[float]]:
+    """The indices of the recipes that can teach or score, a column for each outcome, and the weights."""
     indices, weights, columns = [], [], {name: list[Any]() for name in names}
     for index, recipe in enumerate(recipes):
         if recipe["outcomes"] and recipe.get("weight", 1):
@@ -35,7 +56,7 @@ def measured(recipes: Any, names: Sequence[str]) -> tuple[Sequence[Any], dict[st
             weights.append(recipe.get("weight", 1.0))
             for name, column in columns.items():
                 column.append(recipe["outcomes"].get(name))
-    return subset(recipes, np.array(indices, int)), columns, weights
+    return np.array(indices, int), columns, weights
 
 
 def read_targets(
@@ -45,7 +66,7 @@ def read_targets(
     numbers: Collection[str] = (),
 ) -> Targets:
     """Outcomes are numbers or classes as named; otherwise words, and a column of only 0 and 1, are classes."""
-    outcomes, values = [], []
+    outcomes, values, limits = list[Outcome](), [], []
     for name, column in columns.items():
         column = [
             None if is_absent(value) else value.item() if isinstance(value, np.generic) else value for value in column
@@ -55,44 +76,50 @@ def read_targets(
         counts = Counter(value for value in column if value is not None)
         if not counts:
             raise RecipeError(f"No recipe has a value for the outcome {quote(name)}. Fill it in or leave it out.")
-        unit = infer_unit(counts)
+        unit = infer_unit(Counter({value: count for value, count in counts.items() if value != FAILED}))
         is_class = name in classes or (name not in numbers and (unit is None or set(counts) == {0, 1}))
-        outcome, encoded = _classes(name, column, counts) if is_class else _numbers(name, column, unit or "")
+        outcome = _class_outcome(name, counts) if is_class else NumberOutcome(name=name, unit=unit or "")
+        encoded, own_limits = encode(outcome, column)
         if len(np.unique(encoded[~np.isnan(encoded)])) < 2:
             raise RecipeError(
                 f"The outcome {quote(name)} is always {quote(next(iter(counts)))}: there is nothing to learn."
             )
         outcomes.append(outcome)
         values.append(encoded)
+        limits.append(own_limits)
     weights = np.ones(len(values[0])) if weights is None else np.asarray(weights, dtype=float)
     if weights.shape != values[0].shape or not np.isfinite(weights).all() or weights.min() < 0 or not weights.any():
         raise RecipeError("Weights must be one finite number a recipe, none negative and not all zero.")
-    return Targets(outcomes, np.where(weights[:, None] > 0, np.column_stack(values), np.nan), weights)
+    known = np.where(weights[:, None] > 0, np.column_stack(values), np.nan)
+    return Targets(outcomes, known, np.column_stack(limits), weights)
 
 
-def split_outputs(outcomes: Sequence[Outcome], outputs: NDArray) -> list[NDArray]:
-    """A model's outputs [..., labels], outcome by outcome: [...] for a number, and [..., classes] for a class."""
-    parts = np.split(outputs, np.cumsum([len(outcome.get("labels", "_")) for outcome in outcomes])[:-1], axis=-1)
-    return [part if "labels" in outcome else part[..., 0] for outcome, part in zip(outcomes, parts, strict=True)]
-
-
-def _numbers(name: str, column: list[Any], unit: str) -> tuple[Outcome, NDArray]:
-    numbers = np.full(len(column), np.nan)
+def encode(outcome: Outcome, column: Sequence[Any]) -> tuple[NDArray, NDArray]:
+    """One outcome's `values` and `limits`. A class that it lacks is NaN."""
+    values, limits = np.full(len(column), np.nan), np.zeros(len(column), np.int8)
+    if outcome.labels:
+        exact, spelled = {label: i for i, label in enumerate(outcome.labels)}, NameIndex(map(tidy, outcome.labels))
+        values[:] = [
+            None if is_absent(value) else exact[value] if value in exact else spelled.find(value) for value in column
+        ]
+        return values, limits
     for index, value in enumerate(column):
+        if is_absent(value) or value == FAILED:
+            continue
         try:
-            numbers[index] = np.nan if value is None else read_number(value, unit)
+            values[index] = read_number(value, outcome.unit)
         except RecipeError as error:
-            raise RecipeError(f"Recipe {index + 1}, outcome {quote(name)}: {error}") from None
-    return {"name": name, "unit": unit}, numbers
+            raise RecipeError(f"Recipe {index + 1}, outcome {quote(outcome.name)}: {error}") from None
+        if isinstance(value, str) and not value[0].isdigit() and (quantity := parse_quantity(value)):
+            limits[index] = _LIMITS[quantity.limit]
+    return values, limits
 
 
-def _classes(name: str, column: list[Any], counts: Counter[Any]) -> tuple[Outcome, NDArray]:
+def _class_outcome(name: str, counts: Counter[Any]) -> Outcome:
     if len(counts) > _MAX_CLASSES:
         raise RecipeError(
             f"The outcome {quote(name)} has {len(counts):,} different values that are not numbers, and the limit is "
             f"{_MAX_CLASSES} classes. Check that this is the right column."
         )
     whole = (int(label) if isinstance(label, float) and label.is_integer() else label for label in counts)
-    labels = sorted(whole, key=lambda label: (isinstance(label, str), label))
-    index = {label: position for position, label in enumerate(labels)}
-    return {"name": name, "labels": labels}, np.array([index.get(value, np.nan) for value in column], dtype=float)
+    return ClassOutcome(name=name, labels=sorted(whole, key=lambda label: (isinstance(label, str), label)))

@@ -9,6 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from modeling_recipenet.outcome_types import NumberOutcome
+
 from ..methods import OURS
 from ..outcomes.scoring import HeldOut
 
@@ -50,12 +52,21 @@ def _chart(draw: Any, data: Any) -> str:
 
 
 def _predicted_against_measured(axes: Axes, held_out: HeldOut) -> None:
-    shown = np.random.default_rng(0).permutation(len(held_out.truth))[:_MAX_POINTS]
-    truth, predicted = held_out.truth[shown], held_out.answers[OURS][shown]
-    axes.axline((truth[0], truth[0]), slope=1, color=_GREY, linewidth=1)
+    shown = np.random.default_rng(0).permutation(len(held_out.measured.values))[:_MAX_POINTS]
+    truth, predicted = held_out.measured.values[shown], held_out.answers[OURS][shown]
+    if isinstance(held_out.outcome, NumberOutcome) and (knee := held_out.outcome.knee):
+        scale: Any = (
+            {"value": "log"} if min(truth.min(), predicted.min()) > 0 else {"value": "symlog", "linthresh": knee}
+        )
+        axes.set_xscale(**scale)
+        axes.set_yscale(**scale)
+        for axis in axes.xaxis, axes.yaxis:
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_formatter("")
+    axes.plot(*[[truth.min(), truth.max()]] * 2, color=_GREY, linewidth=1)
     axes.plot(truth, predicted, ".", color=_BLUE, alpha=0.45, markeredgewidth=0)
-    unit = f" [{held_out.outcome['unit']}]" if held_out.outcome["unit"] else ""
-    sample = f" ({len(shown):,} at random)" if len(shown) < len(held_out.truth) else ""
+    unit = f" [{held_out.outcome.unit}]" if held_out.outcome.unit else ""
+    sample = f" ({len(shown):,} at random)" if len(shown) < len(held_out.measured.values) else ""
     axes.set(title=f"Predicted against measured{sample}", xlabel=f"measured{unit}", ylabel=f"predicted{unit}")
 
 
@@ -66,7 +77,7 @@ def _coverage(axes: Axes, scores: dict[str, Any]) -> None:
 
 def _reliability(axes: Axes, held_out: HeldOut) -> None:
     probabilities = held_out.answers[OURS]
-    confidence, is_right = probabilities.max(axis=1), probabilities.argmax(axis=1) == held_out.truth
+    confidence, is_right = probabilities.max(axis=1), probabilities.argmax(axis=1) == held_out.measured.values
     bins = np.array_split(np.argsort(confidence), int(np.clip(len(confidence) // 25, 1, _CONFIDENCE_BINS)))
     _against_promise(axes, [confidence[rows].mean() for rows in bins], [is_right[rows].mean() for rows in bins])
     axes.set(title="Calibration", xlabel="probability of the predicted class", ylabel="predictions that were right")

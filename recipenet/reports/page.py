@@ -13,5 +13,7 @@ def report_page(report: dict[str, Any], held_out: list[HeldOut]) -> str:
     charts = [outcome_charts(*pair) for pair in zip(held_out, report["outcomes"], strict=True)]
     environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     return environment.get_template("page.html").render(
-        report=report, sections=zip(score_tables(report), charts, strict=True), curve=curve_chart(report["curve"])
+        report=report,
+        sections=zip(score_tables(report), charts, strict=True),
+        curve=curve_chart(report["curve"]) if len(report["curve"]) > 1 else "",
     )

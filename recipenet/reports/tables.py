@@ -31,7 +31,17 @@ def _outcome(scores: dict[str, Any], is_held_out: bool) -> ScoreTable:
     columns, notes = CLASS_COLUMNS, [scores["verdict"]] if "verdict" in scores else []
     if scores["metric"] == "mae":
         columns = {"mae": "mean absolute error" + (f" [{scores['unit']}]" if scores["unit"] else "")}
+    elif scores["metric"] == "log_error":
+        columns = {"log_error": "mean error in decades", "within_factor_2": "share within a factor of 2"}
+    if "coverage" in scores:
         notes.append(f"The 90% intervals held {scores['coverage']['0.9']:.1%} of the measured values.")
+    notes += scores.get("notes", [])
+    if latest := scores.get("latest"):
+        notes.append(
+            f"Trained on earlier recipes, the model's error on the latest {latest['recipes']:,} was "
+            f"{_figure(latest['loss'])}, against {_figure(latest['earlier_loss'])} on the others. "
+            + ("The process drifts: expect the larger error." if latest["drifts"] else "That shows no drift.")
+        )
     title = f"{scores['name']}: {scores['recipes']:,} {'held-out ' * is_held_out}recipes"
     return ScoreTable(title, *_methods(scores["methods"], columns), notes)
 

@@ -10,7 +10,7 @@ from .tables import ScoreTable, score_tables
 
 
 def print_report(report: dict[str, Any], console: Console) -> None:
-    _print(report, score_tables(report), [report["fitted_on"]], console)
+    _print(report, score_tables(report), [*report.get("warnings", []), report["fitted_on"]], console)
 
 
 def print_evaluation(report: dict[str, Any], console: Console) -> None:

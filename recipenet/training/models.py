@@ -29,7 +29,6 @@ _TRAINING = {
         "field_dropout",
         "recipe_field_dropout",
         "step_dropout",
-        "number_shrinkage",
         "field_loss_weight",
     ),
     "paper": ("num_members", "dropout", "max_position_embeddings"),
@@ -50,7 +49,7 @@ def new_model(model_class: type[Model], tokenizer: RecipeNetTokenizer, settings:
         for name, value in inherited.items():
             if asked.get(name, value) != value:
                 raise RecipeError(f"{settings.init_from} has {name}={value}, and fine-tuning cannot change that.")
-        chosen |= inherited
+        chosen |= inherited | {"holds_exact_values": source.config.holds_exact_values}
         task["num_members"] = max(source.config.num_members, task.get("num_members", 1))
     settable = *_ARCHITECTURE, *_TRAINING.get(chosen["preset"], ())
     for name in settings.model.keys() - settable:

@@ -11,7 +11,6 @@ from torch import Tensor
 from transformers import TrainingArguments
 
 from modeling_recipenet.layers import MemberLinear
-from modeling_recipenet.totals import Totals
 
 _MOMENTUM = 0.9
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)  # the coefficients of Jordan et al., "Muon" (2024)
@@ -31,8 +30,6 @@ class MuonWithAdamW(torch.optim.AdamW):
         super().__init__(groups, args.learning_rate, betas, args.adam_epsilon, args.weight_decay, fused=True)
         # GradScaler leaves it to a fused optimizer to unscale and to skip an overflow, as only AdamW's half would.
         self._step_supports_amp_scaling = False
-        self.shrinkage = model.config.number_shrinkage
-        self.shrunk = [m for m in model.modules() if self.shrinkage and isinstance(m, Totals)]
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -54,12 +51,7 @@ class MuonWithAdamW(torch.optim.AdamW):
                 weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(
                     update, alpha=group["lr"] * 0.2 * shape[2] ** 0.5
                 )
-        loss = super().step(closure)
-        for table in (totals.by_statistic() for totals in self.shrunk):
-            # The group lasso's step, with each row as a group.
-            sizes = table.square().mean(dim=-1, keepdim=True).sqrt()
-            table.mul_((1 - group["lr"] * self.shrinkage / (sizes + 1e-8)).clamp(min=0))
-        return loss
+        return super().step(closure)
 
 
 def _orthogonalize(matrices: Tensor) -> Tensor:

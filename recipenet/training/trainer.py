@@ -32,6 +32,7 @@ from .arguments import Settings
 from .examples import PARTS, SHARE, Epoch, Examples
 from .optimizer import MuonWithAdamW
 from .resuming import SIGNATURE, best_before, checkpoint_to_resume, is_written, sign, sync_checkpoint
+from .trial import Trial
 
 Validate = Callable[[], dict[str, float]]
 
@@ -43,6 +44,7 @@ def train(
     validate: Validate,
     settings: Settings,
     schedule: dict[str, Any],
+    trial: Trial | None = None,
 ) -> list[dict[str, float]]:
     """Train `model` in place, leave it with its best weights, and return the learning curve.
 
@@ -55,7 +57,7 @@ def train(
         args.seed if args.data_seed is None else args.data_seed,
         args.world_size,
     )
-    trainer = _RecipeTrainer(model, args, tokenizer, epoch, validate, settings)
+    trainer = _RecipeTrainer(model, args, tokenizer, epoch, validate, settings, trial)
     if settings.patience and args.load_best_model_at_end:
         trainer.add_callback(EarlyStoppingCallback(settings.patience))
     if settings.on_checkpoint:
@@ -86,9 +88,12 @@ class _RecipeTrainer(Trainer):
         epoch: Epoch,
         validate: Validate,
         settings: Settings,
+        trial: Trial | None,
     ) -> None:
         super().__init__(model, args, train_dataset=epoch, eval_dataset=epoch, callbacks=[_BeginEpoch(epoch)])
-        self.recipe_tokenizer, self.validate = tokenizer, validate
+        self.recipe_tokenizer, self.validate, self.trial = tokenizer, validate, trial
+        if trial:
+            self.add_callback(trial)
         self.syncs = settings.syncs_checkpoints and args.should_save
         self.uses_muon = model.config.preset == "default" and "optim" not in settings.trainer
         described = [model.config.to_json_string(), tokenizer.vocabulary.to_json(), args.seed]
@@ -118,6 +123,8 @@ class _RecipeTrainer(Trainer):
 
     def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
         with _flag_errors("learning-rate schedule"):
+            if self.trial and self.lr_scheduler is None:
+                self.lr_scheduler = self.trial.scheduler(optimizer or self.optimizer, self.args, num_training_steps)
             return super().create_scheduler(num_training_steps, optimizer)
 
     def get_train_dataloader(self) -> DataLoader:

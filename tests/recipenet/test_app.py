@@ -15,7 +15,7 @@ from modeling_recipenet import parse_recipe
 from recipenet import RecipeAssistant
 from recipenet.app import launch
 from recipenet.app.examples import made_up_examples
-from recipenet.outcomes.model import OutcomeModel
+from recipenet.outcomes.predictor import Predictor
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 START = "Mixing: duration=0.5 h, media=water -> Drying: temperature=110 °C, duration=12 h"
@@ -210,7 +210,7 @@ def test_a_sheet_is_checked_compared_and_downloaded(page, tmp_path):
 
 
 def test_a_prediction_and_its_explanation_follow_the_edits(stored_page, root):
-    model = OutcomeModel.from_pretrained(root / "tests/format_version_1/outcome")
+    model = Predictor.from_pretrained(root / "tests/format_version_1/outcome")
     with stored_page("outcome") as page:
         write(page, text := "Mixing: duration=1 h -> Heating: temperature=900 °C, duration=4 h")
         for temperature in "700", "1600":

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from modeling_recipenet import RecipeError
-from recipenet.outcomes.model import OutcomeModel
+from recipenet.outcomes.predictor import Predictor
 from recipenet.reading import read
 
 
@@ -19,7 +19,7 @@ def model(cli, sheet, tmp_path_factory):
     place = tmp_path_factory.mktemp("predict")
     sheet.to_csv(place / "runs.csv", index=False)
     cli("train", place / "runs.csv", "--outcome", "yield", "--output-dir", place / "model", "--max_steps", 2)
-    return OutcomeModel.from_pretrained(place / "model")
+    return Predictor.from_pretrained(place / "model")
 
 
 @pytest.mark.parametrize("name", ["purity", "yield"])

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments
 
 from recipenet import RecipeAssistant, RecipeError, RecipeNetRegressor
-from recipenet.outcomes.model import OutcomeModel
+from recipenet.outcomes.predictor import Predictor
 
 QUICK = {"hidden_size": 16, "epochs": 12, "random_state": 0}
 
@@ -80,7 +80,7 @@ def test_each_numeric_outcome_has_its_own_fit_and_a_class_has_none(cli, tmp_path
     (tmp_path / "runs.csv").write_text("\n".join(["recipe,pigment,amount,grade,colour,light", *rows]))
     outcomes = ("--outcome", "grade", "--outcome", "colour", "--outcome", "light")
     cli("train", tmp_path / "runs.csv", *outcomes, "--output-dir", tmp_path / "model", "--max_steps", 80)
-    model = OutcomeModel.from_pretrained(tmp_path / "model")
+    model = Predictor.from_pretrained(tmp_path / "model")
     assert model.model.config.shortcut["outcomes"] == [1, 2]
     recipes, colours = blends(50, seed=5)
     table = model.predict({"steps": [{**step, "operation": "Step"} for step in r["steps"][:-1]]} for r in recipes)

@@ -11,7 +11,7 @@ import pytest
 from dataset_scripts import RECIPE_FEATURES
 from recipenet import RecipeAssistant, RecipeError, RecipeNetRegressor, read_recipes
 from recipenet.outcomes.export import check_destination
-from recipenet.outcomes.model import OutcomeModel
+from recipenet.outcomes.predictor import Predictor
 from recipenet.reading import read
 
 
@@ -81,7 +81,7 @@ def test_a_new_category_gives_one_warning(assistant, cut_small):
 def test_a_file_written_in_parts_is_one_table(cli, outcome_folder, recipes, tmp_path, cut_small, suffix, load):
     some = [*recipes[:50], {"id": "ü", "steps": recipes[0]["steps"]}]
     source = write_lines(some, tmp_path / "new.jsonl")
-    model = OutcomeModel.from_pretrained(outcome_folder)
+    model = Predictor.from_pretrained(outcome_folder)
     whole = model.predict(read(source, saved=model.schema).recipes)
     cut_small()
     cli("predict", outcome_folder, source, "-o", path := tmp_path / f"out.{suffix}")

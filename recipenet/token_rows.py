@@ -14,7 +14,7 @@ from modeling_recipenet.encoded import Packed
 from modeling_recipenet.encoding import pad_tokens
 from modeling_recipenet.packing import spread
 
-from ..batching import cut_by_tokens
+from .batching import cut_by_tokens
 
 
 @dataclass

@@ -9,7 +9,7 @@ from modeling_recipenet.recipe_text import Recipe
 from modeling_recipenet.spelling import tidy
 from modeling_recipenet.vocabulary import Vocabulary
 
-from ..unseen import UnknownPart, unknown_parts
+from .unseen import UnknownPart, unknown_parts
 
 
 class NewCategoryWarning(UserWarning):

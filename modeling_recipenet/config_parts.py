@@ -1,0 +1,61 @@
+"""What the parts of a config hold, beside its sizes and its outcomes. They are stored as JSON objects."""
+
+from typing import NotRequired, TypedDict
+
+
+class Column(TypedDict):
+    """A statistic over some steps of a recipe: the grams of all malts that are called "chocolate"."""
+
+    statistic: str  # "count", "sum", "highest" or "last"
+    operation: int | None  # None for the recipe's own fields
+    field: NotRequired[int]  # the numeric field that the steps must have
+    tokens: NotRequired[list[int]]  # a step must have one of these
+    after: NotRequired[list[int]]  # and the step before it one of these
+    occurrence: NotRequired[int]  # which of the operation's steps: 1 is the first, and -1 the last
+    offset: NotRequired[float]  # the field's centre in spreads, since a sum must count from zero
+    log_spread: NotRequired[float]  # the spread of a field on a log scale, which a sum must undo
+
+
+class ShortcutPlan(TypedDict, total=False):
+    """Empty for a model without a shortcut."""
+
+    outcomes: list[int]  # the indices of those that it answers
+    columns: list[Column]
+    width: int  # of its networks
+    waves: int  # of its Gaussian processes. Without them, it has none.
+
+
+class Seen(TypedDict):
+    """What training held for a field in the steps of one operation."""
+
+    always: bool  # or nearly
+    range: NotRequired[list[float]]
+    usual: NotRequired[list[float]]  # numbers at evenly spaced ranks
+    categories: NotRequired[list[int]]  # their indices. Without them, any of the field's is at home here.
+    takes_new: NotRequired[bool]  # new categories are as usual here as known ones
+
+
+class Combination(TypedDict):
+    """Two ranges that training filled, but never together."""
+
+    columns: list[int]  # their indices in the domain's
+    ranges: list[list[float]]
+
+
+class Domain(TypedDict, total=False):
+    """What an outcome model's training covered. Empty until that has finished."""
+
+    steps: list[int]  # the fewest and the most
+    operations: dict[str, dict[str, Seen]]  # the fields of each, and under "" the recipe's own
+    order: list[str]  # the operations by their usual place
+    sequences: list[list[str]]  # every run of two or three operations, with "" at a recipe's ends. None: any is usual.
+    columns: list[Column]
+    combinations: list[Combination]
+
+
+class Checking(TypedDict, total=False):
+    """When a step model's `check` gives a finding. Empty until it is calibrated."""
+
+    threshold: float  # of the surprise
+    false_alarms: float  # the share of held-out recipes that it was set to flag
+    recipes: int  # their number

@@ -1,0 +1,154 @@
+"""Choose from an outcome's measurements how it is learned: on which scale, and within which bounds."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modeling_recipenet.errors import RecipeError, nearest_known, quote
+from modeling_recipenet.grid import Grid, significant
+from modeling_recipenet.number_scale import find_knee, warp
+from modeling_recipenet.outcome_types import NumberOutcome, Outcome
+from modeling_recipenet.spelling import NameIndex
+from modeling_recipenet.units import convert, kind_of
+from modeling_recipenet.values import format_number, parse_quantity, read_number
+
+from ..reading.names import split_unit
+from .targets import Targets
+
+Bounds = tuple[float | None, float | None]
+
+_LOG_DECADES = 2  # between the usual lowest and highest measurements
+_MIN_SPREAD = 1e-30
+_CLOSE = 2.0  # deviations, from a bound to the usual measurements nearest to it
+_WILD = 2.5  # times the width of the usual measurements, beyond them
+_NEVER_NEGATIVE = "mass", "time", "length", "volume", "concentration", "amount of substance", "frequency"
+# A plain % may be a part of a whole or a change, and a part of a whole is often written without its %.
+_SHARES = re.compile(r"(?i)yield|purity|conversion|selectivity|percent|pct")
+_CHANGES = re.compile(r"(?i)elong|strain|stretch|swell|expan|increase|gain|growth|change|uptake|iacs")
+
+
+def scaled(outcome: NumberOutcome, values: NDArray, bounds: Bounds | None = None) -> NumberOutcome:
+    """The outcome with a scale for these measurements, and with their bounds unless `bounds` are given."""
+    distinct, counts = np.unique(values, return_counts=True)
+    knee = outcome.knee or (find_knee(distinct, counts, _LOG_DECADES) if _is_from_zero(outcome) else 0.0)
+    if knee and not outcome.knee and distinct[0] > 0:  # with no zero to reach, the scale is logarithmic throughout
+        knee = min(knee, float(f"1e{np.floor(np.log10(max(distinct[0], knee / 1e6))) - 1:.0f}"))
+    on_scale = warp(values, knee)
+    center = float(Grid.of(on_scale).nearest(np.median(on_scale)))
+    distances = np.abs(on_scale - np.median(on_scale))
+    spread = np.minimum(distances, np.quantile(distances, 0.95, method="lower")).mean()  # unmoved by a wild value
+    spread = spread or distances.mean()
+    if 0 < spread < max(_MIN_SPREAD, abs(center) * np.finfo(np.float32).eps):
+        raise RecipeError(
+            f"The outcome {quote(outcome.name)} varies by about {spread:.1g} around {center:g}, which the model's "
+            "32-bit numbers cannot tell apart. Subtract a constant from it, or give it in a smaller unit."
+        )
+    if abs(center - np.median(on_scale)) > spread / 8:  # it is also the guess that the model is compared with
+        center = round(float(np.median(on_scale)), -int(np.floor(np.log10(spread / 4)))) if spread else center
+    low, high = bounds or _natural_bounds(outcome, values, bool(knee))
+    return replace(outcome, center=center, spread=significant(spread, 2) or 1.0, knee=knee, low=low, high=high)
+
+
+def within_bounds(targets: Targets) -> Targets:
+    """A measurement at a bound says only that the recipe got that far, so it trains as "at most" or "at least"."""
+    values, limits = targets.values.copy(), targets.limits.copy()
+    for outcome, own, own_limits in zip(targets.outcomes, values.T, limits.T, strict=True):
+        if isinstance(outcome, NumberOutcome):
+            low, high = outcome.bounds
+            own_limits[own <= low], own_limits[own >= high] = -1, 1
+            own[:] = own.clip(low, high)
+    return targets._replace(values=values, limits=limits)
+
+
+def wild_rows(outcome: NumberOutcome, values: NDArray) -> NDArray:
+    """The indices of measurements so far from the others that they may be slips, the furthest first."""
+    on_scale = outcome.to_scale(values)
+    low, high = np.nanquantile(on_scale, [0.1, 0.9])
+    beyond = np.fmax(low - on_scale, on_scale - high)
+    rows = np.flatnonzero(beyond > _WILD * (high - low)) if high > low else np.empty(0, int)
+    return np.asarray(rows[np.argsort(-beyond[rows], kind="stable")])
+
+
+def read_bounds(given: Mapping[str, Any], targets: Targets) -> dict[str, Bounds]:
+    """For each outcome named, "0 to 100", ">0", "<100 %" or "none", or a pair in which either may be None."""
+    names, found = [outcome.name for outcome in targets.outcomes], {}
+    for name, written in given.items():
+        index = NameIndex(names).find(name if NameIndex(names).find(name) is not None else split_unit(name)[0])
+        if index is None or not (outcome := targets.outcomes[index]).is_number:
+            numbers = [outcome.name for outcome in targets.outcomes if outcome.is_number]
+            raise RecipeError(f"{quote(name)} has bounds, but is no numeric outcome. {nearest_known(name, numbers)}")
+        low, high = found[outcome.name] = _read_pair(outcome, written)
+        values = targets.measurements(index).values
+        if ((values < (-np.inf if low is None else low)) | (values > (np.inf if high is None else high))).mean() > 0.5:
+            raise RecipeError(
+                f"Most measurements of {quote(outcome.name)} lie outside its bounds, {quote(written)}: they run from "
+                f"{values.min():g} to {format_number(values.max(), outcome.unit)}. Correct the bounds."
+            )
+    return found
+
+
+def describe_scale(outcome: NumberOutcome) -> list[str]:
+    """Sentences for a report."""
+    ends = [
+        f"{side} {format_number(end, outcome.unit)}"
+        for side, end in (("below", outcome.low), ("above", outcome.high))
+        if end is not None
+    ]
+    said = [f"No prediction or interval goes {' or '.join(ends)}." if ends else "Its predictions have no bounds."]
+    return ["It spans decades, so it is learned and scored on a log scale.", *said] if outcome.knee else said
+
+
+def _read_pair(outcome: Outcome, written: Any) -> Bounds:
+    ends: Any = written
+    if written is None or str(written).strip().casefold() == "none":
+        return None, None
+    if isinstance(written, str) and (quantity := parse_quantity(written)):
+        low, high = (format_number(end, quantity.unit) for end in (quantity.low, quantity.high))
+        ends = {"<": (None, high), ">": (low, None), "": (low, high)}[quantity.limit]
+    if isinstance(ends, list | tuple) and len(ends) == 2:
+        lowest, highest = (None if end is None else read_number(end, outcome.unit) for end in ends)
+        if lowest is None or highest is None or lowest < highest:
+            return lowest, highest
+    raise RecipeError(
+        f'The bounds of {quote(outcome.name)} are {quote(written)}. Write "0 to 100", ">0", "<100" or "none".'
+    )
+
+
+def _is_from_zero(outcome: Outcome) -> bool:
+    """Whether 0 means none of it, as it does not in °C or on a scale of decibels."""
+    is_temperature = bool(outcome.unit) and kind_of(outcome.unit) == "temperature"
+    return outcome.unit == "K" if is_temperature else not outcome.unit.startswith("dB")
+
+
+def _natural_bounds(outcome: Outcome, values: NDArray, is_log: bool) -> Bounds:
+    """Those that the unit forbids crossing, and those that measurements come close to and never cross."""
+    kind = kind_of(outcome.unit) if outcome.unit else ""
+    if kind == "temperature":
+        zero = convert(0.0, "K", outcome.unit)
+        return zero if values.min() >= zero else None, None
+    lowest, highest = np.quantile(values, [0.05, 0.95])
+    reach, is_part = _CLOSE * values.clip(lowest, highest).std(), kind.startswith("share by")
+    is_share = bool(_SHARES.search(outcome.name)) and values.max() > 1
+    is_percentage = (outcome.unit == "%" or (not outcome.unit and is_share)) and not _CHANGES.search(outcome.name)
+    is_part |= outcome.unit == "%" and is_share and is_percentage
+    has_floor = is_log or is_part or kind in _NEVER_NEGATIVE or (_is_from_zero(outcome) and lowest <= reach)
+    has_ceiling = (is_part and outcome.unit.endswith("%")) or (is_percentage and 100 - highest <= reach)
+    return 0.0 if has_floor and values.min() >= 0 else None, 100.0 if has_ceiling and values.max() <= 100 else None
+
+
+def wild_notes(outcomes: Sequence[Outcome], values: NDArray, place: Any, most: int = 5) -> list[str]:
+    """A sentence for each outcome with wild measurements. `place` says where the recipe with an index stands."""
+    notes = []
+    for outcome, own in zip(outcomes, values.T, strict=True):
+        if isinstance(outcome, NumberOutcome) and len(rows := wild_rows(outcome, own)):
+            named = [f"{format_number(own[row], outcome.unit)} ({place(int(row))})" for row in rows[:most]]
+            more = f"; and {len(rows) - most:,} more" if len(rows) > most else ""
+            notes.append(
+                f"Far from the other measurements of {quote(outcome.name)}: {'; '.join(named)}{more}. They do little "
+                "harm to the model, but correct any that are slips."
+            )
+    return notes
