@@ -34,7 +34,6 @@ from modeling_recipenet.values import FAILED, is_absent
 
 from .checkpoints import load_checkpoint, save_checkpoint
 from .isolation import isolated
-from .new_categories import NewCategories
 from .outcomes.copies import find_copies
 from .outcomes.fitting import fit_outcomes
 from .outcomes.predictor import Prediction, Predictor
@@ -46,7 +45,7 @@ from .splits import clusters_of, find_clusters, hold_out, why_too_few
 from .steps.fitting import VALIDATION_PARTS, fit_steps
 from .streaming import Answer, each_row, map_chunks
 from .training import Examples, Settings, TokenizedRecipes, map_batches
-from .unseen import guessing_notes, unseen_names
+from .unseen import unseen_names
 
 _SHOWN_MARKS = 3
 
@@ -231,11 +230,11 @@ class _OutcomeEstimator(_RecipeNetEstimator):
 
     def _answers(self, X: Any) -> list[Prediction]:
         check_is_fitted(self)
-        fitted, new = Predictor(self.model_, self.tokenizer_), NewCategories(self.tokenizer_.vocabulary)
+        fitted, notes = Predictor(self.model_, self.tokenizer_), dict[str, None]()
 
         def answer(recipes: list[Any]) -> tuple[list[Prediction], list[str]]:
             found = fitted.answers(recipes)
-            new.add(recipes)
+            notes.update(dict.fromkeys(fitted.notes(recipes)))
             return found, ["; ".join(marks) for marks in fitted.outside(recipes)]
 
         chunks, marks = zip(*self._answer_chunks(answer, X), strict=True)
@@ -243,8 +242,7 @@ class _OutcomeEstimator(_RecipeNetEstimator):
             shown = " ".join(f"Recipe {number}: {text}." for number, text in outside[:_SHOWN_MARKS])
             count = f"{len(outside):,} of {sum(map(len, marks)):,}"
             _warn([f"{count} recipes are outside training, so their answers are guesses. {shown}"])
-        new.warn()
-        _warn(guessing_notes(self._outcomes))
+        _warn(notes)
         return [
             Prediction.joined(parts)
             for parts in zip(*chunks, strict=True)

@@ -56,7 +56,7 @@ class Results:
         elif predictor := outcome_model(assistant):
             calls["predictions"] = lambda: list(map(_prediction, predictor.answers([recipe])))
             calls["outside"] = lambda: predictor.outside([recipe])[0]
-            results.notes = predictor.notes + NewCategories(assistant.tokenizer.vocabulary).add([recipe]).sentences()
+            results.notes = predictor.notes([recipe])
         if count_values(recipe) <= _MOST_EXPLAINED:
             calls["explanation"] = lambda: assistant.explain(recipe, target)
         else:

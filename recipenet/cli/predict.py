@@ -39,6 +39,7 @@ def run(argv: list[str]) -> None:
     from ..outcomes.predictor import OUTSIDE, Predictor
     from ..reading import read
     from ..reports.reading import left_out_table, notes_table
+    from .asking import note
 
     if arguments.output:
         check_destination(arguments.output, arguments.overwrite)
@@ -53,6 +54,8 @@ def run(argv: list[str]) -> None:
         Console(stderr=True).print(notes_table(reading))
     if reading.missing:
         print(f"The file has no column for {', '.join(map(quote, reading.missing))}.", file=sys.stderr)
+    for sentence in model.notes(reading):
+        note(sentence)
     tables, outside = model.predict_reading(reading, arguments.level), 0
     if not arguments.output:
         print_tables(tables, arguments.json)

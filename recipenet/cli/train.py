@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 from typing import TYPE_CHECKING, Any
 
 from .reading_flags import add_reading_flags, reading_options
@@ -38,6 +39,7 @@ def run(argv: list[str]) -> None:
     settings = Settings(arguments.preset, dict(arguments.config), trainer, arguments.init_from, arguments.patience)
     dataset, options = arguments.dataset or "simulated", reading_options(arguments)
     job = Job(dataset, arguments.output_dir, options, settings, arguments.task, arguments.allow, arguments.overwrite)
+    job.bounds = dict(arguments.bounds)
     if pushes:
         job.push = _push(trainer, job.folder.resolve().name, arguments.public, token, arguments.share_exact_values)
     run_job(job)
@@ -87,6 +89,14 @@ def _parser() -> argparse.ArgumentParser:
         help="keep an input that is all but a copy of an outcome",
     )
     add(
+        "--bounds",
+        metavar="OUTCOME=RANGE",
+        type=_bounds,
+        action="append",
+        default=[],
+        help='what no prediction may cross, such as "yield=0 to 100", "gap>0" or "gain=none" (default: from the data)',
+    )
+    add(
         "--config",
         metavar="NAME=VALUE",
         type=_setting,
@@ -101,6 +111,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--share-exact-values", action="store_true", help="push even if --init-from holds exact training values")
     add_reading_flags(parser)
     return parser
+
+
+def _bounds(text: str) -> tuple[str, str]:
+    if not (match := re.fullmatch(r"(.+?)\s*(?:=|(?=[<>≤≥]))(.+)", text)):
+        raise argparse.ArgumentTypeError(f'{text!r} must be an outcome, =, and "0 to 100", ">0", "<100" or "none"')
+    return match[1], match[2]
 
 
 def _setting(text: str) -> tuple[str, Any]:

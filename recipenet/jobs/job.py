@@ -24,6 +24,7 @@ class Job:
     overwrite: bool = False
     push: Push | None = None
     bounds: Mapping[str, Any] = field(default_factory=dict)  # by outcome, as `read_bounds` takes them
+    why_no_groups: str = ""  # once the sheet is read, if a column that looks like the group is not used
 
     @property
     def name(self) -> str:

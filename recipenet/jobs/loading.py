@@ -38,7 +38,10 @@ def _read_grouped(source: Any, job: Job) -> tuple[Reading, dict[str, Any]]:
     recipes = subset(reading, measured(reading, [])[0]) if job.reading.outcomes else reading
     if not len(recipes) or not (why := why_too_few(recipes, find_clusters(recipes, reading.categorical))):
         return reading, {}
-    note = f"{quote(column[0])} is not used as the group: {why}. The scores may not hold for a new one."
+    note = (
+        f"{quote(column[0])} is not used as the group: {why}. Only identical recipes stay together, so the scores may "
+        "not hold for a new one."
+    )
     return _read(source, replace(job, reading=replace(job.reading, group="none"))), {"no_groups": note}
 
 

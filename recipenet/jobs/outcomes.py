@@ -92,7 +92,7 @@ def train_outcomes(job: Job, reading: Reading, console: Console) -> Result:
         warnings.append("Too few recipes come before the latest fifth to tell whether the process drifts.")
     report = {
         "dataset": job.name,
-        "split": f"{description} {describe_groups(reading)}",
+        "split": f"{description} {job.why_no_groups or describe_groups(reading)}",
         "fitted_on": _fitted_on(final.model.config.num_members, len(recipes)),
         "inputs": [field["name"] for field in reading.schema["fields"]],
         "left_out": reading.schema["left_out"],

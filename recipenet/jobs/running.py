@@ -38,6 +38,8 @@ def run_job(job: Job) -> None:
 
 def _run(job: Job, claim: Callable[[], None]) -> None:
     start = perf_counter()
+    if job.bounds and not job.reading.outcomes:
+        raise RecipeError("--bounds applies to an outcome. Name one with --outcome, or leave it out.")
     job.settings.training_arguments()  # joins the launch's processes, and refuses bad flags before any work
     state = PartialState()
     # A new folder waits until the data and the base are found, since it may have the name of either.
@@ -49,6 +51,7 @@ def _run(job: Job, claim: Callable[[], None]) -> None:
     console = Console(quiet=not state.is_main_process)
     with state.main_process_first():
         data, source = load_data(job)
+    job = replace(job, why_no_groups=source.pop("no_groups", ""))
     if isinstance(data, Reading):
         print_reading(data, console)
     base = job.settings.base

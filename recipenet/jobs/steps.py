@@ -39,7 +39,7 @@ def train_steps_on_sheet(job: Job, reading: Reading, console: Console) -> Result
     if not any(field["name"] == "operation" for field in reading.schema["fields"]):
         raise RecipeError("The step tasks predict operations, and no column holds them. Pass --operation or --outcome.")
     result = train_steps_on_recipes(job, reading, reading.categorical, console)
-    result.report["split"] += f" {describe_groups(reading)}"
+    result.report["split"] += f" {job.why_no_groups or describe_groups(reading)}"
     return result
 
 

@@ -19,6 +19,7 @@ from modeling_recipenet.outcome_types import FAR, Errors, NumberOutcome, Outcome
 from modeling_recipenet.recipe import PlacedError
 
 from ..checkpoints import load_checkpoint
+from ..new_categories import NewCategories
 from ..reading import Reading
 from ..reading.schema import model_schema
 from ..streaming import map_chunks
@@ -120,10 +121,12 @@ class Predictor:
     def schema(self) -> dict[str, Any]:
         return model_schema(self.model.config, self.tokenizer.vocabulary)
 
-    @property
-    def notes(self) -> list[str]:
-        """What a user should know of every answer."""
-        return guessing_notes(self.outcomes)
+    def notes(self, recipes: Iterable[Any]) -> list[str]:
+        """What a user should know of the answers for these recipes, beside the marks of each."""
+        new = NewCategories(self.tokenizer.vocabulary)
+        if any(seen.get("takes_new") for fields in self.outside.operations.values() for seen in fields.values()):
+            new.add(recipes)  # they are too usual to mark, and may still be misspelt
+        return guessing_notes(self.outcomes) + new.sentences()
 
     @cached_property
     def outside(self) -> Outside:

@@ -12,7 +12,7 @@ _WEIGHTS = " Whoever has the weights can ask them for typical recipes."
 
 def disclose(config: RecipeNetConfig | None, shares_exact_values: bool) -> str:
     """What to tell the user before an upload of this model, or of one that is trained from it (None: from none)."""
-    if not getattr(config, "holds_exact_values", False):
+    if config is None or not config.holds_exact_values:
         return _NAMES + _COARSE + _WEIGHTS
     if not shares_exact_values:
         raise RecipeError(

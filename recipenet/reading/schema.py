@@ -11,6 +11,8 @@ A schema is a JSON object with names but no data:
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
+import numpy as np
+
 if TYPE_CHECKING:
     from modeling_recipenet import RecipeNetConfig
     from modeling_recipenet.vocabulary import Vocabulary
@@ -52,6 +54,8 @@ def schema_of(
 
 def model_schema(config: "RecipeNetConfig", vocabulary: "Vocabulary") -> dict[str, Any]:
     """How to read a file for a model: as its training sheet was read, or else by its fields."""
+    from modeling_recipenet.outcome_types import NumberOutcome  # it brings torch, which `inspect` does without
+
     fields = [
         (field.name, level, field.unit if field.scale else None)
         for field in vocabulary.fields
@@ -65,8 +69,8 @@ def model_schema(config: "RecipeNetConfig", vocabulary: "Vocabulary") -> dict[st
         for field in vocabulary.fields
         if field.scale and field.unit.endswith("%")
     } | {
-        outcome["name"]: (outcome["center"] - outcome["spread"], outcome["center"] + outcome["spread"])
-        for outcome in config.outcomes
-        if str(outcome.get("unit")).endswith("%") and "center" in outcome
+        outcome.name: tuple(outcome.from_scale(outcome.center + outcome.spread * np.array([-1, 1])).tolist())
+        for outcome in config.head_outcomes
+        if config.outcomes and outcome.unit.endswith("%") and isinstance(outcome, NumberOutcome)
     }
     return (config.reading or schema_of([("operation", "step", None), *fields], units)) | {"percentages": percentages}

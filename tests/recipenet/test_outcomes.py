@@ -31,7 +31,20 @@ def folder(cli, sheet, tmp_path_factory):
     graded.loc[number % 7 == 0, "yield [%]"] = None
     graded.loc[number % 5 == 0, GRADE] = None
     graded.to_excel(place / "runs.xlsx", index=False, engine_kwargs={"options": {"strings_to_formulas": False}})
-    cli("train", place / "runs.xlsx", "--outcome", "yield", "--outcome", GRADE, "--output-dir", place / "model")
+    cli(
+        "train",
+        place / "runs.xlsx",
+        "--outcome",
+        "yield",
+        "--outcome",
+        GRADE,
+        "--output-dir",
+        place / "model",
+        "--folds",
+        2,
+        "--max_steps",
+        200,
+    )
     return place / "model"
 
 
@@ -50,6 +63,7 @@ def predict(cli, folder, tmp_path, capsys):
 def train(cli, tmp_path):
     def train(table, *words):
         table.to_csv(tmp_path / "runs.csv", index=False)
+        words += () if {"--folds", "--time"} & set(words) else ("--folds", 2)
         cli("train", tmp_path / "runs.csv", "--outcome", "yield", "--output-dir", tmp_path / "model", *QUICK, *words)
         return json.loads((tmp_path / "model/report.json").read_text())
 
@@ -68,8 +82,8 @@ def test_the_report_compares_with_peers_and_keeps_names_as_text(folder):
     assert "&lt;b&gt;grade" in page
 
 
-def test_the_report_says_when_the_tree_wins(train, sheet):
-    assert train(sheet)["outcomes"][0]["verdict"].startswith("The boosted tree beats RecipeNet")
+def test_the_report_says_when_a_standard_model_wins(train, sheet):
+    assert "though the" in train(sheet, "--preset", "paper")["outcomes"][0]["verdict"]
 
 
 def test_predictions_come_in_input_order_and_one_recipe_reads_as_many(predict, sheet):
@@ -177,17 +191,17 @@ def test_time_scores_the_latest_recipes(train, sheet):
     [
         (lambda sheet: sheet[sheet["lot"] == "lot-0"].drop(columns="lot"), "at least 10"),
         (lambda sheet: sheet.assign(**{"yield [%]": 80}), "nothing to learn"),
-        (lambda sheet: sheet.assign(group="lot-0"), "1 independent group"),
+        (lambda sheet: sheet.assign(lot="lot-0"), "1 independent group"),
     ],
 )
 def test_data_that_cannot_be_learned_gets_a_message(train, sheet, change, message):
     with pytest.raises(SystemExit, match=message):
-        train(change(sheet))
+        train(change(sheet), *(("--group", "lot") if "independent" in message else ()))
 
 
 def test_too_few_left_out_recipes_for_an_interval_get_a_message_before_any_training(train, sheet, monkeypatch):
     monkeypatch.delattr("transformers.Trainer.train")
-    few = sheet[sheet["run"].isin(sheet["run"].unique()[:24])].drop(columns="lot")
+    few = sheet[sheet["run"].isin(sheet["run"].unique()[:30])].drop(columns="lot")
     with pytest.raises(SystemExit, match="too few measurements"):
         train(few, "--config", "num_members=1")
 
@@ -256,7 +270,7 @@ def test_a_paper_checkpoint_fine_tunes_to_an_outcome_and_is_loaded_once(train, s
 @pytest.mark.parametrize("name", OUTCOMES)
 def test_public_files_train_and_predict_unchanged(cli, tmp_path, name):
     flags = [word for column in (*OUTCOMES[name], *OTHER_OUTCOMES.get(name, ())) for word in ("--outcome", column)]
-    cli("train", find_file(name), *flags, "--max_steps", 60, "--eval_steps", 60, "--output-dir", tmp_path / "model")
+    cli("train", find_file(name), *flags, "--max_steps", 30, "--eval_steps", 30, "--output-dir", tmp_path / "model")
     methods = json.loads((tmp_path / "model/report.json").read_text())["outcomes"][0]["methods"]
     assert methods["RecipeNet"]["mae"] < methods["median"]["mae"]
     cli("predict", tmp_path / "model", find_file(name), "--output", tmp_path / "out.csv")

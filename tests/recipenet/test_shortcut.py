@@ -1,4 +1,4 @@
-"""A numeric outcome mixes the encoder's answer with a shortcut's, which reads the recipe's aggregates."""
+"""An outcome mixes the encoder's answer with a shortcut's, which reads the recipe's columns."""
 
 import shutil
 from itertools import permutations
@@ -13,7 +13,7 @@ from transformers import AutoModel, AutoModelForSequenceClassification, AutoToke
 from recipenet import RecipeAssistant, RecipeError, RecipeNetRegressor
 from recipenet.outcomes.predictor import Predictor
 
-QUICK = {"hidden_size": 16, "epochs": 12, "random_state": 0}
+QUICK = {"hidden_size": 16, "epochs": 24, "random_state": 0}
 
 
 def blends(count, seed):
@@ -46,7 +46,8 @@ def opened(folder, **options):
 def test_amounts_add_up_by_a_word_of_their_names_and_the_intervals_hold(folder):
     recipes, truth = blends(300, seed=1)
     mixed, alone = (RecipeNetRegressor.from_pretrained(folder) for _ in range(2))
-    alone.model_.recipenet.outcome_head.shortcut.shares.zero_()
+    shortcut = alone.model_.recipenet.outcome_head.shortcut
+    shortcut.shares.zero_(), shortcut.process.shares.zero_()
     assert abs(mixed.predict(recipes) - truth).mean() < min(5, abs(alone.predict(recipes) - truth).mean() / 2)
     low, high = mixed.predict_interval(recipes).T
     assert 0.85 < ((low <= truth) & (truth <= high)).mean() < 0.99
@@ -70,7 +71,7 @@ def test_each_recipe_has_its_own_finite_answer_in_any_precision(folder):
     assert_close(model.bfloat16()(**inputs).logits[:3], alone[:3], atol=2, rtol=0)
 
 
-def test_each_numeric_outcome_has_its_own_fit_and_a_class_has_none(cli, tmp_path):
+def test_each_outcome_has_its_own_fit(cli, tmp_path):
     recipes, colours = blends(120, seed=4)
     rows = [
         f"{index},{step['pigment']},{step['amount']},{'ab'[index % 2]},{colour},{-colour if index < 80 else ''}"
@@ -79,9 +80,8 @@ def test_each_numeric_outcome_has_its_own_fit_and_a_class_has_none(cli, tmp_path
     ]
     (tmp_path / "runs.csv").write_text("\n".join(["recipe,pigment,amount,grade,colour,light", *rows]))
     outcomes = ("--outcome", "grade", "--outcome", "colour", "--outcome", "light")
-    cli("train", tmp_path / "runs.csv", *outcomes, "--output-dir", tmp_path / "model", "--max_steps", 80)
+    cli("train", tmp_path / "runs.csv", *outcomes, "--output-dir", tmp_path / "model", "--max_steps", 80, "--folds", 2)
     model = Predictor.from_pretrained(tmp_path / "model")
-    assert model.model.config.shortcut["outcomes"] == [1, 2]
     recipes, colours = blends(50, seed=5)
     table = model.predict({"steps": [{**step, "operation": "Step"} for step in r["steps"][:-1]]} for r in recipes)
     assert np.corrcoef(table["colour"], colours)[0, 1] > 0.95
@@ -166,7 +166,7 @@ def test_an_amount_that_one_recipe_and_its_replicates_use_is_not_stored():
     secret = {"steps": [{"operation": "Add", "pigment": "Cobalt", "amount": "12.34 g"}]}
     fitted = RecipeNetRegressor(hidden_size=8, epochs=1).fit(recipes + [secret] * 8, [*truth, *range(8)])
     cobalt = [fitted.tokenizer_.convert_tokens_to_ids("pigment=Cobalt")]
-    assert ["amount" in tally for tally in fitted.model_.config.shortcut["tallies"] if tally["tokens"] == cobalt] == [
+    assert ["field" in own for own in fitted.model_.config.shortcut["columns"] if own.get("tokens") == cobalt] == [
         False
     ]
 
@@ -174,7 +174,7 @@ def test_an_amount_that_one_recipe_and_its_replicates_use_is_not_stored():
 def test_loading_in_bfloat16_keeps_the_statistics_exact(folder):
     exact, short = (opened(folder, dtype=dtype)[0].recipenet.outcome_head for dtype in (torch.float32, torch.bfloat16))
     assert short.output.weight.dtype == torch.bfloat16
-    for name in "shortcut.views.centers", "shortcut.aggregates.summaries.offsets", "totals.knots":
+    for name in "shortcut.views.centers", "shortcut.features.offsets", "shortcut.process.draws":
         assert_close(short.get_buffer(name), exact.get_buffer(name), atol=0, rtol=0)
 
 

@@ -4,7 +4,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from modeling_recipenet import RecipeError, RecipeNetTokenizer
-from recipenet.outcomes.domain import Outside, describe_domain
 from recipenet.unseen import unseen_names
 
 TRAINING = ["purity=99 % -> Mixing: media=water -> Heating: temperature=800 °C"]
@@ -31,18 +30,3 @@ def test_a_name_is_reported_exactly_when_a_strict_tokenizer_refuses_it(fields, o
     except RecipeError:
         is_refused = True
     assert bool(unseen_names([recipe], TOKENIZER.vocabulary)) == is_refused
-
-
-def test_an_operation_in_a_list_is_not_outside_training():
-    outside = Outside(describe_domain(TRAINING, TOKENIZER), TOKENIZER.vocabulary)
-    steps = [{"operation": ["Mixing"], "media": "oil"}, {"operation": ["Etching"]}]
-    assert outside({"fields": {"purity": 99}, "steps": steps}) == [
-        'step 1: new media "oil"',
-        'step 2: new operation "Etching"',
-    ]
-
-
-def test_a_domain_has_the_operations_in_their_usual_order():
-    recipes = ["Weighing -> Mixing -> Heating -> Heating", "Mixing -> Heating -> Cooling", "Heating -> Mixing"]
-    domain = describe_domain(recipes, RecipeNetTokenizer.fit(recipes))
-    assert domain["order"] == ["Weighing", "Mixing", "Heating", "Cooling"]
