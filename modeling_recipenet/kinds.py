@@ -94,7 +94,6 @@ class Field(ABC):
         return NameIndex(self.categories)
 
 
-@dataclass
 class NumberField(Field):
     kind = "number"
     scale: NumberScale

@@ -29,7 +29,7 @@ class _Subset(Sequence[Any]):
         return compress(self._recipes, np.bincount(self._indices).tolist())
 
 
-def subset(recipes: Sequence[Any], indices: NDArray) -> Sequence[Any]:
+def subset(recipes: Any, indices: NDArray) -> Sequence[Any]:
     """The recipes at ascending `indices`, without a copy of any. Those of a data set stay memory-mapped."""
     return recipes.select(indices) if hasattr(recipes, "select") else _Subset(recipes, indices)
 

@@ -46,8 +46,6 @@ def run(argv: list[str]) -> None:
     quiet_libraries()
     model = Predictor.from_pretrained(arguments.model)
     reading = read(arguments.file, reading_options(arguments), model.schema)
-    if reading.notes:
-        Console(stderr=True).print(notes_table(reading))
     if reading.left_out:
         Console(stderr=True).print(left_out_table(reading.left_out))
     if reading.notes:

@@ -35,7 +35,7 @@ def _read_grouped(source: Any, job: Job) -> tuple[Reading, dict[str, Any]]:
     reading = _read(source, job)
     if job.reading.group or not (column := reading.schema["roles"].get("group")):
         return reading, {}
-    recipes = subset(reading, measured(reading, [])[0]) if job.reading.outcomes else reading
+    recipes: Any = subset(reading, measured(reading, [])[0]) if job.reading.outcomes else reading
     if not len(recipes) or not (why := why_too_few(recipes, find_clusters(recipes, reading.categorical))):
         return reading, {}
     note = (

@@ -5,7 +5,6 @@ on the training recipes, leaving out a group at a time, and those that would mar
 """
 
 from collections.abc import Iterator
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -118,7 +117,8 @@ def _combinations(
     columns, table = columns.telling(columns.table(sample.select(some)))
     found = find_combinations(columns.plan, table, clusters[some])
     for part in recipes.parts() if found and len(some) < len(recipes) else ():
-        found = list(compress(found, ~in_combinations(found, columns.table(part)).any(axis=0)))
+        is_filled = in_combinations(found, columns.table(part))
+        found = [own for index, own in enumerate(found) if not is_filled[:, index].any()]
     used = sorted({index for own in found for index in own["columns"]})
     combinations = [own | {"columns": [used.index(index) for index in own["columns"]]} for own in found]
     return {"columns": [columns.plan[index] for index in used], "combinations": combinations}

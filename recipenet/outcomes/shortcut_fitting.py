@@ -71,9 +71,9 @@ def prepare_shortcut(shortcut: Shortcut, table: NDArray, sample: Sample, base: B
     process.phases.uniform_(0, 2 * torch.pi)
 
     for index, outcome in enumerate(targets.outcomes):
-        rows, values, _, weights = targets.measurements(index)
+        rows, values, _, counts = targets.measurements(index)
         order = np.random.default_rng(0).permutation(len(rows))
-        rows, truth, weights = rows[order], _as_outputs(outcome, values[order]), torch.from_numpy(weights[order])
+        rows, truth, weights = rows[order], _as_outputs(outcome, values[order]), torch.from_numpy(counts[order])
         doubts = []
         for member, is_left_out in enumerate(sample.held_out[rows].T):
             if (own := np.flatnonzero(~is_left_out)).size < 2:

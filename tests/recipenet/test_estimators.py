@@ -135,7 +135,7 @@ def test_unseen_names_are_reported(regressor):
 @pytest.mark.parametrize(
     ("X", "y", "message"),
     [
-        (pd.DataFrame({"a": [1]}), [1], "read_recipes"),
+        ("runs.csv", [1], "read_recipes"),
         (["Mixing"] * 3, [1, 2], "3 recipes, but y has 2"),
         (["Mixing"] * 3, [1, 2, "high"], 'Recipe 3.*"high" is not a number'),
     ],

@@ -24,6 +24,7 @@ from recipenet.outcomes.fingerprints import fingerprints
 from recipenet.outcomes.fitting import fit_outcomes
 from recipenet.outcomes.targets import measured, read_targets
 from recipenet.splits import find_clusters
+from recipenet.subsets import subset
 from recipenet.tally import Tally
 from recipenet.training import Settings, TokenizedRecipes
 
@@ -195,14 +196,15 @@ class Counted(Sequence):
 
 def test_recipes_are_held_a_chunk_at_a_time_to_the_same_result(recipes, monkeypatch):
     def prepare(source):
-        source, columns, _ = measured(source, ["yield"])
+        places, columns, _ = measured(source, ["yield"])
+        source = subset(source, places)
         tokenizer = RecipeNetTokenizer.fit(source)
         tokenized = TokenizedRecipes(source, tokenizer)
         return [
             find_clusters(source).tolist(),
             tokenized.take(np.arange(len(source)))[0].tobytes(),
             tokenized.procedures.tolist(),
-            describe_domain(source, tokenizer),
+            describe_domain(tokenized, tokenizer.vocabulary, places),
             fingerprints(source, read_targets(columns), Settings()),
         ]
 

@@ -114,7 +114,7 @@ def test_a_stock_trainer_fine_tunes_the_shortcut_too(folder, tmp_path):
     model, tokenizer = opened(folder)
     recipes, _ = blends(32, seed=6)
     rows = [{**tokenizer(recipe), "labels": 200.0} for recipe in recipes]
-    arguments = TrainingArguments(tmp_path, learning_rate=0.03, num_train_epochs=12, use_cpu=True, save_strategy="no")
+    arguments = TrainingArguments(tmp_path, learning_rate=0.03, num_train_epochs=20, use_cpu=True, save_strategy="no")
     Trainer(model, arguments, train_dataset=rows, processing_class=tokenizer).train()
     model.save_pretrained(tmp_path)
     answers = AutoModelForSequenceClassification.from_pretrained(tmp_path)(
