@@ -3,6 +3,7 @@
 RecipeNet has its default settings, and one model learns all of a data set's benchmarked outcomes.
 """
 
+import warnings
 from functools import partial
 from statistics import fmean, geometric_mean
 from time import process_time
@@ -28,19 +29,16 @@ def measure_ours(dataset: str, seed: int) -> dict[str, Any]:
     recipes, units = pd.Series(reading.recipes), {entry["name"]: entry["unit"] for entry in reading.schema["outcomes"]}
     truth = pd.DataFrame([{name: read_number(v, units[name]) for name, v in r["outcomes"].items()} for r in recipes])
     truth, folds = truth[list(units)], np.array([recipe["fold"] for recipe in recipes])
-    predicted, unaided = np.empty(truth.shape), np.empty(truth.shape)
+    predicted = np.empty(truth.shape)
     bounds, seconds = np.empty((*truth.shape, 2)), 0.0
     for fold in np.unique(folds):
         test, start = folds == fold, process_time()
         model = RecipeNetRegressor(categorical=reading.categorical, random_state=seed).fit(recipes[~test], truth[~test])
         seconds += process_time() - start
         predicted[test], bounds[test] = model.predict(recipes[test]), model.predict_interval(recipes[test])
-        model.model_.recipenet.outcome_head.shortcut.shares.zero_()
-        unaided[test] = model.predict(recipes[test])
     covered = ((bounds[..., 0] <= truth) & (truth <= bounds[..., 1])).sum()
     return {
         "mae": (truth - predicted).abs().mean().to_dict(),
-        "mae_without_shortcut": (truth - unaided).abs().mean().to_dict(),
         "coverage": (covered / truth.count()).to_dict(),
         "pooled_coverage": float(covered.sum() / truth.count().sum()),
         "fit_seconds": seconds,
@@ -65,6 +63,7 @@ def hand_made_errors() -> pd.Series:
 
 def main() -> None:
     arguments = parse_arguments(__doc__)
+    warnings.simplefilter("ignore", UserWarning)  # of held-out recipes outside training
     results, measures = Results("outcomes", arguments.fresh), {peer: partial(measure_peer, peer) for peer in PEERS}
     measures[_OURS] = measure_ours  # type: ignore[assignment]
     runs: dict[tuple[str, str], list[dict[str, Any]]] = {
@@ -78,8 +77,7 @@ def main() -> None:
     for dataset in OUTCOMES:
         for outcome in runs[dataset, _OURS][0]["mae"]:
             errors = {method: fmean(run["mae"][outcome] for run in runs[dataset, method]) for method in measures}
-            unaided = fmean(run["mae_without_shortcut"][outcome] for run in runs[dataset, _OURS])
-            others = errors["lightgbm"], hand_made[dataset, outcome], unaided
+            others = errors["lightgbm"], hand_made[dataset, outcome]
             ratios.append([errors[_OURS] / other for other in others])
             figures = [f"{error:.4g}" for error in (*errors.values(), hand_made[dataset, outcome])]
             rows.append([f"{dataset} {outcome}", *figures, *(f"{ratio:.3f}" for ratio in ratios[-1])])
@@ -90,7 +88,7 @@ def main() -> None:
             *(f"{geometric_mean(r):.3f}" for r in zip(*ratios, strict=True)),
         ]
     )
-    compared = (f"ours / {other}" for other in ("lightgbm", "hand-made", "no shortcut"))
+    compared = (f"ours / {other}" for other in ("lightgbm", "hand-made"))
     print_table(["Outcome", *measures, "hand-made", *compared], rows)
 
     rows = []
