@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 LEAST_SHARING = 5  # a value that this many recipes share is a setting, and no one recipe's
-_FINEST = 1 / 8  # in spreads
-_SPREADS_IN_A_RANGE = 3.5
+_FINEST = 1 / 20  # of the range of the usual values
 _NOISE = 1e-9  # in steps of the grid
 
 
@@ -22,14 +21,15 @@ class Grid:
 
     @classmethod
     def fit(cls, distinct: NDArray, recipes: NDArray, total: int | None = None) -> "Grid":
-        """`recipes` says how many have each of the `distinct` values, and `total` how many have any."""
+        """`recipes` says how many have each of the `distinct` values, and `total` how many have any.
+
+        A step holds about five recipes or more, so few recipes get a coarser grid.
+        """
         total = int(recipes.sum()) if total is None else total
-        width = center_and_spread(distinct, recipes)[1] * max(_FINEST, LEAST_SHARING * _SPREADS_IN_A_RANGE / total)
-        step = math.inf
-        if total >= LEAST_SHARING and width > 0:
-            power = 10.0 ** math.floor(math.log10(width))
-            step = power * next(digit for digit in (1, 2, 5, 10) if digit * power >= width)
-        return cls(step, distinct[recipes >= LEAST_SHARING])
+        low, high = np.quantile(distinct, [0.1, 0.9], weights=recipes, method="inverted_cdf")
+        usual = float(high - low or np.ptp(distinct))  # unmoved by a wild value
+        width = usual * max(_FINEST, LEAST_SHARING / (0.8 * total)) if total >= LEAST_SHARING else 0
+        return cls(round_step(width), distinct[recipes >= LEAST_SHARING])
 
     @classmethod
     def of(cls, values: NDArray) -> "Grid":
@@ -51,6 +51,14 @@ class Grid:
         points, index = np.unique(whole(exact / steps) * steps, return_inverse=True)
         rounded = np.array([significant(point, 15) for point in points])[index].reshape(exact.shape)
         return np.where(np.isin(exact, self.shared), exact, rounded)
+
+
+def round_step(width: float) -> float:
+    """The next 1, 2 or 5 times a power of ten. No width gives no step."""
+    if width <= 0:
+        return math.inf
+    power = 10.0 ** math.floor(math.log10(width))
+    return power * next((digit for digit in (1, 2, 5) if digit * power >= width), 10)
 
 
 def center_and_spread(values: NDArray, weights: NDArray) -> tuple[float, float]:

@@ -40,6 +40,7 @@ from .outcomes.predictor import Prediction, Predictor
 from .outcomes.scales import read_bounds, wild_notes
 from .outcomes.targets import encode, read_targets
 from .reading import ReadingOptions, is_frame, read_rows
+from .reading.roles import name_keys
 from .reading.schema import model_schema
 from .splits import clusters_of, find_clusters, hold_out, why_too_few
 from .steps.fitting import VALIDATION_PARTS, fit_steps
@@ -186,7 +187,9 @@ class _OutcomeEstimator(_RecipeNetEstimator):
             fitted, _ = fit_outcomes(recipes, targets, clusters, settings, categorical, limits)
         _warn(wild_notes(fitted.outcomes, targets.values, lambda index: f"recipe {index + 1}"))
         if schema:
-            fitted.model.config.reading = schema | {"outcomes": fitted.schema["outcomes"]}
+            inputs = name_keys(field["name"] for field in schema["fields"])  # a `y` made from a column has its name
+            outcomes = [own for own in fitted.schema["outcomes"] if not name_keys([own["name"]]) & inputs]
+            fitted.model.config.reading = schema | {"outcomes": outcomes}
         return self._adopt(fitted, is_table=np.ndim(y) == 2 or len(columns) > 1)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

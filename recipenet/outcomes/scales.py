@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from modeling_recipenet.errors import RecipeError, nearest_known, quote
-from modeling_recipenet.grid import Grid, significant
+from modeling_recipenet.grid import Grid, round_step, significant
 from modeling_recipenet.number_scale import find_knee, warp
 from modeling_recipenet.outcome_types import NumberOutcome, Outcome
 from modeling_recipenet.spelling import NameIndex
@@ -38,8 +38,8 @@ def scaled(outcome: NumberOutcome, values: NDArray, bounds: Bounds | None = None
     if knee and not outcome.knee and distinct[0] > 0:  # with no zero to reach, the scale is logarithmic throughout
         knee = min(knee, float(f"1e{np.floor(np.log10(max(distinct[0], knee / 1e6))) - 1:.0f}"))
     on_scale = warp(values, knee)
-    center = float(Grid.of(on_scale).nearest(np.median(on_scale)))
-    distances = np.abs(on_scale - np.median(on_scale))
+    center = float(np.median(on_scale))
+    distances = np.abs(on_scale - center)
     spread = np.minimum(distances, np.quantile(distances, 0.95, method="lower")).mean()  # unmoved by a wild value
     spread = spread or distances.mean()
     if 0 < spread < max(_MIN_SPREAD, abs(center) * np.finfo(np.float32).eps):
@@ -47,8 +47,7 @@ def scaled(outcome: NumberOutcome, values: NDArray, bounds: Bounds | None = None
             f"The outcome {quote(outcome.name)} varies by about {spread:.1g} around {center:g}, which the model's "
             "32-bit numbers cannot tell apart. Subtract a constant from it, or give it in a smaller unit."
         )
-    if abs(center - np.median(on_scale)) > spread / 8:  # it is also the guess that the model is compared with
-        center = round(float(np.median(on_scale)), -int(np.floor(np.log10(spread / 4)))) if spread else center
+    center = float(replace(Grid.of(on_scale), step=round_step(spread / 6)).nearest(center))
     low, high = bounds or _natural_bounds(outcome, values, bool(knee))
     return replace(outcome, center=center, spread=significant(spread, 2) or 1.0, knee=knee, low=low, high=high)
 

@@ -488,8 +488,7 @@ def test_the_containers_command_serves_the_model_from_the_containers_files(pushe
 
 @pytest.fixture(scope="module")
 def exact(home):
-    config = shutil.copytree(OLD, home / "exact") / "config.json"
-    config.write_text(json.dumps(json.loads(config.read_text()) | {"holds_exact_values": True}))
+    shutil.copytree(OLD, home / "exact")
 
 
 @pytest.mark.parametrize(
