@@ -20,7 +20,7 @@ from modeling_recipenet.stored_format import (
     OPERATION_FIELD,
     UNKNOWN_ID,
 )
-from modeling_recipenet.vocabulary import Vocabulary
+from modeling_recipenet.vocabulary import UNNAMED_OPERATION, Vocabulary
 
 from ..batching import cut_by_tokens
 
@@ -94,7 +94,7 @@ class Columns:
         words += [groups[tuple(column["tokens"])]] if "tokens" in column else []
         words += ["after", groups[tuple(column["after"])]] if "after" in column else []
         words += [self.vocabulary.fields[column["field"]].name] if "field" in column else []
-        return " ".join(words)
+        return " ".join(words[1:] if words[0] == UNNAMED_OPERATION and words[1:] else words)
 
 
 def fit_scaler(table: NDArray) -> Scaler:
