@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 
     from .assistant import RecipeAssistant
     from .estimators import RecipeNetClassifier, RecipeNetEmbedder, RecipeNetRegressor
+    from .proposing import propose
     from .reading import read_recipes
 
 __version__ = "0.4.0"
@@ -17,10 +18,16 @@ __all__ = [
     "RecipeNetClassifier",
     "RecipeNetEmbedder",
     "RecipeNetRegressor",
+    "propose",
     "read_recipes",
 ]
 
-_MODULES = {"RecipeAssistant": ".assistant", "RecipeError": "modeling_recipenet", "read_recipes": ".reading"}
+_MODULES = {
+    "RecipeAssistant": ".assistant",
+    "RecipeError": "modeling_recipenet",
+    "propose": ".proposing",
+    "read_recipes": ".reading",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -14,6 +14,8 @@ _COMMANDS = {
     "inspect": "show how a file is read as recipes",
     "train": "train a model on a sheet or a public data set",
     "predict": "predict the outcomes of new recipes",
+    "propose": "propose the experiments to run next",
+    "sweep": "show a prediction along one field, or over two",
     "evaluate": "score a model on recipes",
     "next": "suggest the next step, or whole endings",
     "fill": "fill hidden steps and values",

@@ -18,7 +18,7 @@ from ..output import held, json_list, print_data, stdout_needs_ascii
 Tables = Iterable[pd.DataFrame]  # the parts of one table, in order
 
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".json")
-_FORMULA = re.compile(r"(?!-\d\w*\Z)(?:\s*[=@]|\s*[-+](?![\d.]+$)|[\t\r])")  # an id such as -1_A can call nothing
+_FORMULA = re.compile(r"(?!-\d\w*\Z)(?:\s*[=@]|\s*[-+](?![\d.,]*$)|[\t\r])")  # an id such as -1_A can call nothing
 _EXCEL_ROWS = 1_048_575
 _WIDEST_COLUMN = 100
 
@@ -65,9 +65,10 @@ def _excel(tables: Tables, name: str) -> Iterator[bytes]:
     yield packed.getvalue()
 
 
-def check_destination(path: Path, overwrite: bool, rows: int = 0) -> None:
-    if path.suffix.lower() not in _SUFFIXES:
-        raise RecipeError(f"{path} has no known format. End its name in {', '.join(_SUFFIXES)}.")
+def check_destination(path: Path, overwrite: bool, rows: int = 0, also: tuple[str, ...] = ()) -> None:
+    """`also` are the endings that the caller writes itself."""
+    if path.suffix.lower() not in (suffixes := (*also, *_SUFFIXES)):
+        raise RecipeError(f"{path} has no known format. End its name in {', '.join(suffixes)}.")
     if path.exists() and not overwrite:
         raise RecipeError(f"{path} exists. Choose another --output, or add --overwrite.")
     if path.suffix.lower() == ".xlsx" and rows > _EXCEL_ROWS:

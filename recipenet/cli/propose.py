@@ -1,0 +1,72 @@
+"""`recipenet propose`: the recipes to run next, from a sheet of the runs so far."""
+
+import argparse
+import warnings
+from dataclasses import fields
+from pathlib import Path
+
+from ..output import print_whole
+from .asking import note, print_json, print_line, table_text
+from .reading_flags import add_reading_flags, reading_options
+
+_REPEATED = {
+    "maximize": ("OUTCOME", "an outcome to raise, or a class to get, such as grade=high"),
+    "minimize": ("OUTCOME", "an outcome to lower"),
+    "aim": ("OUTCOME=VALUE", "a value to come close to, such as 'thickness=200 nm'"),
+    "require": ("LIMIT", "such as 'impurity<0.1 %%', 'grade=high', 'Heating.duration<4 h' or 'total duration<8 h'"),
+    "vary": ("FIELD=RANGE", "such as 'Heating#2.temperature=700 to 1200 °C by 25' or 'atmosphere=air, argon'"),
+    "fix": ("FIELD=VALUE", "a value that every proposal has, such as target=LiCoO2"),
+}
+
+
+def run(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="recipenet propose",
+        usage="%(prog)s FILE [FILE ...] --maximize OUTCOME [options]",
+        description="Propose the recipes to run next. Goals, requirements, --vary and --fix may be repeated.",
+    )
+    add = parser.add_argument
+    add("files", nargs="*", type=Path, metavar="FILE", help="the runs so far. One with no outcome yet is pending")
+    for name, (metavar, summary) in _REPEATED.items():
+        add(f"--{name}", action="append", metavar=metavar, help=summary)
+    add("--like", metavar="RUN", help="keep the steps of this run, or of a typed recipe, and change a few settings")
+    add("--among", type=Path, metavar="FILE", help="choose among these candidates")
+    add("--count", type=int, default=5, metavar="N", help="recipes in the batch (default: 5)")
+    add("--seed", type=int, default=0, help="the same seed gives the same batch (default: 0)")
+    add("-o", "--output", type=Path, metavar="FILE", help="a .csv, .tsv, .xlsx or .json sheet to fill in")
+    add("--overwrite", action="store_true", help="replace the output file")
+    add("--json", action="store_true", help="print JSON: a list with an object for each proposal")
+    add_reading_flags(parser)
+    arguments = parser.parse_intermixed_args(argv)
+
+    from modeling_recipenet.errors import RecipeError
+
+    from ..outcomes.export import check_destination
+    from ..proposing import ProposalWarning, propose, write_proposals
+    from ..proposing.tables import proposal_rows
+
+    if output := arguments.output:
+        if output.resolve() in [path.resolve() for path in (*arguments.files, arguments.among) if path]:
+            raise RecipeError(f"{output} is one of the files to read, and would be lost. Choose another --output.")
+        check_destination(output, arguments.overwrite)
+    options = reading_options(arguments)
+    asked = {name: getattr(arguments, name) for name in (*_REPEATED, "like", "among", "count", "seed")}
+    with warnings.catch_warnings(action="ignore", category=ProposalWarning):  # they are among the notes
+        proposals = propose(
+            arguments.files, **asked, **{own.name: getattr(options, own.name) for own in fields(options)}
+        )
+    notes = proposals.notes + (write_proposals(proposals, output, arguments.overwrite) if output else [])
+    if arguments.json:
+        print_json(
+            vars(proposal) | {"predictions": {name: own._asdict() for name, own in proposal.predictions.items()}}
+            for proposal in proposals
+        )
+    else:
+        varied = [{"setting": name, "within": text} for name, text in proposals.varied.items()]
+        print_whole(table_text("What may vary", varied))
+        title = "Proposals, with 90% intervals and the chance of beating the best" if proposals[0].predictions else ""
+        print_whole(table_text(title or "Proposals", proposal_rows(proposals)))
+    if output:
+        notes.append(f"Wrote {output}. Run it, fill in the results, and give it to propose beside your other files.")
+    for text in notes:
+        (note if arguments.json else print_line)(text)

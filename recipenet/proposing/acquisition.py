@@ -1,0 +1,138 @@
+"""What a candidate is worth: how much it is expected to improve on the best runs, if it works and is acceptable.
+
+Worth is averaged over draws from the surrogates. With several goals, each draw also has its own trade-off among them,
+so a batch gains by serving different ones.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log_ndtr, logsumexp, ndtri
+
+from .goals import Goals, Requirement
+from .measures import Measure
+from .surrogate import Surrogate
+
+Draws = dict[Measure, NDArray]  # each [draws, points]
+
+_SCREENING_DRAWS, _JOINT_DRAWS = 48, 256
+_SOFTNESS = 0.03  # in deviations. It keeps an order among candidates that no draw puts ahead.
+_MOST_RIVALS = 60
+_FLOOR = -2.0  # the merit that an acceptable run improves on while there is none
+
+
+class Acquisition:
+    """`rivals` are the points of the acceptable runs and `pending` those of runs under way. A candidate gains by
+    entering the best `depth` of them."""
+
+    def __init__(
+        self,
+        goals: Goals,
+        surrogates: Mapping[Measure, Surrogate],
+        rivals: NDArray,
+        pending: NDArray,
+        depth: int,
+        random: np.random.Generator,
+    ) -> None:
+        self._goals, self._surrogates, self._depth, self._random = goals, surrogates, depth, random
+        self._corner, self._reach = _trade_off_box(goals)
+        weights = abs(random.standard_normal((_JOINT_DRAWS, len(goals.goals))))
+        self._weights = weights / np.linalg.norm(weights, axis=1, keepdims=True)
+        levels = ndtri((np.arange(_SCREENING_DRAWS) + 0.5) / _SCREENING_DRAWS)
+        self._normals = {measure: random.permutation(levels)[:, None] for measure in goals.measures}
+
+        expected = self._merit(self._independent(rivals, spread=0))
+        self._bar = self._kth(expected)
+        self._rivals = rivals[np.argsort((expected.max(axis=1, initial=0)[:, None] - expected).min(axis=0))]
+        self._rivals = self._rivals[:_MOST_RIVALS]
+        self._pending = pending[np.argsort(-self.screen(pending))[:_MOST_RIVALS]]
+
+    def screen(self, points: NDArray) -> NDArray:
+        """The logarithm of each one's worth on its own."""
+        draws = self._independent(points, spread=1)
+        return _log_worth(self._merit(draws), self._bar, self._log_acceptable(draws))
+
+    def batch(self, points: NDArray, count: int, apart: float) -> tuple[list[int], float]:
+        """The indices of a batch, each the best addition to those before, and the batch's expected gain on the best
+        run. Members stay `apart` from each other and from pending runs as long as any candidate does."""
+        joined = np.concatenate([points, self._pending, self._rivals])
+        draws = {m: self._surrogates[m].draws(joined, _JOINT_DRAWS, self._random) for m in self._goals.measures}
+        merits, log_acceptable = self._merit(draws), self._log_acceptable(draws)
+        results = np.where(np.log(self._random.random(merits.shape)) < log_acceptable, merits, -np.inf)
+        first_rival = len(joined) - len(self._rivals)
+        results[:, first_rival:] = merits[:, first_rival:]
+        chosen, others = list[int](), list(range(len(points), len(joined)))
+        gaps = distances(points, self._pending).min(axis=1, initial=np.inf)
+        for _ in range(min(count, len(points))):
+            bar = self._kth(results[:, others + chosen])
+            worth = _log_worth(merits[:, : len(points)], bar, log_acceptable[:, : len(points)])
+            gaps[chosen] = -1
+            chosen.append(int(np.argmax(np.where(gaps >= min(apart, gaps.max()), worth, -np.inf))))
+            gaps = np.minimum(gaps, distances(points, points[chosen[-1:]])[:, 0])
+        best = results[:, first_rival:].max(axis=1, initial=self._floor)
+        return chosen, float((results[:, chosen].max(axis=1) - best).clip(0).mean())
+
+    @property
+    def _floor(self) -> float:
+        return _FLOOR if len(self._goals.goals) == 1 else 0.0
+
+    def _independent(self, points: NDArray, spread: float) -> Draws:
+        moments = {measure: self._surrogates[measure].marginal(points) for measure in self._goals.measures}
+        return {m: mean + spread * self._normals[m] * np.sqrt(variance) for m, (mean, variance) in moments.items()}
+
+    def _merit(self, draws: Draws) -> NDArray:
+        merits = np.stack([goal.merit(draws[goal.measure]) for goal in self._goals.goals], axis=-1)
+        if merits.shape[-1] == 1:
+            return merits[..., 0]
+        # Averaged over the weights, the best of these among a set of runs grows with the set's hypervolume.
+        return ((merits - self._corner) / self._reach / self._weights[: len(merits), None]).min(axis=-1)
+
+    def _log_acceptable(self, draws: Draws) -> NDArray:
+        logs = [
+            log_met(own, draws[own.measure], self._surrogates[own.measure].noise) for own in self._goals.requirements
+        ]
+        return sum(logs, np.zeros_like(next(iter(draws.values()))))
+
+    def _kth(self, merits: NDArray) -> NDArray:
+        """[draws, 1]. With few runs, the bar stays among the better half of them."""
+        if not merits.shape[1]:
+            return np.full((len(merits), 1), self._floor)
+        bar = np.sort(merits, axis=1)[:, -min(self._depth, (merits.shape[1] + 1) // 2), None]
+        return np.where(np.isfinite(bar), bar, self._floor)
+
+
+def log_met(requirement: Requirement, standard: NDArray, variance: NDArray | float) -> NDArray:
+    """The log probability that a measurement around `standard` meets the requirement."""
+    low, high = ((end - standard) / np.sqrt(variance) for end in requirement.measure.standard(requirement.allowed))
+    low, high = np.where(low > 0, -high, low), np.where(low > 0, -low, high)  # the lower tail keeps its digits
+    upper = log_ndtr(high)
+    return upper + np.log1p(-np.exp(np.minimum(log_ndtr(low) - upper, -1e-12)))
+
+
+def distances(some: NDArray, others: NDArray) -> NDArray:
+    squares = (some**2).sum(axis=1)[:, None] + (others**2).sum(axis=1) - 2 * some @ others.T
+    return np.sqrt(squares.clip(0))
+
+
+def front(merits: NDArray) -> NDArray:
+    """The indices of the rows that no other beats in every column."""
+    kept, rest = [], np.argsort(-merits.sum(axis=1), kind="stable")
+    while len(rest):
+        kept.append(rest[0])
+        rest = rest[(merits[rest] > merits[rest[0]]).any(axis=1)]
+    return np.array(kept, int)
+
+
+def _trade_off_box(goals: Goals) -> tuple[NDArray, NDArray]:
+    """A little below the worst that any best run has of each goal, and the distance from there to the best."""
+    merits = goals.merits[goals.is_acceptable]
+    best = merits[front(merits)] if len(merits) else np.zeros((1, len(goals.goals)))
+    margin = np.maximum(np.ptp(best, axis=0) / 5, 0.5)
+    return best.min(axis=0) - margin, (np.ptp(best, axis=0) + margin) / 2
+
+
+def _log_worth(merits: NDArray, bar: NDArray, log_acceptable: NDArray) -> NDArray:
+    lead = (merits - bar) / _SOFTNESS
+    log_gain = np.where(lead < -20, lead, np.log(np.logaddexp(0, lead.clip(-20))))
+    return logsumexp(log_gain + log_acceptable, axis=0)

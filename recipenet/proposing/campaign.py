@@ -1,0 +1,202 @@
+"""One round of a campaign: from the runs so far and the user's wishes to a batch."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modeling_recipenet.errors import RecipeError, quote
+from modeling_recipenet.recipe_text import Recipe
+
+from .acquisition import Acquisition, distances, front
+from .addresses import AddressBook
+from .candidates import Candidates, filling
+from .conditions import Condition
+from .coordinates import Coordinates
+from .forecasts import Prediction, chances, predict
+from .goals import Goals, Wish, find_name, outcome_names
+from .limits import Limits, input_names
+from .notation import Notation, Plan, identity
+from .remarks import counted, replicate_noise, standing
+from .space import Space
+from .surrogate import Surrogate
+
+_LEAST_RUNS = 5  # different measured recipes, to learn from
+_SHORTLIST = 150
+_PARENT_RUNS = 10
+# A list is searched for several good recipes. A space has endless near copies of each, so there only the best counts.
+_DEPTH_IN_LIST, _DEPTH_IN_SPACE = 5, 1
+_APART, _APART_WHEN_GUESSING = 0.1, 0.5  # where two recipes are usually 1 apart
+_SMALL_GAIN, _SMALL_GAIN_IN_NOISE = 0.01, 0.1  # in deviations of the results, and of their noise
+
+
+@dataclass
+class Batch:
+    plans: list[Plan]
+    indices: list[int]  # among the candidates
+    points: NDArray
+    run_points: NDArray
+    predictions: list[dict[str, Prediction]] = field(default_factory=list)
+    chances: list[float] = field(default_factory=list)
+
+
+class Campaign:
+    def __init__(
+        self,
+        runs: Sequence[Recipe],
+        listed: Sequence[Recipe] | None,
+        base: Recipe | None,
+        wishes: Sequence[Wish],
+        conditions: Sequence[Condition],
+        vary: Any,
+        fix: Any,
+        categorical: Collection[str],
+    ) -> None:
+        self.notation = Notation([*runs, *(listed or ()), *([base] if base else ())], categorical)
+        self.runs, self.plans = runs, self.notation.plans(runs)
+        self.names = [f"run {n}" if run.get("id") is None else str(run["id"]) for n, run in enumerate(runs, 1)]
+        self.identities = list(map(identity, self.plans))
+        self.base = self.notation.plans([base])[0] if base else None
+        self.listed, listed_plans = listed, self.notation.plans(listed or ())
+        known = [*dict(zip(self.identities, self.plans, strict=True)).values(), *([self.base] if self.base else ())]
+        book, outcomes = AddressBook(known + listed_plans), outcome_names(runs)
+        on_outcomes = [c for c in conditions if _is_on_an_outcome(c, outcomes, book)]
+        self.goals = Goals(runs, wishes, on_outcomes)
+        on_inputs = [condition for condition in conditions if condition not in on_outcomes]
+        self.limits = Limits(known + listed_plans, book, self.notation, vary, fix, on_inputs)
+        self.space = Space(known, self.notation, self.limits, self.base) if listed is None else None
+        self._listed_plans = listed_plans
+        self.notes: list[str] = []
+        self.cautions: list[str] = []
+        if self.notation.traces:
+            traces = ", ".join(map(quote, sorted(self.notation.traces)))
+            self.notes.append(f"Left out {traces}: a trace is measured during a run, and cannot be proposed.")
+        self.notes += replicate_noise(self.goals, self.identities)
+
+    def batch(self, count: int, seed: int) -> Batch:
+        goals, random = self.goals, np.random.default_rng(seed)
+        measured = min(len({self.identities[row] for row in goal.measure.rows}) for goal in goals.goals)
+        if measured >= _LEAST_RUNS and any(goal.measure.varies for goal in goals.goals):
+            return self._guided(count, random)
+        why = f"With {counted(measured, 'measured recipe')}, there is too little"
+        why = why if measured < _LEAST_RUNS else "Every run gave the same result, so there is nothing"
+        self.cautions.append(f"{why} to learn from. This batch is a space-filling design, without predictions.")
+        return self._design(count, random)
+
+    def _design(self, count: int, random: np.random.Generator) -> Batch:
+        designs: list[list[int]] = []
+        if self.space is None:
+            indices, plans = self._open_in_list(random)
+        else:
+            candidates = Candidates(self.space, self.identities, count, Random(int(random.integers(2**32))))
+            designs, plans, indices = candidates.add_designs(), candidates.plans, []
+        known, points = np.split(Coordinates(self.plans + plans, self.notation.categorical).points, [len(self.plans)])
+        chosen = filling(points, known, count, designs)
+        return Batch([plans[i] for i in chosen], [indices[i] for i in chosen if indices], points[chosen], known)
+
+    def _guided(self, count: int, random: np.random.Generator) -> Batch:
+        goals, candidates = self.goals, None
+        for measure in goals.measures:
+            if not len(measure.rows):
+                raise RecipeError(f"No run has a value for {quote(measure.name)}. Measure it, or drop its requirement.")
+        rivals = self._rivals()
+        if self.space is None:
+            indices, plans = self._open_in_list(random)
+        else:
+            candidates = Candidates(self.space, self.identities, count, Random(int(random.integers(2**32))))
+            candidates.add_first([self.base] if self.base else self._parents(rivals))
+            indices, plans = [], candidates.plans
+        coordinates = Coordinates(self.plans + plans, self.notation.categorical)
+        known, points = np.split(coordinates.points, [len(self.plans)])
+        surrogates = {measure: Surrogate(measure, known, coordinates.groups, random) for measure in goals.measures}
+        guessed = [goal.measure.name for goal in goals.goals if surrogates[goal.measure].is_guessing]
+        explores = len(guessed) == len(goals.goals)
+        depth = _DEPTH_IN_LIST if self.space is None and len(goals.goals) == 1 else _DEPTH_IN_SPACE
+        comparable = [run for run in rivals if self.limits.admit(self.plans[run])]
+        acquisition = Acquisition(goals, surrogates, known[comparable], known[goals.is_pending], depth, random)
+        if candidates:
+            points = candidates.climb(points, coordinates, acquisition.screen)
+        apart = _APART_WHEN_GUESSING if explores else _APART
+        shortlist = _shortlist(points, acquisition.screen(points), _SHORTLIST + 2 * count, apart)
+        picks, gain = acquisition.batch(points[shortlist], count, apart)
+        chosen = shortlist[picks].tolist()
+
+        self.notes.insert(0, standing(goals, rivals, self.names))
+        if guessed:
+            self.cautions.append(
+                f"On runs that it has not seen, the model predicts {' and '.join(map(quote, guessed))} no better than "
+                f"guessing{', so this batch explores: its recipes are far apart' if explores else ''}."
+            )
+        noise = min(np.sqrt(surrogates[goal.measure].noise) for goal in goals.goals)
+        if not guessed and comparable and gain < max(_SMALL_GAIN, _SMALL_GAIN_IN_NOISE * noise):
+            advice = "Add other candidates" if self.space is None else "Widen a range with --vary"
+            self.cautions.append(
+                f"Further runs are unlikely to help: the model expects no real gain on the best. {advice}, or stop."
+            )
+        batch = Batch([plans[i] for i in chosen], [indices[i] for i in chosen if indices], points[chosen], known)
+        batch.chances = chances(goals, surrogates, batch.points, rivals, random)
+        for measure in goals.other_measures():
+            if len(measure.rows) >= _LEAST_RUNS:
+                surrogates[measure] = Surrogate(measure, known, coordinates.groups, random)
+        shown = {m.name: m for m in reversed(surrogates)}  # of two measures of one outcome, the goal's
+        found = {m.name: predict(m, own, batch.points) for m, own in surrogates.items() if shown[m.name] is m}
+        batch.predictions = [dict(zip(found, row, strict=True)) for row in zip(*found.values(), strict=True)]
+        return batch
+
+    def _rivals(self) -> NDArray:
+        """The runs to beat: those that meet every requirement, and if any of them has the fixed values, only those."""
+        rules, runs = self.limits.rules, np.flatnonzero(self.goals.is_acceptable).tolist()
+        runs = [run for run in runs if all(rule.holds(self.plans[run]) for rule in rules)]
+        return np.array([run for run in runs if self.limits.has_fixed_values(self.plans[run])] or runs, int)
+
+    def _parents(self, rivals: NDArray) -> list[Plan]:
+        """The best runs, a front at a time: the rivals, and then those that miss a requirement."""
+        merits, order = np.nan_to_num(self.goals.merits, nan=-3), list[int]()
+        for rest in (rivals, np.setdiff1d(np.flatnonzero(~self.goals.is_pending), rivals)):
+            while len(rest) and len(order) < _PARENT_RUNS:
+                best = front(merits[rest])
+                order, rest = order + rest[best].tolist(), np.delete(rest, best)
+        return [self.plans[run] for run in order]
+
+    def _open_in_list(self, random: np.random.Generator) -> tuple[list[int], list[Plan]]:
+        """The candidates that may be run, shuffled so that ties fall at random, and one of each set of replicates.
+
+        A list that repeats recipes asks for replicates, so there only the same id makes a candidate a repeat.
+        """
+        assert self.listed is not None
+        plans = list(map(self.limits.with_fixed_values, self._listed_plans))
+        identities = list(map(identity, plans))
+        taken = set(self.identities)
+        done = {(run["id"], own) for run, own in zip(self.runs, self.identities, strict=True) if "id" in run}
+        wants_replicates, found = len(set(identities)) < len(identities), dict[Any, int]()
+        for index in random.permutation(len(plans)).tolist():
+            own = identities[index]
+            is_repeat = (self.listed[index].get("id"), own) in done if wants_replicates else own in taken
+            if not is_repeat and self.limits.admit(plans[index]):
+                found.setdefault(own, index)
+        if not found:
+            broken = all(map(self.limits.broken_by, plans)) and self.limits.broken_by(plans[0])
+            raise RecipeError(
+                f"No candidate meets {broken}. Relax it, or add others."
+                if broken
+                else "Every candidate that meets the requirements has been run or is pending. Add others."
+            )
+        return list(found.values()), [plans[index] for index in found.values()]
+
+
+def _is_on_an_outcome(condition: Condition, outcomes: Sequence[str], book: AddressBook) -> bool:
+    names, is_total = input_names(condition.name, book)
+    return find_name(condition.name, outcomes) is not None or not (is_total or "." in names[0] or book.find(names[0]))
+
+
+def _shortlist(points: NDArray, worth: NDArray, size: int, apart: float) -> NDArray:
+    """The most promising, and then the most promising of those that are not crowded by a better one."""
+    order = np.argsort(-worth, kind="stable")[: 10 * size]
+    gaps, spaced = np.full(len(order), np.inf), []
+    while len(spaced) < size // 2 and (gaps >= apart).any():
+        spaced.append(order[np.argmax(gaps >= apart)])
+        gaps = np.minimum(gaps, distances(points[order], points[spaced[-1:]])[:, 0])
+    return np.array(list(dict.fromkeys([*order[: size // 2], *spaced])))

@@ -1,0 +1,58 @@
+"""What one recipe changes from another, in words."""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from modeling_recipenet.recipe_text import OPERATION
+
+from .addresses import Address
+from .notation import UNNAMED, WHOLE, Notation, Plan, Slot, fields_of, placed, route_of
+
+
+def changes(before: Plan, after: Plan, notation: Notation) -> list[str]:
+    """Such as `Heating#2.temperature 900 °C → 950 °C` and `add Milling (speed 300 rpm) after Mixing`."""
+    route, pairs = route_of(after), _matched(before, after)
+    names = [(op, occurrence if route.count(op) > 1 else None) for op, occurrence, _ in placed(after)][1:]
+    shown = [f"{operation}#{occurrence}" if occurrence else operation for operation, occurrence in names]
+    dropped = {index: step for index, step in enumerate(before["steps"]) if index not in pairs.values()}
+    found = list(_field_changes(before["fields"], after["fields"], WHOLE, None, notation))
+    for index, step in enumerate(after["steps"]):
+        where = f"after {shown[index - 1]}" if index else "first"
+        if index not in pairs:
+            source = next((i for i, old in dropped.items() if old[OPERATION] == step[OPERATION]), None)
+            if source is None:
+                found.append(f"add {shown[index]}{_settings(step, notation)} {where}")
+                continue
+            pairs[index] = source
+            del dropped[source]
+            found.append(f"move {shown[index]} to {'be first' if not index else where}")
+        found += _field_changes(before["steps"][pairs[index]], step, *names[index], notation)
+    for index, step in dropped.items():
+        is_repeated = route_of(before).count(step[OPERATION]) > 1
+        found.append(f"drop {step[OPERATION]}{f' (step {index + 1})' if is_repeated else ''}")
+    return found
+
+
+def _matched(before: Plan, after: Plan) -> dict[int, int]:
+    """For the steps of `after` that stayed in order, their places in `before`. Equal steps are paired first."""
+    if route_of(before) == route_of(after):
+        return {index: index for index in range(len(after["steps"]))}
+    whole = ([frozenset(step.items()) for step in plan["steps"]] for plan in (before, after))
+    pairs = {}
+    for _, start, end, new_start, new_end in SequenceMatcher(None, *whole, autojunk=False).get_opcodes():
+        rest = SequenceMatcher(None, route_of(before)[start:end], route_of(after)[new_start:new_end], autojunk=False)
+        for old, new, size in rest.get_matching_blocks():
+            pairs |= {new_start + new + offset: start + old + offset for offset in range(size)}
+    return pairs
+
+
+def _field_changes(old: Slot, new: Slot, operation: str, occurrence: int | None, notation: Notation) -> Iterator[str]:
+    for name in fields_of(old | new):
+        if old.get(name) != new.get(name):
+            was, now = (notation.show((operation, name), slot[name]) if name in slot else "none" for slot in (old, new))
+            yield f"{Address(operation, name, occurrence)} {was} → {now}"
+
+
+def _settings(step: Slot, notation: Notation) -> str:
+    shown = [f"{name} {notation.show((step.get(OPERATION, UNNAMED), name), step[name])}" for name in fields_of(step)]
+    return f" ({', '.join(shown)})" if shown else ""

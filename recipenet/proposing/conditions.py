@@ -1,0 +1,80 @@
+"""A requirement as the user writes it: `impurity<0.1 %`, `thickness=190 to 210 nm`, `grade=high`."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+from modeling_recipenet.errors import RecipeError, quote
+from modeling_recipenet.values import Quantity, parse_quantity
+
+_CONDITION = re.compile(r"([^<>=≤≥]+?)\s*(<=|>=|≤|≥|!=|==?|<|>)\s*([^<>=≤≥]+)")
+_SIGNS = {"≤": "<=", "≥": ">=", "==": "="}
+
+
+class Between(NamedTuple):
+    low: float = -math.inf
+    high: float = math.inf
+
+    def passes(self, value: Any) -> Any:
+        return (self.low <= value) & (value <= self.high)
+
+
+class OneOf(NamedTuple):
+    labels: tuple[Any, ...]
+    is_wanted: bool = True
+
+    def passes(self, value: Any) -> bool:
+        return any(item in self.labels for item in (value if isinstance(value, tuple) else [value])) == self.is_wanted
+
+
+Test = Between | OneOf
+
+
+class Condition(NamedTuple):
+    text: str
+    name: str
+    sign: str
+    value: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if not (match := _CONDITION.fullmatch(str(text).strip())):
+            raise RecipeError(
+                f"{quote(text)} is not a requirement. Write one as 'impurity<0.1 %', 'thickness=190 to 210 nm', "
+                "'total duration<8 h' or 'grade=high', in quotes."
+            )
+        return cls(match[0], match[1], _SIGNS.get(match[2], match[2]), match[3])
+
+    @property
+    def has_unit(self) -> bool:
+        return bool(self._quantity().unit)
+
+    def on_numbers(self, unit: str) -> Between:
+        quantity = self._quantity()
+        try:
+            low, high = (Quantity(end, end, quantity.unit).to(unit) for end in (quantity.low, quantity.high))
+        except RecipeError as error:
+            raise RecipeError(f"In {quote(self.text)}, {quote(self.value)} {error}.") from None
+        if self.sign == "!=" or (low < high and self.sign != "="):
+            raise RecipeError(f"{quote(self.text)} is not a limit on a number. Use < or >, or = with a range.")
+        return {
+            "=": Between(low, high),
+            "<=": Between(high=high),
+            "<": Between(high=math.nextafter(high, -math.inf)),
+            ">=": Between(low=low),
+            ">": Between(low=math.nextafter(low, math.inf)),
+        }[self.sign]
+
+    def on_labels(self, label: Callable[[str], Any]) -> OneOf:
+        if self.sign not in ("=", "!="):
+            raise RecipeError(f"{quote(self.text)} compares categories, which have no order. Use = or !=.")
+        return OneOf(tuple(label(text.strip()) for text in re.split(r"\|| or ", self.value)), self.sign == "=")
+
+    def _quantity(self) -> Quantity:
+        try:
+            if (quantity := parse_quantity(self.value)) is None:
+                raise RecipeError("is not a number")
+        except RecipeError as error:
+            raise RecipeError(f"In {quote(self.text)}, {quote(self.value)} {error}.") from None
+        return quantity

@@ -1,0 +1,130 @@
+"""The form of a user's sheet: its header as it stands, and which column holds what."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from modeling_recipenet.errors import RecipeError
+from modeling_recipenet.recipe_text import OPERATION
+from modeling_recipenet.spelling import tidy
+
+from ..reading import ReadingOptions, is_frame, layouts
+from ..reading.account import settle
+from ..reading.headers import find_table, top_rows
+from ..reading.roles import Roles
+from ..reading.sheets import recipe_sheets
+from ..reading.sources import WORKBOOKS, is_path, load
+from ..reading.sources.grid import Documents, Grid
+from ..reading.steps import Steps
+from ..reading.table import Column, Table
+
+_MOST_HEADER_ROWS = 200
+_STEPS_LOOKED_AT = 20_000
+
+
+class Place(NamedTuple):
+    """A column of the sheet."""
+
+    index: int
+    unit: str = ""  # that its header gives
+    unit_index: int | None = None  # the column that holds its units
+
+
+class StepPlaces(NamedTuple):
+    """The columns of one step, where a row is a recipe."""
+
+    label: str | None  # the operation, if the header names it
+    places: dict[str, Place]
+
+
+@dataclass
+class Form:
+    layout: str
+    header: list[list[Any]]  # every row above the data
+    places: dict[str, Place]  # of the fields and outcomes, except those in `steps`
+    steps: list[StepPlaces]
+    roles: dict[str, list[Place]]
+    separator: str
+    title: str  # of a workbook's sheet
+
+    def follows_a_result(self, name: str, outcomes: Sequence[str]) -> bool:
+        """Whether this column comes after an outcome's, in a sheet that does not begin with its outcomes."""
+        first = min((self.places[outcome].index for outcome in outcomes if outcome in self.places), default=None)
+        if first is None or name not in self.places:
+            return False
+        inputs = [*self.places.values(), *(place for step in self.steps for place in step.places.values())]
+        return min(place.index for place in inputs) < first < self.places[name].index
+
+
+def form_of(source: Any, options: ReadingOptions) -> Form | None:
+    """None for nested recipes, a folder, or a table that only reads when turned."""
+    if not (Path(source).expanduser().is_file() if is_path(source) else is_frame(source)):
+        return None
+    try:
+        return settle(lambda tried: _form(source, Roles(tried, None)), options, source, is_new=True)
+    except RecipeError:
+        return None
+
+
+def _form(source: Any, roles: Roles) -> Form | None:
+    loaded = load(source, roles.options)
+    if isinstance(loaded, Documents):
+        return None
+    grid = (loaded if roles.options.sheet else recipe_sheets(loaded, roles))[0]
+    table = find_table(grid, roles)
+    above = next((row for row in range(_MOST_HEADER_ROWS) if grid.where(row) == table.where(0)), 0)
+    header = top_rows(grid, above)
+    if (places := _places(table, grid, header)) is None:
+        return None
+    width = 1 + max(index for row in header for index, cell in enumerate(row) if cell is not None)
+    # Each column says which it is when asked where a cell came from, so the layout itself tells what it made of them.
+    marked = [replace(column, where=partial(_mark, number)) for number, column in enumerate(table.columns)]
+    steps = layouts.arrange(replace(table, columns=marked), roles)
+    by_mark = {_mark(number, 0): place for number, place in enumerate(places)}
+    by_name = {name: place for c, place in zip(table.columns, places, strict=True) for name in (c.header, c.name)}
+    of_steps = [column for column in steps.columns if steps.layout == "row-per-recipe" and column.level == "step"]
+    of_steps = of_steps if any(column.name != OPERATION for column in of_steps) else []
+    others = [(column, by_mark.get(column.where(0))) for column in steps.columns if column not in of_steps]
+    return Form(
+        steps.layout,
+        [row[:width] for row in header],
+        {column.name: _with_unit(place, column) for column, place in others if place},
+        _step_places(steps, of_steps, by_mark) if of_steps else [],
+        {role: [by_name[name] for name in names if name in by_name] for role, names in steps.roles.items()},
+        grid.separator or ",",
+        grid.title if is_path(source) and Path(source).suffix.lower() in WORKBOOKS else "Proposals",
+    )
+
+
+def _mark(number: int, row: int) -> str:
+    return f"column {number}"
+
+
+def _places(table: Table, grid: Grid, header: list[list[Any]]) -> list[Place] | None:
+    """The table's columns are the grid's, less those of units and those without a name."""
+    texts = [{tidy(row[index]) for row in header if row[index] is not None} for index in range(len(grid.columns))]
+    of_units = [index for index, own in enumerate(texts) if own.intersection(table.unit_columns)]
+    rest, places = iter(range(len(texts))), []
+    for column in table.columns:
+        if (index := next((i for i in rest if column.header in texts[i] or not column.header), None)) is None:
+            return None
+        serving = [i for i in of_units if column.units and set(column.units.values) & set(grid.columns[i].values)]
+        places.append(Place(index, column.unit, min(serving, key=lambda i: abs(i - index - 0.5), default=None)))
+    return places
+
+
+def _with_unit(place: Place, column: Column) -> Place:
+    """A layout may find a unit where the header did not, as in `temperature [°C] 2`."""
+    return place._replace(unit=place.unit or (column.unit if column.units is None else ""))
+
+
+def _step_places(steps: Steps, columns: list[Column], by_mark: dict[str, Place]) -> list[StepPlaces]:
+    found: dict[int, StepPlaces] = {}
+    operations = next((column.cells for column in columns if column.name == OPERATION), None)
+    for row in range(min(len(steps.recipe), _STEPS_LOOKED_AT)):
+        places = {c.name: _with_unit(by_mark[mark], c) for c in columns if (mark := c.where(row)) in by_mark}
+        label = operations[row] if operations and OPERATION not in places else None
+        found.setdefault(min((place.index for place in places.values()), default=0), StepPlaces(label, places))
+    return [found[index] for index in sorted(found)]

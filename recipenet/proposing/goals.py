@@ -1,0 +1,203 @@
+"""What the user wants of the outcomes, checked against the runs and against itself."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modeling_recipenet.errors import RecipeError, nearest_known, quote
+from modeling_recipenet.recipe_text import Recipe
+from modeling_recipenet.spelling import tidy
+from modeling_recipenet.values import format_number, is_absent
+
+from ..reading.names import key, split_unit
+from .addresses import assignments
+from .conditions import Between, Condition
+from .measures import Measure, has_failed, unit_of
+
+YES = Between(low=0.5)
+_AFFIRMATIVE = "yes", "y", "true", "1", "pass", "passed", "ok"
+
+
+class Wish(NamedTuple):
+    """A goal as it is written."""
+
+    flag: str
+    name: str
+    value: str
+
+
+class Goal(NamedTuple):
+    measure: Measure
+    direction: int  # 0 aims at the target
+    target: float = 0.0
+
+    def merit(self, standard: NDArray) -> NDArray:
+        return self.direction * standard if self.direction else -abs(standard - self.measure.standard(self.target))
+
+
+class Requirement(NamedTuple):
+    measure: Measure
+    allowed: Between
+
+
+def read_wishes(maximize: Any, minimize: Any, aim: Any) -> list[Wish]:
+    given = {"maximize": maximize, "minimize": minimize, "aim": aim}
+    wishes = [Wish(flag, *entry) for flag, entries in given.items() for entry in assignments(entries)]
+    if not wishes:
+        raise RecipeError("There is no goal. Name an outcome to --maximize or --minimize, or a value to --aim at.")
+    return wishes
+
+
+def find_name(name: str, known: Iterable[str]) -> str | None:
+    """To the letter, or else in any case and with or without a unit."""
+    known = list(known)
+    folds: Any = str, key, lambda text: key(split_unit(text)[0])
+    return next((other for fold in folds for other in known if fold(other) == fold(name)), None)
+
+
+def outcome_names(recipes: Sequence[Recipe]) -> list[str]:
+    return list({name: None for recipe in recipes for name in recipe.get("outcomes") or ()})
+
+
+class Goals:
+    def __init__(self, recipes: Sequence[Recipe], wishes: Sequence[Wish], conditions: Sequence[Condition]) -> None:
+        outcomes = [recipe.get("outcomes") or {} for recipe in recipes]
+        self._columns = {name: [own.get(name) for own in outcomes] for name in outcome_names(recipes)}
+        self._unmeasured = [None] * len(recipes)
+        self._numbers: dict[str, Measure] = {}
+        self.names = [self._name(wish.name) for wish in wishes]
+        for wish, name in zip(wishes, self.names, strict=True):
+            if self.names.count(name) > 1:
+                raise RecipeError(f"{quote(wish.name)} has two goals, which contradict or repeat each other. Keep one.")
+        self.goals = list(map(self._goal, wishes, self.names))
+        self.requirements = self._requirements(conditions)
+
+        is_given = np.array([[not is_absent(value) for value in self._column(name)] for name in self.names], bool)
+        numeric = [column for column in self._columns.values() if unit_of(column) is not None]
+        self.is_failed = np.array([any(has_failed(c[row]) for c in numeric) for row in range(len(recipes))], bool)
+        self.is_failed &= ~np.all([~np.isnan(goal.measure.values) for goal in self.goals], axis=0)
+        self.is_pending = ~is_given.any(axis=0) & ~self.is_failed
+        self.working: Measure | None = None
+        if self.is_failed.any():
+            self.working = Measure("success", np.where(self.is_pending, np.nan, ~self.is_failed), question="success")
+            self.requirements.append(Requirement(self.working, YES))
+
+    @cached_property
+    def measures(self) -> list[Measure]:
+        """Those that the choice depends on."""
+        return list(dict.fromkeys(part.measure for part in (*self.goals, *self.requirements)))
+
+    def other_measures(self) -> list[Measure]:
+        """The numeric outcomes that are only predicted."""
+        named = {measure.name for measure in self.measures}
+        plain = [name for name, c in self._columns.items() if name not in named and not any(map(_is_list, c))]
+        return [self._number(name) for name in plain if unit_of(self._columns[name]) is not None]
+
+    @cached_property
+    def merits(self) -> NDArray:
+        """[runs, goals] as measured, NaN where they were not."""
+        return np.column_stack([goal.merit(goal.measure.standard(goal.measure.values)) for goal in self.goals])
+
+    @cached_property
+    def is_acceptable(self) -> NDArray:
+        """[runs]: every goal was measured, and every requirement on the outcomes was met."""
+        passed = [allowed.passes(measure.values) for measure, allowed in self.requirements]
+        return np.all([*passed, *(~np.isnan(goal.measure.values) for goal in self.goals)], axis=0)
+
+    def _name(self, written: str) -> str:
+        """With nothing measured yet, any name will do."""
+        if (name := find_name(written, self._columns)) is None and self._columns:
+            raise RecipeError(f"No recipe has the outcome {quote(written)}. {nearest_known(written, self._columns)}")
+        return name or written
+
+    def _column(self, name: str) -> list[Any]:
+        if any(map(_is_list, column := self._columns.get(name, self._unmeasured))):
+            raise RecipeError(f"The outcome {quote(name)} holds lists. Give each part a column of its own.")
+        return column
+
+    def _number(self, name: str) -> Measure:
+        if name not in self._numbers:
+            self._numbers[name] = Measure.of_numbers(name, self._column(name), unit_of(self._column(name)) or "")
+        return self._numbers[name]
+
+    def _is_class(self, name: str, asks_for_one: bool) -> bool:
+        given = {value for value in self._column(name) if not is_absent(value)}
+        return unit_of(self._column(name)) is None or (asks_for_one and given <= {0, 1})
+
+    def _goal(self, wish: Wish, name: str) -> Goal:
+        direction = {"maximize": 1, "minimize": -1, "aim": 0}[wish.flag]
+        condition = Condition(f"{wish.name}={wish.value}", name, "=", wish.value)
+        if self._is_class(name, bool(wish.value)):
+            condition = condition._replace(value=wish.value or self._likely_class(wish, name))
+            return Goal(self._answers(condition._replace(sign="!=" if direction < 0 else "=")), 1)
+        if bool(wish.value) == bool(direction):
+            raise RecipeError(
+                f"{quote(name)} is a number. Write --maximize {name}, --minimize {name} or --aim '{name}=VALUE'."
+            )
+        measure = self._number(name)
+        measure.direction = direction
+        return Goal(measure, direction, 0.0 if direction else float(np.mean(self._possible(condition, measure))))
+
+    def _likely_class(self, wish: Wish, name: str) -> str:
+        labels = self._labels(name)
+        if (label := next((labels[word] for word in (name.casefold(), *_AFFIRMATIVE) if word in labels), None)) is None:
+            choices = ", ".join(map(quote, list(labels.values())[:8]))
+            raise RecipeError(f"{quote(name)} holds classes: {choices}. Name one: --{wish.flag} '{name}=CLASS'.")
+        return label
+
+    def _labels(self, name: str) -> dict[str, str]:
+        return {tidy(value).casefold(): tidy(value) for value in self._column(name) if not is_absent(value)}
+
+    def _answers(self, condition: Condition) -> Measure:
+        labels, column = self._labels(condition.name), self._column(condition.name)
+        test = condition.on_labels(str.casefold)
+        for label in test.labels:
+            if label not in labels and len(labels) > 1:
+                raise RecipeError(
+                    f"No run has {quote(label)} for {quote(condition.name)}. {nearest_known(label, labels.values())}"
+                )
+        values = np.array([np.nan if is_absent(v) else test.passes(tidy(v).casefold()) for v in column], float)
+        return Measure(condition.name, values, question=f"{condition.name} {condition.sign} {condition.value}")
+
+    def _possible(self, condition: Condition, measure: Measure) -> Between:
+        assert measure.number
+        if not len(measure.rows):
+            return Between()
+        allowed, (low, high) = condition.on_numbers(measure.number.unit), measure.number.bounds
+        if allowed.low > high or allowed.high < low:
+            side, bound = ("above", high) if allowed.low > high else ("below", low)
+            raise RecipeError(
+                f"{quote(condition.text)} is impossible: {quote(measure.name)} does not go {side} "
+                f"{format_number(bound, measure.number.unit)}. Correct the value."
+            )
+        return allowed
+
+    def _requirements(self, conditions: Sequence[Condition]) -> list[Requirement]:
+        found: dict[Measure, Between] = {}
+        for condition in (condition._replace(name=self._name(condition.name)) for condition in conditions):
+            if self._is_class(condition.name, condition.sign in ("=", "!=")):
+                measure, allowed = self._answers(condition), YES
+                alike = [m for m in (*found, *(goal.measure for goal in self.goals)) if m.name == measure.name]
+                is_impossible = any(m.varies and not np.nansum(m.values * measure.values) for m in alike)
+            else:
+                measure = self._number(condition.name)
+                own, earlier = self._possible(condition, measure), found.get(measure, Between())
+                if own.low == own.high:
+                    raise RecipeError(f"No measurement meets {quote(condition.text)} exactly. Give a range, or --aim.")
+                allowed = Between(max(own.low, earlier.low), min(own.high, earlier.high))
+                aims = [goal.target for goal in self.goals if goal.measure is measure and not goal.direction]
+                is_impossible = allowed.low >= allowed.high or (len(measure.rows) and not all(map(own.passes, aims)))
+            if is_impossible:
+                raise RecipeError(
+                    f"{quote(condition.text)} contradicts another goal or requirement on {quote(measure.name)}. "
+                    "Change one of them."
+                )
+            found[measure] = allowed
+        return [Requirement(*entry) for entry in found.items()]
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple | dict)

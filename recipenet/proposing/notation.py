@@ -1,0 +1,139 @@
+"""Between recipes as the user writes them and plans: recipes whose numbers are bare, in one unit for each column."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+from modeling_recipenet.errors import RecipeError
+from modeling_recipenet.recipe import LIST_TYPES, PlacedError, is_operation_key, slots_of
+from modeling_recipenet.recipe_text import OPERATION, Recipe
+from modeling_recipenet.spelling import merge_spellings, tidy
+from modeling_recipenet.values import MASK, format_number, infer_unit, is_absent, read_number
+
+Plan = Recipe  # has only "fields" and "steps"; every step has an operation, and a list is a tuple
+Slot = dict[str, Any]  # a step, or the recipe's own fields
+Column = tuple[str, str]  # an operation and one of its fields
+WHOLE = ""  # stands for the operation of the recipe's own fields
+UNNAMED = "Step"
+
+
+def placed(plan: Plan) -> Iterator[tuple[str, int, Slot]]:
+    """Each slot, after its operation and which of that operation's steps it is, from 1."""
+    yield WHOLE, 1, plan["fields"]
+    counts: dict[str, int] = {}
+    for step in plan["steps"]:
+        counts[step[OPERATION]] = occurrence = counts.get(step[OPERATION], 0) + 1
+        yield step[OPERATION], occurrence, step
+
+
+def fields_of(slot: Slot) -> list[str]:
+    return [name for name in slot if name != OPERATION]
+
+
+def route_of(plan: Plan) -> tuple[str, ...]:
+    return tuple(step[OPERATION] for step in plan["steps"])
+
+
+def copied(plan: Plan) -> Plan:
+    return {"fields": dict(plan["fields"]), "steps": list(map(dict, plan["steps"]))}
+
+
+def identity(plan: Plan) -> Hashable:
+    """Equal for replicates."""
+    return tuple(frozenset(slot.items()) for slot in slots_of(plan))
+
+
+def exact(number: float) -> float:
+    """Without the noise of arithmetic, so that equal settings compare equal."""
+    return float(f"{number:.12g}")
+
+
+class Notation:
+    """A field holds numbers or categories in all steps alike, but each operation keeps its own unit."""
+
+    def __init__(self, recipes: Sequence[Recipe], categorical: Collection[str] = ()) -> None:
+        written: dict[Column, Counter[Any]] = defaultdict(Counter)
+        self.traces: set[str] = set()
+        for recipe in recipes:
+            for operation, slot in _with_operations(recipe):
+                for name, value in slot.items():
+                    if _is_trace(value):
+                        self.traces.add(name)
+                    elif _is_given(value) and not is_operation_key(name):
+                        written[operation, name][tuple(value) if isinstance(value, LIST_TYPES) else value] += 1
+        self._operations = merge_spellings(Counter(op for r in recipes for op, _ in _with_operations(r)))
+        by_field: dict[str, Counter[Any]] = defaultdict(Counter)
+        by_column: dict[Column, Counter[Any]] = defaultdict(Counter)
+        for (operation, name), counts in written.items():
+            by_field[name] += counts
+            by_column[self._operations[operation], name] += counts
+        field_units = {name: None if name in categorical else infer_unit(c) for name, c in by_field.items()}
+        self.units: dict[Column, str | None] = {
+            (operation, name): field_units[name] and (infer_unit(counts) or field_units[name])
+            for (operation, name), counts in by_column.items()
+        }
+        self.categorical = [name for name, unit in field_units.items() if unit is None]
+        self._spellings = {
+            name: merge_spellings({tidy(v): count for v, count in by_field[name].items() if not isinstance(v, tuple)})
+            for name in self.categorical
+        }
+
+    def plans(self, recipes: Sequence[Recipe]) -> list[Plan]:
+        """Of the recipes that this notation was made from."""
+        return [self._plan(recipe, index) for index, recipe in enumerate(recipes)]
+
+    def value(self, column: Column, written: Any) -> Any:
+        if (unit := self.units[column]) is not None:
+            return exact(read_number(written, unit))
+        if isinstance(written, LIST_TYPES):
+            return tuple(map(tidy, written))
+        spellings, text = self._spellings[column[1]], tidy(written)
+        return spellings.get(text) or next((s for s in spellings.values() if s.casefold() == text.casefold()), text)
+
+    def recipe(self, plan: Plan) -> Recipe:
+        fields, *steps = (
+            ({} if operation in (WHOLE, UNNAMED) else {OPERATION: operation})
+            | {name: self._written((operation, name), slot[name]) for name in fields_of(slot)}
+            for operation, _, slot in placed(plan)
+        )
+        return {"fields": fields, "steps": steps}
+
+    def show(self, column: Column, value: Any) -> str:
+        if isinstance(value, float):
+            return format_number(value, self.units[column] or "")
+        return f"[{', '.join(value)}]" if isinstance(value, tuple) else value
+
+    def _written(self, column: Column, value: Any) -> Any:
+        if isinstance(value, float):
+            return self.show(column, value) if self.units[column] else int(value) if value.is_integer() else value
+        return list(value) if isinstance(value, tuple) else value
+
+    def _plan(self, recipe: Recipe, index: int) -> Plan:
+        slots = []
+        for number, (spelt, slot) in enumerate(_with_operations(recipe)):
+            operation = self._operations[spelt]
+            slots.append(parsed := {OPERATION: operation} if number else {})
+            for name, value in slot.items():
+                if (operation, name) in self.units and name not in self.traces and _is_given(value):
+                    try:
+                        parsed[name] = self.value((operation, name), value)
+                    except RecipeError as error:
+                        raise PlacedError(str(error), recipe, index, number, name) from None
+        return {"fields": slots[0], "steps": slots[1:]}
+
+
+def _with_operations(recipe: Recipe) -> Iterator[tuple[str, Slot]]:
+    yield WHOLE, recipe["fields"]
+    for step in recipe["steps"]:
+        written = step.get(OPERATION) or next((step[name] for name in step if is_operation_key(name)), None)
+        yield tidy(written) if _is_given(written) else UNNAMED, step
+
+
+def _is_given(value: Any) -> bool:
+    return len(value) > 0 if isinstance(value, LIST_TYPES) else not is_absent(value) and value != MASK
+
+
+def _is_trace(value: Any) -> bool:
+    """A sensor's readings, which nobody sets."""
+    return isinstance(value, Mapping) or (isinstance(value, LIST_TYPES) and any(isinstance(v, Real) for v in value))

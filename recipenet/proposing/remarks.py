@@ -1,0 +1,53 @@
+"""What a user should know beside the proposals: the best run, the noise, and whether to go on."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from modeling_recipenet.errors import quote
+from modeling_recipenet.values import format_number
+
+from .acquisition import front
+from .goals import Goals
+from .measures import Measure
+
+_MOST_NAMED = 5
+
+
+def standing(goals: Goals, rivals: NDArray, names: Sequence[str]) -> str:
+    """`rivals` are the runs that meet every requirement."""
+    if not len(rivals):
+        return "No run meets every requirement yet, so a proposal's chance is that of meeting them."
+    if all(goal.measure.number is None for goal in goals.goals):
+        return f"A proposal's chance is that of {' and '.join(goal.measure.question for goal in goals.goals)}."
+    best = rivals[front(goals.merits[rivals])].tolist()
+    shown = [f"{names[run]} ({', '.join(_result(g.measure, run) for g in goals.goals)})" for run in best[:_MOST_NAMED]]
+    more = f"; and {len(best) - _MOST_NAMED} more" if len(best) > _MOST_NAMED else ""
+    return f"The best {'so far is' if len(best) == 1 else 'trade-offs so far are'} {'; '.join(shown)}{more}."
+
+
+def replicate_noise(goals: Goals, identities: Sequence[Hashable]) -> Iterator[str]:
+    for measure in goals.measures:
+        copies = defaultdict(list)
+        for row in measure.rows.tolist():
+            copies[identities[row]].append(measure.values[row])
+        repeated = [np.array(values) for values in copies.values() if len(values) > 1]
+        if measure.number and repeated:
+            squares, freedom = sum(own.var() * len(own) for own in repeated), sum(len(own) - 1 for own in repeated)
+            deviation = format_number(float(f"{np.sqrt(squares / freedom):.2g}"), measure.number.unit)
+            yield (
+                f"Noise: replicates differ in {quote(measure.name)} by {deviation} (standard deviation, from "
+                f"{counted(len(repeated), 'repeated recipe')}). A smaller gain may be luck."
+            )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _result(measure: Measure, run: int) -> str:
+    if measure.number is None:
+        return measure.question if measure.values[run] else f"not {measure.question}"
+    return f"{measure.name} {format_number(float(f'{measure.values[run]:.6g}'), measure.number.unit)}"
