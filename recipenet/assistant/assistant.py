@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
@@ -28,6 +28,9 @@ from .completing import complete
 from .explaining import Explainer
 from .similar import Library
 from .suggesting import fill_masks, next_steps, with_suggestions
+
+if TYPE_CHECKING:
+    from .sweeping import Sweep
 
 _MOST_ENDINGS = 100
 
@@ -124,6 +127,20 @@ class RecipeAssistant:
         NewCategories(self.tokenizer.vocabulary).add(chosen).warn()
         return found
 
+    def sweep(self, recipe: Any, vary: Any, recipes: Any = None, level: float = 0.9) -> "Sweep":
+        """An outcome model's predictions as one or two fields of one recipe change.
+
+        `vary` has "Heating.temperature" for the range of training and a little more, "Heating#2.temperature=700 to
+        1200 °C", or a list of two. `recipes` are measured runs to show beside them, in any form that `read` takes.
+        """
+        from .sweeping import sweep  # pandas would lengthen the wait for other answers
+
+        runs = [] if recipes is None else list(as_recipes(each_row(self.read(recipes))))
+        found = sweep(self.model, self.tokenizer, as_recipe(recipe), vary, runs, level)
+        for note in found.notes:
+            warnings.warn(note, stacklevel=2)
+        return found
+
     def read(self, source: Any, **options: Any) -> Sequence[Any]:
         """The recipes of a file, a DataFrame or a data set's name, read for this model. It warns of unused columns.
 
@@ -137,7 +154,7 @@ class RecipeAssistant:
         config = self._config
         if config.has_outcome_head:
             return (
-                "This model predicts outcomes, not steps: it answers predict, explain and similar. "
+                "This model predicts outcomes, not steps: it answers predict, explain, sweep and similar. "
                 "For steps, train a model without --outcome."
             )
         task = {"next_step": NEXT_STEP, "complete": NEXT_STEP, "fill": MASKED_STEP}.get(call, config.step_tasks[0])

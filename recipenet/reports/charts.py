@@ -14,7 +14,7 @@ from modeling_recipenet.outcome_types import NumberOutcome
 from ..methods import OURS
 from ..outcomes.scoring import HeldOut
 
-_BLUE, _GREY = "#2563eb", "#94a3b8"
+BLUE, GREY = "#2563eb", "#94a3b8"
 _STYLE: Any = {
     "text.parse_math": False,
     "svg.fonttype": "none",
@@ -30,15 +30,15 @@ _CONFIDENCE_BINS = 8
 
 def outcome_charts(held_out: HeldOut, scores: dict[str, Any]) -> list[str]:
     if "labels" in scores:
-        return [_chart(_confusion, scores), _chart(_reliability, held_out)]
-    return [_chart(_predicted_against_measured, held_out), _chart(_coverage, scores)]
+        return [as_svg(_confusion, scores), as_svg(_reliability, held_out)]
+    return [as_svg(_predicted_against_measured, held_out), as_svg(_coverage, scores)]
 
 
 def curve_chart(curve: list[dict[str, float]]) -> str:
-    return _chart(_learning_curve, curve)
+    return as_svg(_learning_curve, curve)
 
 
-def _chart(draw: Any, data: Any) -> str:
+def as_svg(draw: Any, data: Any) -> str:
     with (
         mpl.rc_context(_STYLE),
         warnings.catch_warnings(action="ignore", category=UserWarning),
@@ -63,8 +63,8 @@ def _predicted_against_measured(axes: Axes, held_out: HeldOut) -> None:
         for axis in axes.xaxis, axes.yaxis:
             axis.set_major_formatter("{x:g}")
             axis.set_minor_formatter("")
-    axes.plot(*[[truth.min(), truth.max()]] * 2, color=_GREY, linewidth=1)
-    axes.plot(truth, predicted, ".", color=_BLUE, alpha=0.45, markeredgewidth=0)
+    axes.plot(*[[truth.min(), truth.max()]] * 2, color=GREY, linewidth=1)
+    axes.plot(truth, predicted, ".", color=BLUE, alpha=0.45, markeredgewidth=0)
     unit = f" [{held_out.outcome.unit}]" if held_out.outcome.unit else ""
     sample = f" ({len(shown):,} at random)" if len(shown) < len(held_out.measured.values) else ""
     axes.set(title=f"Predicted against measured{sample}", xlabel=f"measured{unit}", ylabel=f"predicted{unit}")
@@ -84,8 +84,8 @@ def _reliability(axes: Axes, held_out: HeldOut) -> None:
 
 
 def _against_promise(axes: Axes, promised: list[float], kept: list[float]) -> None:
-    axes.axline((1, 1), slope=1, color=_GREY, linewidth=1)
-    axes.plot(promised, kept, "o-", color=_BLUE)
+    axes.axline((1, 1), slope=1, color=GREY, linewidth=1)
+    axes.plot(promised, kept, "o-", color=BLUE)
     for axis in axes.xaxis, axes.yaxis:
         axis.set_major_formatter("{x:.0%}")
 
@@ -110,5 +110,5 @@ def _confusion(axes: Axes, scores: dict[str, Any]) -> None:
 
 
 def _learning_curve(axes: Axes, curve: list[dict[str, float]]) -> None:
-    axes.plot([point["step"] for point in curve], [point["loss"] for point in curve], "o-", color=_BLUE)
+    axes.plot([point["step"] for point in curve], [point["loss"] for point in curve], "o-", color=BLUE)
     axes.set(title="Learning curve", xlabel="training step", ylabel="loss on left-out folds")

@@ -1,0 +1,189 @@
+"""What if: a recipe's predicted outcomes as one or two of its fields change."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from modeling_recipenet import RecipeError, RecipeNetForSequenceClassification, RecipeNetTokenizer
+from modeling_recipenet.errors import quote
+from modeling_recipenet.outcome_types import Outcome
+from modeling_recipenet.recipe import is_operation_key
+from modeling_recipenet.recipe_text import OPERATION, Recipe
+from modeling_recipenet.values import MASK, is_absent, read_number
+
+from ..outcomes.predictor import OUTSIDE, Predictor
+from ..outcomes.targets import encode
+from ..proposing.addresses import Address, AddressBook, assignments
+from ..proposing.domains import Choices, Domain, Span, given_domain
+from ..proposing.notation import WHOLE, Plan, copied, exact, placed
+from ..unseen import operation_of
+
+_BEYOND = 0.1  # of the range of training, on each side
+_MOST_VALUES = 201, 41  # of one field, and of each of two
+_VALUES_ON_A_LOG_SCALE = 21
+
+
+class Axis(NamedTuple):
+    name: str  # with its unit, as the table's column
+    values: list[Any]
+    trained: tuple[float, float] | None  # the range of training, for numbers
+    is_logarithmic: bool = False
+
+
+@dataclass
+class Sweep:
+    axes: list[Axis]
+    outcomes: list[Outcome]
+    table: pd.DataFrame
+    """A row for each value, or pair of values with the second changing fastest. After the axes come the columns of
+    `recipenet predict`: each outcome with its interval or its probabilities, and what is outside training."""
+    runs: pd.DataFrame
+    """The measured runs that have these fields: the axes, and each outcome by name. Their other fields differ."""
+    level: float
+    notes: list[str]
+
+    def charts(self) -> list[str]:
+        """As SVG."""
+        from .sweep_charts import sweep_charts
+
+        return sweep_charts(self)
+
+    def page(self) -> str:
+        """The charts and the table, as one self-contained HTML page."""
+        from .sweep_charts import sweep_page
+
+        return sweep_page(self)
+
+
+def sweep(
+    model: RecipeNetForSequenceClassification,
+    tokenizer: RecipeNetTokenizer,
+    recipe: Recipe,
+    vary: Any,
+    runs: Sequence[Recipe],
+    level: float,
+) -> Sweep:
+    if not (model.config.outcomes and model.config.domain):
+        raise RecipeError("This model has no outcomes to sweep. Train one with --outcome COLUMN.")
+    if not 1 <= len(asked := list(assignments(vary))) <= 2:
+        raise RecipeError(f"A sweep goes along one field or over two, not {len(asked)}. Name each with --vary.")
+    sweeper = _Sweeper(Predictor(model, tokenizer), recipe)
+    addresses = [sweeper.address(name) for name, _ in asked]
+    first, last = addresses[0], addresses[-1]
+    if len(asked) == 2 and first.column == last.column and len({first.occurrence, last.occurrence} - {None}) < 2:
+        raise RecipeError(f"{quote(first)} and {quote(last)} are one field. Name two, or one.")
+    most = _MOST_VALUES[len(asked) - 1]
+    axes = [sweeper.axis(address, text, most) for address, (_, text) in zip(addresses, asked, strict=True)]
+    grid = list(product(*(axis.values for axis in axes)))
+    recipes = [sweeper.changed(dict(zip(addresses, values, strict=True))) for values in grid]
+    names, predicted = [axis.name for axis in axes], sweeper.predictor.predict(recipes, level).iloc[:, 1:]
+    table = pd.concat([pd.DataFrame(grid, columns=names), predicted], axis=1)
+    measured = sweeper.measured(runs, addresses, names)
+    notes = sweeper.predictor.notes(recipes[:1])
+    if (table[OUTSIDE] != "").all():
+        notes.append(f"Every row is outside training, so all are guesses: {table[OUTSIDE].iloc[len(table) // 2]}.")
+    if runs and measured.empty:
+        notes.append(f"None of the runs has both an outcome and a value for {' and '.join(map(quote, addresses))}.")
+    return Sweep(axes, sweeper.predictor.outcomes, table, measured, level, notes)
+
+
+class _Sweeper:
+    def __init__(self, predictor: Predictor, recipe: Recipe) -> None:
+        self.predictor, self._vocabulary = predictor, predictor.tokenizer.vocabulary
+        self._trained = predictor.model.config.domain["operations"]
+        self._fields = {field.name: field for field in self._vocabulary.fields}
+        predictor.tokenizer([recipe])  # a misspelt name is an error
+        self._plan = self._in_known_names(recipe)
+        # A field that the recipe leaves out may be swept too.
+        whole = copied(self._plan)
+        for operation, _, slot in placed(whole):
+            slot |= dict.fromkeys(self._trained.get(operation, ()))
+        self._book = AddressBook([whole])
+
+    def address(self, name: str) -> Address:
+        return self._book.one_named(name)
+
+    def axis(self, address: Address, text: str, most: int) -> Axis:
+        field, seen = self._fields[address.field], self._trained.get(address.operation, {}).get(address.field)
+        unit, limits = field.unit if field.kind == "number" else None, seen.get("range") if seen else None
+        trained = (exact(limits[0]), exact(limits[1])) if limits and unit is not None else None
+        if text:
+            read = str if unit is None else partial(read_number, unit=unit)
+            domain = given_domain(str(address), text, unit, (), read)
+        elif trained and trained[0] < trained[1]:
+            domain = _around(*trained)
+        elif seen and len(indices := seen.get("categories", range(len(field.categories)))) > 1:
+            domain = Choices(tuple(field.categories[index] for index in indices))
+        else:
+            raise RecipeError(f"{quote(address)} has no range in training. Give one: --vary '{address}=LOW to HIGH'.")
+        if len(values := _values(domain, most)) > most:
+            raise RecipeError(f"{quote(address)} would take more than {most} values. List fewer, or give a wider step.")
+        is_logarithmic = isinstance(domain, Span) and domain.is_logarithmic
+        return Axis(f"{address} [{unit}]" if unit else str(address), values, trained, is_logarithmic)
+
+    def changed(self, values: dict[Address, Any]) -> Plan:
+        plan = copied(self._plan)
+        for address, value in values.items():
+            for slot in address.slots(plan):
+                slot[address.field] = value
+        return plan
+
+    def measured(self, runs: Sequence[Recipe], addresses: list[Address], names: list[str]) -> pd.DataFrame:
+        plans = list(map(self._in_known_names, runs))
+        columns = [[self._value(plan, address) for plan in plans] for address in addresses]
+        table = pd.DataFrame(dict(zip(names, columns, strict=True)))
+        for outcome in self.predictor.outcomes:
+            values, _ = encode(outcome, [(run.get("outcomes") or {}).get(outcome.name) for run in runs])
+            table[outcome.name] = [
+                None if np.isnan(v) else outcome.labels[int(v)] if outcome.labels else v for v in values
+            ]
+        return table.dropna(subset=names).dropna(subset=table.columns[len(names) :], how="all")
+
+    def _value(self, plan: Plan, address: Address) -> Any:
+        """Of several steps, the mean number or the last category."""
+        field, found = self._fields[address.field], [slot.get(address.field) for slot in address.slots(plan)]
+        if not (found := [value for value in found if isinstance(value, str | int | float) and value != MASK]):
+            return None
+        return np.mean([read_number(value, field.unit) for value in found]) if field.kind == "number" else found[-1]
+
+    def _in_known_names(self, recipe: Recipe) -> Plan:
+        def known(slot: dict[str, Any]) -> dict[str, Any]:
+            given = {name: value for name, value in slot.items() if not (is_operation_key(name) or is_absent(value))}
+            return {self._field_name(name): value for name, value in given.items()}
+
+        return {
+            "fields": known(recipe["fields"]),
+            "steps": [{OPERATION: self._operation_name(step)} | known(step) for step in recipe["steps"]],
+        }
+
+    def _field_name(self, name: str) -> str:
+        index = self._vocabulary.field_index.find(name)
+        return name if index is None else self._vocabulary.fields[index].name
+
+    def _operation_name(self, step: dict[str, Any]) -> str:
+        index = self._vocabulary.operation_index.find(written := operation_of(step))
+        return str(written or WHOLE) if index is None else self._vocabulary.operations[index]
+
+
+def _around(low: float, high: float) -> Span:
+    """A little past training, in round numbers, and never across zero."""
+    inside = Span.of((), low, high)
+    if inside.is_logarithmic:
+        return Span.of((), exact(low / 2), exact(high * 2))
+    reach = _BEYOND * (high - low)
+    start, end = (exact(inside.step * round(value / inside.step)) for value in (low - reach, high + reach))
+    return Span(start if low < 0 or start > 0 else low, end, inside.step)
+
+
+def _values(domain: Domain, most: int) -> list[Any]:
+    if isinstance(domain, Choices):
+        return sorted(domain.options) if isinstance(domain.options[0], float) else list(domain.options)
+    if domain.is_logarithmic:
+        return sorted({domain.low, domain.high, *map(domain.at, np.linspace(0, 1, _VALUES_ON_A_LOG_SCALE).tolist())})
+    steps = range(min(int((domain.high - domain.low) / domain.step) + 2, most + 1))
+    return sorted({domain.high, *(domain.nearest(domain.low + number * domain.step) for number in steps)})
