@@ -3,11 +3,13 @@
 import argparse
 import json
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from .reading_flags import add_reading_flags, reading_options
 
 if TYPE_CHECKING:
+    from ..jobs import Event, Job
     from ..publishing.pushing import Push
 
 _TRAINER_FLAGS = (
@@ -42,7 +44,35 @@ def run(argv: list[str]) -> None:
     job.bounds = dict(arguments.bounds)
     if pushes:
         job.push = _push(trainer, job.folder.resolve().name, arguments.public, token, arguments.share_exact_values)
+    job.on_event = _printer(job)
     run_job(job)
+
+
+def _printer(job: "Job") -> Callable[["Event"], None]:
+    """A stage is printed as it begins. Trainer's own bar shows the steps within it."""
+    from rich.console import Console
+
+    from ..console import plain
+    from ..jobs import Progress, Result
+    from ..reports.reading import outcomes_table, print_reading
+    from ..reports.terminal import print_report
+
+    console, last_stage = Console(), ""
+
+    def show(event: "Event") -> None:
+        nonlocal last_stage
+        if isinstance(event, Progress):
+            if event.stage != last_stage:
+                console.print(plain(last_stage := event.stage), soft_wrap=True)
+        elif isinstance(event, Result):
+            print_report(event.report, console)
+            console.print(plain(f"Saved to {job.folder}."), soft_wrap=True)
+        else:
+            print_reading(event, console)
+            if job.reading.outcomes:
+                console.print(outcomes_table(event))
+
+    return show
 
 
 def _push(flags: dict[str, Any], name: str, public: bool, token: str | None, exact: bool) -> "Push":

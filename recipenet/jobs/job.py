@@ -1,6 +1,6 @@
 """What a job is asked to do, and what it hands back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,8 +9,24 @@ from modeling_recipenet import RecipeNetTokenizer
 from modeling_recipenet.modeling_recipenet import RecipeNetPreTrainedModel
 
 from ..publishing.pushing import Push
-from ..reading import ReadingOptions
+from ..reading import Reading, ReadingOptions
 from ..training import Settings
+
+
+class Progress(NamedTuple):
+    stage: str  # a sentence
+    done: float  # the share of all the training, from 0 to 1
+
+
+class Result(NamedTuple):
+    model: RecipeNetPreTrainedModel
+    tokenizer: RecipeNetTokenizer
+    report: dict[str, Any]
+    html: str | None = None
+    held_out: Mapping[str, Mapping[str, Any]] = {}  # by outcome and recipe id, from models that never saw the recipe
+
+
+Event = Reading | Progress | Result  # how a sheet was read, each step of the work, and the result once it is saved
 
 
 @dataclass
@@ -25,6 +41,7 @@ class Job:
     push: Push | None = None
     bounds: Mapping[str, Any] = field(default_factory=dict)  # by outcome, as `read_bounds` takes them
     why_no_groups: str = ""  # once the sheet is read, if a column that looks like the group is not used
+    on_event: Callable[[Event], None] = lambda event: None  # in the main process. What it raises stops the job.
 
     @property
     def name(self) -> str:
@@ -46,9 +63,11 @@ class Job:
         own = {"output_dir": str(self.folder / f"scoring-{index + 1}"), "resume_from_checkpoint": resume}
         return replace(self.settings, trainer=self.settings.trainer | own, on_checkpoint=None, syncs_checkpoints=True)
 
+    def begin(self, stage: str, settings: Settings, fit: int = 0, fits: int = 1) -> Settings:
+        """Announce one of the job's `fits`, and give its settings, which report each training step."""
 
-class Result(NamedTuple):
-    model: RecipeNetPreTrainedModel
-    tokenizer: RecipeNetTokenizer
-    report: dict[str, Any]
-    html: str | None = None
+        def on_step(done: float) -> None:
+            self.on_event(Progress(stage, (fit + done) / fits))
+
+        on_step(0)
+        return replace(settings, on_step=on_step)

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from accelerate import PartialState
 from numpy.typing import NDArray
-from rich.console import Console
 
 from modeling_recipenet import RecipeNetTokenizer
 from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.outcome_types import NumberOutcome
 from modeling_recipenet.values import FAILED
 
+from ..methods import OURS
 from ..outcomes.copies import refuse_copies
 from ..outcomes.fingerprints import fingerprints
 from ..outcomes.fitting import MIN_MEASURED, fit_outcomes
@@ -23,7 +23,6 @@ from ..outcomes.scoring import COVERAGE_LEVELS, HeldOut, collect_held_out, compa
 from ..outcomes.targets import Targets, measured, read_targets
 from ..reading import Reading
 from ..reports.page import report_page
-from ..reports.reading import outcomes_table
 from ..splits import Split, clusters_of, describe_groups, latest_split, left_out_by_members, plan_splits
 from ..subsets import subset
 from ..training import Settings
@@ -33,10 +32,9 @@ _FEW_RECIPES = 500  # below this, a verdict on one held-out fifth is noise
 _FOLDS = 5
 
 
-def train_outcomes(job: Job, reading: Reading, console: Console) -> Result:
+def train_outcomes(job: Job, reading: Reading) -> Result:
     if job.task != "both":
         raise RecipeError("--task chooses a step task, and --outcome trains for outcomes. Give one of them.")
-    console.print(outcomes_table(reading))
     categorical, seed, described = reading.categorical, job.settings.seed, reading.schema["outcomes"]
     places, columns, weights = measured(reading, [outcome["name"] for outcome in described])
     recipes = subset(reading, places)
@@ -56,14 +54,12 @@ def train_outcomes(job: Job, reading: Reading, console: Console) -> Result:
     def fit(part: NDArray, settings: Settings) -> tuple[Predictor, list[dict[str, float]]]:
         return fit_outcomes(subset(recipes, part), targets.select(part), clusters[part], settings, categorical, bounds)
 
-    fits = []
+    fits, scored = [], len(splits) + len(latest)
     for index, split in enumerate([*splits, *latest]):
-        console.print(
-            f"Scoring {index + 1} of {len(splits) + len(latest)}: training on {len(split.training):,} recipes."
-        )
-        fits.append((split, fit(split.training, job.scoring_settings(index))[0]))
-    console.print(f"Training the model to save on all {len(recipes):,} recipes.")
-    final, curve = fit(np.arange(len(recipes)), job.final_settings())
+        stage = f"Scoring {index + 1} of {scored}: training on {len(split.training):,} recipes."
+        fits.append((split, fit(split.training, job.begin(stage, job.scoring_settings(index), index, scored + 1))[0]))
+    stage = f"Training the model to save on all {len(recipes):,} recipes."
+    final, curve = fit(np.arange(len(recipes)), job.begin(stage, job.final_settings(), scored, scored + 1))
     if not PartialState().is_main_process:
         return Result(final.model, final.tokenizer, {})
 
@@ -100,7 +96,15 @@ def train_outcomes(job: Job, reading: Reading, console: Console) -> Result:
         "warnings": warnings,  # they quote measurements, so the card leaves them out
         "curve": curve,
     }
-    return Result(final.model, final.tokenizer, report, report_page(report, held_out))
+    ids = [str(recipe.get("id")) for recipe in recipes]
+    answers = {own.outcome.name: _answers_by_id(own, ids) for own in held_out}
+    return Result(final.model, final.tokenizer, report, report_page(report, held_out), answers)
+
+
+def _answers_by_id(held_out: HeldOut, ids: Sequence[str]) -> dict[str, Any]:
+    answers, labels = held_out.answers[OURS], held_out.outcome.labels
+    values = [labels[index] for index in answers.argmax(axis=1)] if labels else answers.tolist()
+    return {ids[row]: value for row, value in zip(held_out.measured.rows, values, strict=True)}
 
 
 def _plan(job: Job, recipes: Sequence[Any], targets: Targets, clusters: NDArray) -> tuple[list[Split], str]:

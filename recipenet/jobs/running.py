@@ -1,4 +1,4 @@
-"""Run a job on one process or many. Only the first process prints and writes."""
+"""Run a job on one process or many. Only the first process reports and writes."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -10,19 +10,16 @@ from typing import TypeVar
 from accelerate import PartialState
 from accelerate.utils import broadcast_object_list
 from datasets import Dataset, DatasetDict
-from rich.console import Console
 
 from modeling_recipenet import RecipeError
 
 from .. import __version__
-from ..console import plain, quiet_libraries
+from ..console import quiet_libraries
 from ..isolation import isolated
 from ..publishing.pushing import Pusher
 from ..reading import Reading
-from ..reports.reading import print_reading
-from ..reports.terminal import print_report
 from .folder import claim_folder, remove_checkpoints, require_shared, save_result
-from .job import Job
+from .job import Job, Progress, Result
 from .loading import load_data
 from .outcomes import train_outcomes
 from .steps import train_steps_on_corpus, train_steps_on_recipes, train_steps_on_sheet
@@ -30,13 +27,14 @@ from .steps import train_steps_on_corpus, train_steps_on_recipes, train_steps_on
 Made = TypeVar("Made")
 
 
-def run_job(job: Job) -> None:
+def run_job(job: Job) -> Result:
+    """Train, score and save. `job.on_event` hears of the work as it goes."""
     quiet_libraries()
     with isolated(), ExitStack() as held:
-        _run(job, lambda: held.enter_context(claim_folder(job)))
+        return _run(job, lambda: held.enter_context(claim_folder(job)))
 
 
-def _run(job: Job, claim: Callable[[], None]) -> None:
+def _run(job: Job, claim: Callable[[], None]) -> Result:
     start = perf_counter()
     if job.bounds and not job.reading.outcomes:
         raise RecipeError("--bounds applies to an outcome. Name one with --outcome, or leave it out.")
@@ -48,12 +46,13 @@ def _run(job: Job, claim: Callable[[], None]) -> None:
         _on_main_process(claim, state)
     if state.num_processes > 1:
         require_shared(job.folder, state)
-    console = Console(quiet=not state.is_main_process)
+    if not state.is_main_process:
+        job = replace(job, on_event=lambda event: None)
     with state.main_process_first():
         data, source = load_data(job)
     job = replace(job, why_no_groups=source.pop("no_groups", ""))
     if isinstance(data, Reading):
-        print_reading(data, console)
+        job.on_event(data)
     base = job.settings.base
     if not is_claimed_early:
         claim()
@@ -62,19 +61,19 @@ def _run(job: Job, claim: Callable[[], None]) -> None:
         pusher = _on_main_process(lambda: Pusher(push, base.model.config if base else None), state)
     if pusher:
         to = replace(pusher.push.to, name=pusher.repository.name)
-        console.print(plain(f"Pushing to {to}. {pusher.repository.replacing}".strip()), soft_wrap=True)
-        console.print(plain(pusher.disclosed))
+        job.on_event(Progress(f"Pushing to {to}. {pusher.repository.replacing}".strip(), 0))
+        job.on_event(Progress(pusher.disclosed, 0))
         job = replace(job, settings=replace(job.settings, on_checkpoint=pusher.push_checkpoint))
 
     if state.is_main_process and not job.settings.trainer.get("resume_from_checkpoint"):
         remove_checkpoints(job.folder)
     state.wait_for_everyone()
     if isinstance(data, DatasetDict):
-        result = train_steps_on_corpus(job, data, console)
+        result = train_steps_on_corpus(job, data)
     elif isinstance(data, Dataset):
-        result = train_steps_on_recipes(job, data, (), console)
+        result = train_steps_on_recipes(job, data, ())
     else:
-        result = (train_outcomes if job.reading.outcomes else train_steps_on_sheet)(job, data, console)
+        result = (train_outcomes if job.reading.outcomes else train_steps_on_sheet)(job, data)
         result.model.config.reading = data.schema
 
     if state.is_main_process:
@@ -90,12 +89,12 @@ def _run(job: Job, claim: Callable[[], None]) -> None:
             versions={"recipenet": __version__, **{name: version(name) for name in ("torch", "transformers")}},
         )
         save_result(result, job)
-        print_report(result.report, console)
-        console.print(plain(f"Saved to {job.folder}."), soft_wrap=True)
+        job.on_event(result)
     state.wait_for_everyone()
     if pusher:
         pusher.push_finished(job.folder)
-        console.print(plain(f"Published to {pusher.repository.url}"), soft_wrap=True)
+        job.on_event(Progress(f"Published to {pusher.repository.url}", 1))
+    return result
 
 
 def _on_main_process(act: Callable[[], Made], state: PartialState) -> Made | None:

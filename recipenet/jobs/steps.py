@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from datasets import DatasetDict
 from numpy.typing import NDArray
-from rich.console import Console
 
 from modeling_recipenet import RecipeError
 from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
@@ -21,10 +20,10 @@ from .job import Job, Result
 from .step_scores import step_scores
 
 
-def train_steps_on_corpus(job: Job, data: DatasetDict, console: Console) -> Result:
+def train_steps_on_corpus(job: Job, data: DatasetDict) -> Result:
     sizes = {name: len(part) for name, part in data.items()}
-    console.print(f"Training on {sizes['train']:,} recipes of {job.name}, validating on {sizes['validation']:,}.")
-    fit = fit_steps(data["train"], data["validation"], job.final_settings(), _tasks(job))
+    stage = f"Training on {sizes['train']:,} recipes of {job.name}, validating on {sizes['validation']:,}."
+    fit = fit_steps(data["train"], data["validation"], job.begin(stage, job.final_settings()), _tasks(job))
     _calibrate(fit, data["validation"])
     report = {
         "split": f"The test part has {sizes['test']:,} recipes, of groups that the other parts lack.",
@@ -33,28 +32,28 @@ def train_steps_on_corpus(job: Job, data: DatasetDict, console: Console) -> Resu
     return Result(fit.model, fit.tokenizer, report | _scores(fit, data["test"]))
 
 
-def train_steps_on_sheet(job: Job, reading: Reading, console: Console) -> Result:
+def train_steps_on_sheet(job: Job, reading: Reading) -> Result:
     if job.reading.fold or job.reading.weight:
         raise RecipeError("--folds and --weight apply to outcomes. Name one with --outcome, or leave them out.")
     if not any(field["name"] == "operation" for field in reading.schema["fields"]):
         raise RecipeError("The step tasks predict operations, and no column holds them. Pass --operation or --outcome.")
-    result = train_steps_on_recipes(job, reading, reading.categorical, console)
+    result = train_steps_on_recipes(job, reading, reading.categorical)
     result.report["split"] += f" {job.why_no_groups or describe_groups(reading)}"
     return result
 
 
-def train_steps_on_recipes(job: Job, recipes: Any, categorical: Sequence[str], console: Console) -> Result:
+def train_steps_on_recipes(job: Job, recipes: Any, categorical: Sequence[str]) -> Result:
     """For recipes without a split of their own: score on a held-out part, then fit the model to save."""
     clusters, seed = find_clusters(recipes, categorical), job.settings.seed
     [split], description = plan_splits(recipes, clusters, None, bool(job.reading.time), seed)
 
-    def fit(indices: NDArray, settings: Settings) -> tuple[StepFit, Sequence[Any]]:
+    def fit(indices: NDArray, settings: Settings, index: int) -> tuple[StepFit, Sequence[Any]]:
         parts = [subset(recipes, indices[part]) for part in hold_out(clusters[indices], seed, VALIDATION_PARTS)]
-        console.print(f"Training on {len(parts[0]):,} recipes, validating on {len(parts[1]):,}.")
-        return fit_steps(parts[0], parts[1], settings, _tasks(job), categorical), parts[1]
+        stage = f"Training on {len(parts[0]):,} recipes, validating on {len(parts[1]):,}."
+        return fit_steps(parts[0], parts[1], job.begin(stage, settings, index, 2), _tasks(job), categorical), parts[1]
 
-    scores = _scores(fit(split.training, job.scoring_settings(0))[0], subset(recipes, split.test))
-    final, validation = fit(np.arange(len(recipes)), job.final_settings())
+    scores = _scores(fit(split.training, job.scoring_settings(0), 0)[0], subset(recipes, split.test))
+    final, validation = fit(np.arange(len(recipes)), job.final_settings(), 1)
     _calibrate(final, validation)
     fitted_on = (
         f"The saved model was fitted after scoring, on {len(final.training):,} of all {len(recipes):,} recipes; "

@@ -1,4 +1,4 @@
-"""How a file was read, as tables for the terminal."""
+"""How a file was read, as rows of text and as tables for the terminal."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -24,22 +24,28 @@ def print_reading(reading: Reading, console: Console) -> None:
 
 
 def inputs_table(reading: Reading) -> Table:
+    return table("Inputs", ("field", "of each", "kind", "unit", "values", "range"), input_rows(reading))
+
+
+def outcomes_table(reading: Reading) -> Table:
+    return table("Outcomes", ("outcome", "kind", "unit", "recipes", "range"), outcome_rows(reading))
+
+
+def input_rows(reading: Reading) -> list[tuple[str, ...]]:
     """The fields that a model would be given: level, kind, unit, how often they have a value, and their range."""
     values = {
         "recipe": _collect(recipe["fields"] for recipe in reading),
         "step": _collect(step for recipe in reading for step in recipe["steps"] if isinstance(step, dict)),
     }
-    rows = [
+    return [
         (field["name"], field["level"], *_describe(field, values[field["level"]][field["name"]]))
         for field in reading.schema["fields"]
     ]
-    return table("Inputs", ("field", "of each", "kind", "unit", "values", "range"), rows)
 
 
-def outcomes_table(reading: Reading) -> Table:
+def outcome_rows(reading: Reading) -> list[tuple[str, ...]]:
     values = _collect(recipe["outcomes"] for recipe in reading)
-    rows = [(field["name"], *_describe(field, values[field["name"]])) for field in reading.schema["outcomes"]]
-    return table("Outcomes", ("outcome", "kind", "unit", "recipes", "range"), rows)
+    return [(field["name"], *_describe(field, values[field["name"]])) for field in reading.schema["outcomes"]]
 
 
 def notes_table(reading: Reading) -> Table:

@@ -83,6 +83,7 @@ class Settings:
     init_from: str | Path | None = None
     patience: int = 5  # validations without a gain before training stops; 0 never stops
     on_checkpoint: Callable[[Path], None] | None = None  # the main process calls it with each saved checkpoint
+    on_step: Callable[[float], None] | None = None  # called with the share of the planned steps that is done
     syncs_checkpoints: bool = False  # worth the wait for the disk only where a run can be resumed
     _loaded: dict[str | Path, Base] = field(default_factory=dict, repr=False, compare=False)  # `replace` passes it on
 

@@ -62,6 +62,8 @@ def train(
         trainer.add_callback(EarlyStoppingCallback(settings.patience))
     if settings.on_checkpoint:
         trainer.add_callback(_OnCheckpoint(settings.on_checkpoint))
+    if settings.on_step:
+        trainer.add_callback(_OnStep(settings.on_step))
     checkpoint = checkpoint_to_resume(args, trainer.signature)
     if not (checkpoint and trainer.restore_if_ended(checkpoint)):
         trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
@@ -221,6 +223,14 @@ class _OnCheckpoint(TrainerCallback):
         if state.is_world_process_zero:
             with torch.random.fork_rng(devices=[]):  # whatever it does, training goes on to the same weights
                 self.call(_checkpoint_folder(args, state))
+
+
+class _OnStep(TrainerCallback):
+    def __init__(self, call: Callable[[float], None]) -> None:
+        self.call = call
+
+    def on_step_end(self, args: TrainingArguments, state: TrainerState, *_: Any, **kwargs: Any) -> None:
+        self.call(state.global_step / state.max_steps)
 
 
 class _ProgressBar(ProgressCallback):
