@@ -25,6 +25,14 @@ class Problem(RecipeError):
         self.text, self.advice, self.fix = text, advice, fix
 
 
+class Unsettled(RecipeError):
+    """All of a source's problems. `fixed` holds the options with every fix that was tried."""
+
+    def __init__(self, message: str, problems: Iterable[Problem] = (), fixed: ReadingOptions | None = None) -> None:
+        super().__init__(message)
+        self.problems, self.fixed = list(problems), fixed
+
+
 @dataclass
 class Account:
     left_out: dict[str, str] = field(default_factory=dict)
@@ -86,7 +94,7 @@ def settle(attempt: Callable[[ReadingOptions], _Result], options: ReadingOptions
             what, how = "Passing this", ", ".join(f"{name}={value!r}" for name, value in changed.items())
         does = "settles all that flags can" if found.problems else "reads it"
         lines += ["", f"{what} {does}. Check that its choices are yours:", f"  {how}"]
-    raise RecipeError("\n".join(lines))
+    raise Unsettled("\n".join(lines), problems.values(), tried)
 
 
 def _fixes(options: ReadingOptions, problems: list[Problem]) -> dict[str, Any]:
