@@ -100,6 +100,15 @@ class RecipeNetPreTrainedModel(PreTrainedModel):
             for path in shards or Path(save_directory).glob(f"{stem}.safetensors"):
                 add_checksum(path)
 
+    def _upload_modified_files(
+        self, working_dir: Any, repo_id: str, files_timestamps: dict[str, float], *args: Any, **kwargs: Any
+    ) -> Any:
+        """With `push_to_hub=True`, the base class uploads before `save_pretrained` has added the checksums."""
+        for path in Path(working_dir).glob("*.safetensors"):
+            if path.stat().st_mtime > files_timestamps.get(path.name, 0):
+                add_checksum(path)
+        return super()._upload_modified_files(working_dir, repo_id, files_timestamps, *args, **kwargs)
+
     def fit_rarity(self, tokenizer: Any) -> None:
         """Before training on new data: have rare categories stand in for unseen ones more often than common ones."""
         for module in self.modules():

@@ -1,8 +1,10 @@
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
+from huggingface_hub import HfApi, ModelCard
 from safetensors.torch import load_file, save_file
 
 from modeling_recipenet import RecipeError, RecipeNetModel
@@ -39,6 +41,22 @@ def test_every_save_writes_the_checksum_of_its_own_weights(folder, tmp_path, opt
     flip(max(saved.glob("*.safetensors")), -32)
     with pytest.raises(RecipeError, match="do not match their checksum"):
         RecipeNetModel.from_pretrained(saved, variant=options.get("variant"))
+
+
+def test_weights_that_are_pushed_while_saving_have_their_checksum(folder, tmp_path, monkeypatch):
+    def commit(api, operations, **options):
+        for upload in operations:
+            shutil.copy(upload.path_or_fileobj, pushed / upload.path_in_repo)
+
+    (pushed := tmp_path / "pushed").mkdir()
+    monkeypatch.setattr(HfApi, "create_repo", lambda api, name, **options: SimpleNamespace(repo_id=name))
+    monkeypatch.setattr(HfApi, "create_commit", commit)
+    monkeypatch.setattr(ModelCard, "load", lambda *args, **options: ModelCard("---\ntags: []\n---\n"))
+    RecipeNetModel.from_pretrained(folder).save_pretrained(tmp_path / "saved", push_to_hub=True)
+    RecipeNetModel.from_pretrained(pushed)
+    flip(pushed / "model.safetensors", -32)
+    with pytest.raises(RecipeError, match="do not match their checksum"):
+        RecipeNetModel.from_pretrained(pushed)
 
 
 def test_weights_that_another_tool_wrote_load(folder):
