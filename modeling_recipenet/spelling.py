@@ -14,7 +14,7 @@ _ELEMENTS = (
     "Hg Tl Pb Bi Po At Rn Fr Ra Ac Th Pa U Np Pu Am Cm Bk Cf"
 )
 MAX_NAME_LENGTH = 1_000
-_FORMULA = re.compile(rf"(?:{_ELEMENTS.replace(' ', '|')}|[\d.()·:+/ -])+")
+_FORMULA = re.compile(rf"(?:{_ELEMENTS.replace(' ', '|')}|[\d.()·:+/ -])+|NA")  # NA is no spelling of sodium
 
 
 def tidy(name: object) -> str:

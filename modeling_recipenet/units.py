@@ -97,6 +97,7 @@ _SPELLINGS: tuple[tuple[re.Pattern[str], Any], ...] = (
     (re.compile(r"(?i)^% ?(wt|at|mol|vol)\.?$"), lambda match: f"{match[1].lower()}_percent"),
     (re.compile(r"(?i)^(?:% ?w/w|w/w ?%)$"), "wt_percent"),
     (re.compile(r"(?i)^(?:% ?v/v|v/v ?%)$"), "vol_percent"),
+    (re.compile(r"(?i)^% ?r\.?h\.?$"), "%"),  # relative humidity
     (re.compile(r"(?i)^cycles?$"), "repeats"),  # an angle to pint, which serves only cycles/min
     (re.compile(r"(?:(?<=[A-Za-z])(?:\^|(?=-))|(?<=[mnts]))(-?[1-4])\b"), r"**\1"),  # N2 is a gas
     (re.compile(r"Pa\.s$"), "Pa*s"),

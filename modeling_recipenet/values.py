@@ -29,15 +29,15 @@ _UNIT = r"(?!to |[eE][-+]\d)(?:1/|[^\W\d_]|[°∘˚%℃℉$€£])(?:(?! to )[^,
 _SINGLE = re.compile(rf"({_NUMBER}) ?({_UNIT})?")
 _RANGE = re.compile(rf"({_NUMBER}) ?({_UNIT})?(?: ?(?:[-–—~]|\.\.) ?| to )({_NUMBER}) ?({_UNIT})?")
 _QUALIFIER = re.compile(
-    r"(?i)(?:(?P<most><=?|=<|[≤≦⩽]|at most|less than|below|under|up to)"
-    r"|(?P<least>>=?|=>|[≥≧⩾]|at least|more than|greater than|above|over)"
+    r"(?i)(?:(?P<most><[=<]?|=<|[≤≦⩽≪]|at most|less than|below|under|up to)"
+    r"|(?P<least>>[=>]?|=>|[≥≧⩾≫]|at least|more than|greater than|above|over)"
     r"|[~∼≈]|ca\.?(?= )|ca\.|circa|about|approx(?:\.|imately)?) ?"
 )
 _TOLERANCE = re.compile(rf"\(?({_NUMBER}) ?({_UNIT})? ?(?:±|\+/?-) ?{_NUMBER}\)? ?({_UNIT})?")
 _LAST_DIGITS = re.compile(r"(?<=\d)([.,]\d+)\(\d\d?\)")  # 3.905(2) is 3.905 ± 0.002
 _ROOM = re.compile(r"(?i)r\.? ?t\.?|room[ -]?temp(?:\.|erature)?|ambient(?: temp(?:\.|erature)?)?")
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,15})?")
-_TIMES_TEN = re.compile(r"(?<=\d) ?[x×] ?10(\^[-+]?\d+|-\d+|⁻?[⁰¹²³⁴-⁹]+)")
+_TIMES_TEN = re.compile(r"(?<=\d) ?[x×*·] ?10(\^[-+]?\d+|-\d+|⁻?[⁰¹²³⁴-⁹]+)")
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")  # pandas writes the days
 _TIME_PARTS = re.compile(
     r"(?:(\d+) ?d(?:ays?)? ?)?(?:(\d+) ?h(?:ours?|rs?)? ?)?"
@@ -211,6 +211,7 @@ def infer_unit(counts: Mapping[Any, int]) -> str | None:
 @lru_cache(maxsize=65536)
 def _parse_text(text: str, decimal: str | None) -> Quantity | None:
     text = _TIMES_TEN.sub(_as_exponent, " ".join(text.replace("−", "-").split()))
+    text = f"-{text[1:]}" if text.startswith("–") else text  # word processors write a minus as a dash
     qualifier = _QUALIFIER.match(text)
     text = _LAST_DIGITS.sub(r"\1", text[qualifier.end() :] if qualifier else text)
     if tolerance := _TOLERANCE.fullmatch(text):

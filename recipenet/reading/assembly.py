@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,6 @@ import numpy as np
 from .interpretation import Interpretation
 from .steps import Steps
 from .table import Cells
-
-_ROWS_AT_ONCE = 4096  # their dicts stay in the processor's cache from one column to the next
 
 
 @contextmanager
@@ -57,20 +55,13 @@ class Assembly:
 
 
 def _entries(columns: dict[str, Cells], start: int, stop: int) -> list[dict[str, Any]]:
-    """One dict a row."""
-    edges = pairwise([*range(start, stop, _ROWS_AT_ONCE), stop])
-    return list(chain.from_iterable(_block(columns, first, end) for first, end in edges))
-
-
-def _block(columns: dict[str, Cells], start: int, stop: int) -> list[dict[str, Any]]:
-    """Columns are sparse, so each is walked over its filled cells only."""
+    """One dict a row. Columns are sparse, so each is walked over its filled cells only."""
     entries: list[dict[str, Any]] = [{} for _ in range(stop - start)]
-    as_array = np.fromiter(entries, object, len(entries))
     for name, cells in columns.items():
         filled = np.flatnonzero(cells.codes[start:stop] >= 0)
         values = cells.tolist(start + filled)
         if tuple in cells.types:
             values = [list(value) if type(value) is tuple else value for value in values]
-        for entry, value in zip(as_array[filled].tolist(), values, strict=True):
-            entry[name] = value
+        for row, value in zip(filled.tolist(), values, strict=True):
+            entries[row][name] = value
     return entries

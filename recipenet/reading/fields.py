@@ -29,6 +29,7 @@ from .names import one_spelling
 from .row_keys import number_rows
 from .spellings import is_gap, is_numeric, without_remark
 from .table import Cells, Column
+from .words import measures
 
 _MOST_LISTED = 10  # of one column
 _MOST_REPLACED = 30  # with more faulty cells than this, the fault is the column's
@@ -39,6 +40,7 @@ _NOT_A_NUMBER = (
 _OTHER_KIND = "Correct the cell or move it to its own column."
 _DECIMAL = "Correct the cell, or use --decimal."
 _SHORT_CLOCK = re.compile(r"\d{1,9}:[0-5]\d")
+_SHORTHANDS = {("s",): {"m": "min"}, ("m",): {"A": "Å"}}  # by what the name measures
 _WRITTEN_LIST = re.compile(r"""\[\s*(?:(?:"[^"]*"|'[^']*')\s*+,?\s*+)*+\]""")
 
 
@@ -101,6 +103,10 @@ def read_numbers(
         column = replace(column, cells=column.cells.without(set(gaps)))
     if column.units is not None and column.units.filled[column.cells.filled].all() and len(column.units.values) == 1:
         column = replace(column, unit=column.units.values[0], units=None)
+    meant = {
+        short: unit for short, unit in _SHORTHANDS.get(tuple(measures(column.name)), {}).items() if short != known_unit
+    }
+    column = replace(column, unit=meant.get(column.unit, column.unit))
     is_plain = column.units is None and not CLOCK_FORMAT.fullmatch(column.unit)
     if is_plain and (numbers := parse_plain_numbers(column.cells.values, decimal)) is not None:
         unit = _usable(column, 0, column.unit) or known_unit or ""
@@ -118,7 +124,8 @@ def read_numbers(
     for row, value, unit in zip(rows, cells, units.tolist(filled[firsts]), strict=True):
         try:
             if value != MASK:
-                quantities[row] = _quantity(column, row, value, unit or "", decimal)
+                quantity = _quantity(column, row, value, unit or "", decimal)
+                quantities[row] = quantity._replace(unit=meant[quantity.unit]) if quantity.unit in meant else quantity
         except Problem as fault:
             faults[row] = fault
     counts, written = dict(zip(rows, np.bincount(pairs[filled]).tolist(), strict=True)), Counter[str]()
@@ -157,9 +164,11 @@ def _report_cells(
     can_go, whole = column.role != "outcomes", {}
     if len(faults) > _MOST_REPLACED and can_go:
         are_most = 2 * sum(counts[row] for row in faults) > sum(counts.values())
-        whole = {"categorical" if is_new and are_most else "ignore": [column.name]}
+        are_clocks = any("hh:mm" in fault.advice for fault in faults.values())
+        whole = {"categorical" if is_new and are_most and not are_clocks else "ignore": [column.name]}
     hopeless = [row for row, fault in faults.items() if fault.advice == _NOT_A_NUMBER and not _meaning(column, row)]
-    if is_new and len(hopeless) == len(counts):
+    several = [row for row in hopeless if can_go and re.match(r"[\d.]+ ?[;|/] ?\d", str(column.cells[row]))]  # "4; 1"
+    if is_new and (len(hopeless) == len(counts) or 2 * len(several) > len(counts)):
         whole = {"categorical": [column.name]}
     unlisted: dict[str, list[str]] = defaultdict(list)
     for number, (row, fault) in enumerate(list(faults.items())[: 10 * _MOST_REPLACED]):
@@ -205,7 +214,10 @@ def _quantity(column: Column, row: int, value: Any, unit: str, decimal: str | No
     """One cell, in its own unit or else in `unit`. A `Problem` completes the sentence "<the cell> ..."."""
     if isinstance(value, str) and _SHORT_CLOCK.fullmatch(value):
         if unit.count(":") != 1:
-            raise Problem("could be hours or minutes", "Use a header such as duration [hh:mm] or [mm:ss].")
+            raise Problem(
+                "could be hours or minutes",
+                "Use a header such as duration [hh:mm] or [mm:ss], or --ignore times of day.",
+            )
         value = value.replace(":", " min ") + " s" if unit.lower().endswith("ss") else f"{value}:00"
     elif unit.lower() in ("mm:ss", "m:ss") and re.fullmatch(r"(?!0+:00)\d+:\d\d:00", str(value)):
         # Excel takes a typed 1:30 for an hour and a half, whatever the header says.

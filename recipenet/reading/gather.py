@@ -18,13 +18,13 @@ from .fields import refuse_unsettled_marks
 from .headers import find_table
 from .names import bare, find, key
 from .roles import Roles
-from .row_keys import find_id_columns, first_repeat, read_ids
+from .row_keys import find_id_columns, read_ids, repeats
 from .sheets import recipe_sheets
 from .sources import WORKBOOKS, is_path, list_files, load
 from .sources.grid import Documents, Grid, NoRows
 from .sources.saved import is_saved_data_set, join_parts, load_parts
 from .steps import Steps, combine, one_each
-from .table import Cells, Column, Table, stack, where_stacked
+from .table import Cells, Column, Table, stack_found, where_stacked
 from .turning import has_recipes_across, transposed, with_steps_above_fields
 
 _FROM_OUTCOME_TABLE = ("outcomes", "group", "fold", "time", "weight", "recipe_level", "categorical", "ignore")
@@ -121,7 +121,7 @@ def _across_parts(parts: list[_Part], place: str, roles: Roles) -> Steps | None:
             column.cells.codes for column in (*filter(None, (find(n, whole.columns) for n in ids)), *orders, *fields)
         ]
         has_steps = any(len(part.recipe) > len(part.ids) or "step" in part.roles for part in steps)
-        goes_on = orders and has_steps and later.layout in ("row-per-step", "row-per-field") and not first_repeat(keys)
+        goes_on = orders and has_steps and later.layout in ("row-per-step", "row-per-field") and not repeats(keys)
         if goes_on or roles.options.layout == "row-per-step":
             return layouts.arrange(whole, roles)
     name, origin = later.ids[index], "sheet" if ", sheet " in later.place else "file"
@@ -138,11 +138,8 @@ def _stacked(tables: list[Table], place: str) -> Table:
     for own, table in zip(named, tables, strict=True):
         for column in table.columns:  # a name may come twice in one table
             own[next(k for n in count() if (k := (column.over, key(column.name), n)) not in own)] = column
-    columns = []
-    for name, first in {name: column for own in named for name, column in own.items()}.items():
-        blanks = (replace(first, cells=Cells.repeat(None, table.length), units=None) for table in tables)
-        columns.append(stack([own.get(name, blank) for own, blank in zip(named, blanks, strict=True)]))
-    lengths = [table.length for table in tables]
+    lengths, names = [table.length for table in tables], {name: None for own in named for name in own}
+    columns = [stack_found([own.get(name) for own in named], lengths) for name in names]
     where = where_stacked([table.where for table in tables], lengths)
     return replace(tables[0], place=place, columns=columns, where=where, length=sum(lengths))
 

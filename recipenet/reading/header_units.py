@@ -58,7 +58,8 @@ def _as_suffix(name: str, gap: str, suffix: str) -> str:
     is_sure = bool(gap or "%" in unit or "°" in unit) and bool(_SURE.fullmatch(unit))
     if not (is_sure or "/" in unit or measures(name) or is_operation(name)) or (" " in unit and "%" not in unit):
         return ""  # which spares most names the look-up
-    if not is_known_unit(unit) or (len(name) == len(unit) == 1 and gap == "_" and unit.islower()):  # T_c
+    is_subscript = len(name) == len(unit) == 1 and gap == "_" and unit.islower()  # T_c
+    if not is_known_unit(unit) or is_subscript or name.endswith((" of", "_of")):
         return ""
     if "/" in unit and "%" not in unit:  # temp_C_min is a minimum, and C/N a ratio of elements
         parts = unit.split("/")

@@ -9,9 +9,8 @@ from modeling_recipenet.errors import nearest_known
 from modeling_recipenet.values import parse_plain_numbers
 
 from .account import note
-from .dates import is_dated
-from .header_units import is_unit
-from .names import CONVENTIONS, GROUPS, NOTES, bare, key
+from .dates import is_dated, is_time_of_day
+from .names import CONVENTIONS, NOTES, bare, holds_settings, is_lot, key
 from .roles import Roles
 from .schema import Field
 from .steps import Steps
@@ -22,10 +21,12 @@ NOT_KNOWN = "not known to the model."  # begins the reason for a column that may
 
 _ENDS_IN_ID = re.compile(r".*(?:[ _.-](?i:id)|[a-z]I[Dd])")
 _ROW_NUMBERS = ("", "no", "nr", "index", "row", "rowid", "uuid")
+_ORDINAL = "order|no|nr|num|number|index|idx"
+_ENTRY = "serial|seq|entry|exp|std|test|line|row|item|condition|versuch|udi"
+# A pulse number or a carbon number counts up too.
 _COUNTER = re.compile(
-    r"(?:.* )?(?:order|no|nr|num|number|index|idx|serial|seq|entry|exp|std|test|line|row|item|condition|versuch)"
+    rf"(?:(?:{_ENTRY}|run|standard|random|design|experiment|record|order|part|[Ss][lr]?) )?(?:{_ORDINAL})|{_ENTRY}"
 )
-_COUNTED = re.compile(r"(?i)cycle|layer|pass|coat|dip|atom|carbon|reynolds|mesh|reaction.?order")
 _MOST_SUGGESTIONS = 50  # each compares a name with every known one
 _ENOUGH_TO_TELL = 20  # fewer values may all differ by chance
 
@@ -46,8 +47,9 @@ def why_not_by_name(column: Column) -> str | None:
         return "free notes; pass --categorical to use them"
     if is_dated(column):
         return "dates; pass --time to test on the latest recipes"
-    ids = ("id",) if column.role else (*CONVENTIONS["recipe_id"], *GROUPS, *_ROW_NUMBERS)
-    if name in (*ids, *CONVENTIONS["group"], *CONVENTIONS["fold"]) and not is_unit(column.unit):
+    ids = ("id",) if column.role else (*CONVENTIONS["recipe_id"], *_ROW_NUMBERS)
+    is_id = name in (*ids, *CONVENTIONS["group"], *CONVENTIONS["fold"]) or (is_lot(column) and not column.role)
+    if is_id and not holds_settings(column):
         return "an id; pass --group to keep its recipes together, or --categorical to use it"
     if name == "operation":
         return "another column is the operation; rename this one to use it"
@@ -67,15 +69,18 @@ def why_not_by_content(column: Column, numeric: bool, steps: Steps) -> str | Non
         else filled
     )
     mostly_distinct = len(cells.values) > 0.9 * count
+    if is_time_of_day(column, steps.columns):
+        return "times of day; pass --recipe-level or --step-level if they are durations"
     if numeric:
         each_once = (len(cells.values) == count > 2 and not column.unit) or key(column.name) in ("stdorder", "runorder")
         numbers = np.array(parse_plain_numbers(cells.values, ".") or [0.5]) if each_once else np.array([0.5])
         if (numbers % 1).any():
             return None
-        # A swept setting counts up too, so the name must agree.
-        if _COUNTER.fullmatch(" ".join(words(column.name))) and not _COUNTED.search(column.name):
+        # A swept setting counts up too, so the name must agree. One word alone needs numbers that lie close.
+        name = words(column.name)
+        if _COUNTER.fullmatch(" ".join(name)) and (len(name) > 1 or "serial" in name or np.ptp(numbers) < 5 * count):
             return "a running number; pass --recipe-level or --step-level to use it"
-        if count >= _ENOUGH_TO_TELL and np.ptp(numbers) == count - 1:
+        if re.search(f"(?:{_ORDINAL})$", " ".join(name)) or _ENOUGH_TO_TELL <= count == np.ptp(numbers) + 1:
             note(column.name, "an input; pass --ignore if it only numbers the rows")
         return None
     texts = [value for value in cells.values if isinstance(value, str)]

@@ -7,18 +7,17 @@ import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.spelling import tidy
-from modeling_recipenet.values import FAILED, MASK, looks_numeric, read_number
+from modeling_recipenet.values import FAILED, MASK, read_number
 
 from .account import account, note, report
 from .dates import holds_dates, is_calendar, read_dates
 from .fields import DecimalMarks, read_categories, read_numbers, refuse_fractions
-from .header_units import is_unit
 from .inputs import is_code, is_constant_within_recipes, match_known, why_not_by_content, why_not_by_name
-from .names import GROUPS, key, matching, no_such_column
+from .names import is_lot, matching, no_such_column
 from .options import FLAGS
 from .roles import KEPT_AS_FIELDS, Roles, name_keys
 from .schema import Field, Schema
-from .spellings import is_numeric, spelled_as_numbers, with_replacements
+from .spellings import could_be_number, is_numeric, spelled_as_numbers, with_replacements
 from .steps import Steps
 from .table import Cells, Column, Nested
 
@@ -48,6 +47,8 @@ class Interpretation:
         lots = [] if roles.no_group else self._lots(spare)
         dates = sorted(filter(is_calendar, spare), key=lambda column: -column.cells.filled.sum())
         labels = {role: found[0] for role, found in (("group", lots), ("time", dates)) if found} | labels
+        if lots and labels["group"] is lots[0] and not roles.saved:
+            note(lots[0].name, "the group; pass --recipe-level if it is an input")
         self.labels = {}
         for role, column in list(labels.items()):
             try:
@@ -124,7 +125,7 @@ class Interpretation:
         """The lots and papers that several recipes share. The coarsest that leaves enough groups comes first."""
         counts, steps = {}, self._steps
         for column in columns:
-            if key(column.name) in GROUPS and not is_unit(column.unit):
+            if is_lot(column):
                 rows, clash = steps.per_step(column).cells.first_rows(steps.recipe, len(steps.ids))
                 if clash is None and len(column.cells.values) < np.count_nonzero(rows >= 0):
                     counts[column] = len(column.cells.values)
@@ -146,7 +147,9 @@ class Interpretation:
     def _read_label(self, role: str, column: Column) -> Cells:
         steps = self._steps
         if role == "time" and (holds_dates(column.cells) or not is_numeric(column)):
-            column = replace(column, cells=read_dates(column, self._roles.options.date_order))
+            column = replace(
+                column, cells=read_dates(column, self._roles.options.date_order, bool(self._roles.flagged(role)))
+            )
         elif role in ("time", "weight"):
             column, unit = read_numbers(column, None, self._marks)
             column = replace(column, cells=column.cells.map(lambda v: None if v == MASK else read_number(v, unit)))
@@ -220,7 +223,7 @@ class Interpretation:
                 refuse_fractions(column, *trained_on, self._marks)
             parsed, unit = read_numbers(column, known["unit"] if known else None, self._marks, self._columns)
             return parsed, Field(name=name, level=level, kind=kind, unit=unit)
-        if not kind and (example := next(filter(looks_numeric, column.cells.values[:100]), None)):
+        if not kind and (example := next(filter(could_be_number, column.cells.values[:100]), None)):
             note(name, f"categories, though {quote(tidy(example))} could be a number")
         return read_categories(column, kind == "list"), Field(name=name, level=level, kind=kind or "category", unit="")
 

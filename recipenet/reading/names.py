@@ -1,5 +1,6 @@
 """What a column's name says: its step, and the role that such a name conventionally has."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,9 +8,11 @@ from functools import lru_cache
 
 from modeling_recipenet.errors import RecipeError, nearest_known, quote
 from modeling_recipenet.spelling import MAX_NAME_LENGTH, merge_spellings, tidy
+from modeling_recipenet.units import is_known_unit
 
 from .header_units import MAX_HEADER_LENGTH, is_unit, split_unit
 from .table import Column
+from .words import words
 
 NOTES = re.compile(
     r"(?i)(?:.*[ _])?(?:notes?|comments?|remarks?|description|observations?|bemerkung(?:en)?)(?:[ _]?\d+)?"
@@ -17,13 +20,15 @@ NOTES = re.compile(
 _NUMBERED = ("id", "no", "nr", "number", "")
 _RECIPE_NOUNS = ("recipe", "run", "experiment", "trial", "sample", "specimen", "wafer", "batch", "lot", "route")
 
-GROUPS = (*(noun + ending for noun in ("lot", "batch", "paper") for ending in (*_NUMBERED, "name", "code")), "doi")
+_LOTS = {noun + ending for noun in ("lot", "batch", "paper") for ending in (*_NUMBERED, "name", "code")}
+_THINGS = ("paper", "wafer", "route")  # which come in kinds, too
+_AMOUNT = re.compile(r"0[.,]\d+|[\d.,]+(?: (\D+)|([a-z]\D+))")
 
 # Best first, as `key` spells them.
 CONVENTIONS: dict[str, tuple[str, ...]] = {
     "recipe_id": (
         *(noun + ending for noun in _RECIPE_NOUNS for ending in (*_NUMBERED, "name", "label", "code")),
-        *("heatid", "heatno", "heatnumber", "id"),
+        *("heatid", "heatno", "heatnumber", "expid", "expno", "expname", "id"),
     ),
     "step": (
         *(noun + ending for noun in ("step", "seq", "sequence") for ending in _NUMBERED),
@@ -72,6 +77,27 @@ def is_conventional(name: str) -> bool:
     return key(name) in _CONVENTIONAL
 
 
+def is_lot(column: Column) -> bool:
+    """Whether a column names lots or papers."""
+    return (key(column.name) in _LOTS or "doi" in words(column.name)) and not holds_settings(column)
+
+
+def holds_amounts(column: Column) -> bool:
+    """`batch [kg]`, or a batch of "5 kg", is no id."""
+    matches = (_AMOUNT.fullmatch(str(value)) for value in column.cells.values[:20])
+    return is_unit(column.unit) or all(match and is_known_unit(match[1] or match[2] or "g") for match in matches)
+
+
+def holds_settings(column: Column) -> bool:
+    """Whether a column that is named like an id has amounts, batches of 50 and 200, or glossy and matte paper."""
+    name, texts = key(column.name), list(map(tidy, column.cells.values[:20]))
+    if name == "batch" and len(texts) > 1 and all(text.isdecimal() and len(text) < 6 for text in texts):
+        return math.gcd(*map(int, texts)) > 4 or is_unit(column.unit)
+    are_words = all(len(text) > 1 and not re.search(r"\d|et al", text) for text in texts)
+    may_be_authors = name == "paper" and len(texts) > 4 and all(text[0].isupper() for text in texts)
+    return holds_amounts(column) or (name in _THINGS and are_words and not may_be_authors)
+
+
 def split_step(label: object) -> tuple[int, str] | None:
     """The number and the operation (or "") in a label such as `3`, `Step 3` or `Step 3: Cooling`."""
     text = tidy(label)
@@ -111,10 +137,11 @@ def find(name: str, columns: Iterable[Column]) -> Column | None:
 
 
 def conventional(role: str, columns: Iterable[Column], names: Sequence[str] = ()) -> list[Column]:
-    """The columns whose names suggest `role`, best first. `batch [kg]` is an amount, not an id."""
+    """The columns whose names suggest `role`, best first."""
     names = names or CONVENTIONS[role]
     found = [column for column in columns if key(column.name) in names and column.cells.values]
-    found = [column for column in found if role == "value_column" or not is_unit(column.unit)]
+    if role != "value_column":
+        found = [c for c in found if not (holds_amounts(c) if role == "recipe_id" else is_unit(c.unit))]
     return sorted(found, key=lambda column: names.index(key(column.name)))
 
 

@@ -14,6 +14,7 @@ from modeling_recipenet.recipe_text import parse_recipe
 from modeling_recipenet.spelling import tidy
 from modeling_recipenet.values import is_absent
 
+from .account import account
 from .header_units import split_unit
 from .limits import check_limit
 from .names import bare, field_spelling, key
@@ -45,9 +46,10 @@ def arrange(documents: Documents, roles: Roles, title: str = "") -> Steps:
     for index, document in enumerate(documents.recipes):
         own, its_steps = _take_apart(document, documents, index)
         for role, records in sections.items():
-            records.extend([own.get(role, {})])
+            records.add(own.get(role, {}))
         starts.append(starts[-1] + len(its_steps))
-        steps.extend(its_steps)
+        for step in its_steps:
+            steps.add(step)
     if not (count := len(starts) - 1):
         raise RecipeError(f"There is no recipe in {place}. Give a list of recipes, or of a table's rows.")
     recipe = np.repeat(np.arange(count), np.diff(starts))
@@ -129,7 +131,7 @@ def _only_counts(column: Column, recipe: np.ndarray, roles: Roles) -> bool:
         return False
     numbered = np.flatnonzero(column.cells.filled)
     falls = (np.diff(order.rank[numbered]) <= 0) & (np.diff(recipe[numbered]) == 0)
-    if falls.any():
+    if falls.any() and not account().problems:  # a faulty number has no place in the order
         row = numbered[np.argmax(falls) + 1]
         raise RecipeError(
             f"{column.at(row)}: {quote(column.cells[row])} is out of order. List the steps as they were run."

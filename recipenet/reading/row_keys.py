@@ -3,21 +3,21 @@
 import math
 import re
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
+import pandas as pd
 
-from modeling_recipenet.errors import RecipeError, quote
+from modeling_recipenet.errors import quote
 
 from .account import Problem, report
-from .dates import holds_dates, is_calendar, is_dated, read_dates
-from .names import CONVENTIONS, GROUPS, key, split_step
+from .dates import CLOCK, WORKING_HOURS, holds_clocks, holds_dates, is_calendar, is_dated, read_dates
+from .names import CONVENTIONS, is_lot, key, split_step
 from .roles import Roles
-from .table import Cells, Column, Table, factorize
+from .table import Cells, Column, Table
 
 _STEP_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
-_CLOCK = re.compile(r"(\d{1,9}):(\d\d)(?::(\d\d))?")
-_TIMES_OF_DAY = ("time", "start", "starttime", "timeofday", "uhrzeit")
+_MOST_LISTED = 20
 
 
 @dataclass
@@ -40,13 +40,11 @@ def read_order(column: Column, roles: Roles) -> Order | None:
     labels = [_step_label(value) for value in cells.values]
     if not any(labels):
         return None
-    if None in labels:
-        row = cells.first_row(labels.index(None))
-        raise RecipeError(
-            f"{column.at(row)}: {quote(cells[row])} is not a step number. Correct it, or choose another --step."
-        )
+    for code in [code for code, label in enumerate(labels) if label is None][:_MOST_LISTED]:
+        text = f"{column.at(cells.first_row(code))}: {quote(cells.values[code])} is not a step number."
+        report(text, "Correct it, or choose another --step.")
     _refuse_outline_numbers(column)
-    numbers, operations = zip(*filter(None, labels), strict=True)
+    numbers, operations = zip(*(label or (1e9 + code, "") for code, label in enumerate(labels)), strict=True)
     is_clock = bool(column.unit) or (":" in str(cells.values[0]) and not operations[0])
     named = cells.recode([operation or None for operation in operations]) if any(operations) else None
     return Order(column, np.append(numbers, np.nan)[cells.codes], is_clock, named)
@@ -58,9 +56,10 @@ def _refuse_outline_numbers(column: Column) -> None:
     in_outline = sorted(dotted, key=lambda value: [int(part) for part in str(value).split(".")])
     for before, after in pairwise(in_outline):
         if float(before) > float(after) and str(after).endswith("0"):
-            raise RecipeError(
-                f"{column.at(column.cells.first_row(column.cells.values.index(after)))}: {quote(after)} could come "
-                f"before or after {quote(before)}. Number the steps with whole numbers."
+            at = column.at(column.cells.first_row(column.cells.values.index(after)))
+            report(
+                f"{at}: {quote(after)} could come before or after {quote(before)}.",
+                "Number the steps with whole numbers.",
             )
 
 
@@ -68,15 +67,17 @@ def _step_label(value: object) -> tuple[float, str] | None:
     text = str(value)
     if _STEP_NUMBER.fullmatch(text) and math.isfinite(number := float(text.replace(",", "."))):
         return number, ""
-    if clock := _CLOCK.fullmatch(text):
+    if clock := CLOCK.fullmatch(text):
         return int(clock[1]) * 3600 + int(clock[2]) * 60 + int(clock[3] or 0), ""
     return split_step(text)
 
 
-def find_timestamps(table: Table, recipe: np.ndarray, roles: Roles) -> Order | None:
-    """The order given by the dates that change within a recipe, if there are such."""
+def find_timestamps(table: Table, recipe: np.ndarray, roles: Roles, given: Order | None) -> Order | None:
+    """The `given` order, or else that of the dates that change within a recipe, if there are such."""
+    if given and not CLOCK.fullmatch(str(given.column.cells.values[0])):
+        return given
     count = int(recipe.max()) + 1
-    dated = [column for column in table.columns if is_dated(column)]
+    dated = [column for column in table.columns if is_dated(column) and not (given and column is given.column)]
     changing = [column for column in dated if column.cells.first_rows(recipe, count)[1] is not None]
     changing = [column for column in changing if column.cells.filled.all()] or changing[:1]
     orders = [order for column in changing if (order := read_order(column, roles))]
@@ -86,23 +87,19 @@ def find_timestamps(table: Table, recipe: np.ndarray, roles: Roles) -> Order | N
             both = f"{quote(orders[0].column.name)} and {quote(other.column.name)}"
             text = f"In {table.place}, {both} put the steps in different orders."
             raise Problem(text, "Choose one with --step.", step=orders[0].column.name)
-    _refuse_times_of_day(table, dated, recipe, orders[0].rank if orders else recipe, roles)
-    return orders[0] if orders else None
-
-
-def _refuse_times_of_day(table: Table, dated: list[Column], recipe: np.ndarray, day: np.ndarray, roles: Roles) -> None:
-    """Beside a date, 09:00:00 may be a duration or the rest of a timestamp. That matters if it would move a step."""
-    if not dated or any(":" in str(value) for column in dated for value in column.cells.values[:20]):
-        return
+    if any(":" in str(value) for column in dated for value in column.cells.values[:20]):
+        return given or next(iter(orders), None)
+    day = orders[0].rank if orders else np.zeros(table.length)
+    if given:  # a clock starts anew each day
+        return replace(given, rank=given.rank / 86_400 + day)
+    hours = range(24) if dated else WORKING_HOURS if roles.is_event_log(table.columns) else range(0)
     for column in table.columns:
-        clocks = key(column.name) in _TIMES_OF_DAY and all(map(_CLOCK.fullmatch, map(str, column.cells.values)))
-        wanted = key(column.name) in roles.of_a_step
-        order = read_order(column, roles) if clocks and not wanted else None
-        if order and not np.array_equal(np.lexsort((order.rank, day, recipe)), np.lexsort((day, recipe))):
-            raise RecipeError(
-                f"In {table.place}, {quote(column.name)} could be a duration, or the time of day of a step. "
-                f"Pass it as --step-level for the first. For the second, join it to {quote(dated[0].name)}."
-            )
+        doubtful = holds_clocks(column, hours)
+        clock = read_order(column, roles) if doubtful and key(column.name) not in roles.of_a_step else None
+        if clock and not np.array_equal(np.lexsort((clock.rank, day, recipe)), np.lexsort((day, recipe))):
+            text = f"In {table.place}, {quote(column.name)} could be a duration, or the time of day of a step."
+            raise Problem(text, "Pass it as --step-level for the first, or as --step for the second.", step=column.name)
+    return next(iter(orders), None)
 
 
 def find_id_columns(table: Table, roles: Roles, within: list[np.ndarray] | None) -> list[Column]:
@@ -114,9 +111,10 @@ def find_id_columns(table: Table, roles: Roles, within: list[np.ndarray] | None)
         return candidates[:1]
     if within is not None:
         # With both "recipe" and "run", the right one has each step once. A bare "id" beside them numbers the rows.
-        fitting = [
-            c for c in candidates if key(c.name) != "id" and first_repeat([_fill_down(c.cells), *within]) is None
-        ]
+        fitting = [c for c in candidates if key(c.name) != "id" and not repeats([_fill_down(c.cells), *within])]
+        if within and not fitting and (fix := ids_within_lots(candidates, within)):
+            text = f"In {table.place}, no one column names the recipes, but {' and '.join(map(quote, fix))} do."
+            raise Problem(text, "Pass both as --recipe-id.", recipe_id=fix)
         return (fitting or candidates)[:1]
     first = candidates[0]
     for other in candidates[1:]:
@@ -125,6 +123,15 @@ def find_id_columns(table: Table, roles: Roles, within: list[np.ndarray] | None)
             advice = "Choose with --recipe-id, or give both if together they do."
             raise Problem(text, advice, recipe_id=[other.name, first.name])
     return [first]
+
+
+def ids_within_lots(columns: list[Column], within: list[np.ndarray]) -> list[str]:
+    """The names of a lot and of an id that is counted anew in each, as wafers are."""
+    ids = [c for c in columns if key(c.name) in CONVENTIONS["recipe_id"] and not is_lot(c) and key(c.name) != "id"]
+    for lot, other in product(filter(is_lot, columns), sorted(ids, key=lambda c: key(c.name).startswith("recipe"))):
+        if not repeats([_fill_down(lot.cells), _fill_down(other.cells), *within]):
+            return [lot.name, other.name]
+    return []
 
 
 def read_ids(table: Table, columns: list[Column], fill_down: bool) -> tuple[np.ndarray, list[str]]:
@@ -154,7 +161,7 @@ def ids_that_part(table: Table, columns: list[Column], recipe: np.ndarray, start
     use[rows] = np.cumsum(np.isin(rows, starts))
     wanted = number_rows([recipe, use])[0]
     for column in table.columns:
-        fits = key(column.name) in (*CONVENTIONS["recipe_id"], *GROUPS) or is_calendar(column)
+        fits = key(column.name) in CONVENTIONS["recipe_id"] or is_lot(column) or is_calendar(column)
         if fits and np.array_equal(number_rows([recipe, _fill_down(column.cells)])[0], wanted):
             return {"recipe_id": [*(other.name for other in columns), column.name]}
     return {}
@@ -167,42 +174,25 @@ def _refuse_change_of_case(column: Column, ids: Cells) -> None:
     slips = (np.diff(ids.codes) != 0) & (np.diff(ids.map(str.casefold).codes) == 0)
     if slips.any():
         row = int(np.argmax(slips)) + 1
-        raise RecipeError(
-            f"{column.at(row)}: {quote(ids[row])} differs from {quote(ids[row - 1])} above it only in case. Write them "
-            "alike if they are one recipe, or rename one."
-        )
+        text = f"{column.at(row)}: {quote(ids[row])} differs from {quote(ids[row - 1])} above it only in case."
+        report(text, "Write them alike if they are one recipe, or rename one.")
 
 
 def number_rows(keys: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Number the distinct combinations of `keys` as they appear: each row's number, and each number's first row."""
-    joined = _as_one_key(keys)
-    starts = np.flatnonzero(np.diff(joined, prepend=-1))  # equal rows mostly stand together
-    numbers = factorize(joined[starts])[0].astype(int)
-    firsts = starts[np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))]
-    return np.repeat(numbers, np.diff(starts, append=len(joined))), firsts
+    numbers = np.zeros(len(keys[0]), int)
+    for values in keys:  # floats, or codes from -1 up
+        codes = (values if values.dtype.kind == "i" else pd.factorize(values)[0]) + 1
+        numbers = pd.factorize(numbers * (codes.max(initial=0) + 1) + codes)[0]
+    return numbers, np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
 
 
-def _as_one_key(keys: list[np.ndarray]) -> np.ndarray:
-    """A number for each combination. Keys are floats, or codes from -1 up."""
-    joined = np.zeros(len(keys[0]), int)
-    for values in keys:
-        codes = (values if values.dtype.kind == "i" else factorize(values)[0]) + 1
-        if joined.max(initial=0) >= 2**31:  # the product would overflow
-            joined = factorize(joined)[0].astype(int)
-        joined = joined * (codes.max(initial=0) + 1) + codes
-    return joined
-
-
-def first_repeat(keys: list[np.ndarray]) -> tuple[int, int] | None:
-    """The first row whose keys an earlier row has too, and that earlier row."""
-    if np.diff(np.sort(_as_one_key(keys))).all():
-        return None
+def repeats(keys: list[np.ndarray]) -> list[tuple[int, int]]:
+    """The first few rows whose keys an earlier row has too, each with that earlier row."""
     numbers, firsts = number_rows(keys)
-    row = int(np.argmax(firsts[numbers] != np.arange(len(numbers))))
-    return row, int(firsts[numbers[row]])
+    rows = np.flatnonzero(firsts[numbers] != np.arange(len(numbers)))[:_MOST_LISTED]
+    return list(zip(rows.tolist(), firsts[numbers[rows]].tolist(), strict=True))
 
 
 def _fill_down(cells: Cells) -> np.ndarray:
-    if cells.filled.all():
-        return cells.codes
     return cells.codes[np.maximum.accumulate(np.where(cells.filled, np.arange(len(cells)), 0))]

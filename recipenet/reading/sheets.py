@@ -44,7 +44,9 @@ def recipe_sheets(grids: list[Grid], roles: Roles) -> list[Grid]:
         ):
             text = f"{measured[0].place} has the outcomes, and the sheet {quote(grid.title)} has none."
             advice = "Pass it as --outcome-table to join the two, or as --sheet to read it alone."
-            raise Problem(text, advice, outcome_table=measured[0].title)
+            has_inputs = len(names[measured[0]] - wanted) >= len(names[grid])
+            title = measured[0].title
+            raise Problem(text, advice, **({"sheet": [title]} if has_inputs else {"outcome_table": title}))
     # A sheet of runs that are not measured yet may lack the outcome's column.
     best = [g for g in grids if likeness[g] and any(g is m or names[m] - wanted == names[g] for m in measured)] or grids
     best = [grid for grid in best if likeness[grid] == max(map(likeness.__getitem__, best))]
@@ -69,7 +71,7 @@ def _likeness(title: str, header: list[str], roles: Roles) -> float:
         return not name_keys(names).isdisjoint(map(bare, header))
 
     if header and (_HELP.fullmatch(title) or not _EXPLAINS.isdisjoint(map(key, header))):
-        return 0.5
+        return 1.5 if mentions("recipe_id") else 0.5  # "Sample info" may be the only table of recipes
     if mentions("step", "operation") or any(key(name)[:4] == "step" and split_step(key(name)[:5]) for name in header):
         return 3
     return 2 if mentions("recipe_id") else int(len(header) > 1)

@@ -31,6 +31,8 @@ _NO_NUMBER = re.compile(
 _COLONS = re.compile(r"\d{1,9}(?:\.\d+)?(?: ?: ?\d{1,9}(?:\.\d+)?)+")
 _TWO_PARTS = re.compile(r"([<>]?) ?(\d{1,9}(?:\.\d+)?) ?: ?(\d{1,9}(?:\.\d+)?)")
 _CLOCK = re.compile(r"\d+:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?")
+_PADDED = re.compile(r"(?<![\d.])0\d")
+_THOUSANDS = re.compile(r"(\d{1,9}(?:\.\d\d?)?)k")
 _CODE = re.compile(r"\d+([A-Za-z])?|\d+([A-Z]+)")
 _REMARKED = re.compile(r"([<>~]?-?\d+(?:[.,]\d+)? ?(?:%|°?[a-zA-Z]{1,3})?) ?(?:\(.*\)|[*?†]+|(\+))")
 
@@ -73,6 +75,10 @@ def _looks_measured(text: str) -> bool:
     return (not quantity.unit or is_known_unit(quantity.unit)) if quantity else bool(without_remark(text))
 
 
+def could_be_number(value: Any) -> bool:
+    return looks_numeric(value) or bool(_CLOCK.fullmatch(str(value)))
+
+
 def without_remark(text: str) -> str:
     """The number in `82 (crude)`, `82*` or `99+`, or else nothing."""
     match = _REMARKED.fullmatch(text)
@@ -86,8 +92,9 @@ def _says_time(column: Column) -> bool:
 def _are_durations(column: Column, texts: list[str]) -> bool:
     """Unless the name tells, a clock shows itself by a leading zero, as in 00:20:00. 60:20:20 is a ratio."""
     clocks = all(_CLOCK.fullmatch(text) and text.count(":") == 2 for text in texts)
-    padded = any(re.search(r"(?<![\d.])0\d", text) for text in texts)
-    return _says_time(column) or (clocks and padded and not says(column.name, "ratio"))
+    padded = any(map(_PADDED.search, texts))
+    is_ratio = says(column.name, "ratio") or re.search(r"\w\w:\w", column.name)  # Excel makes 04:01:00 of a typed 4:1
+    return _says_time(column) or (clocks and padded and not is_ratio)
 
 
 def _are_codes(name: str, texts: list[str]) -> bool:
@@ -113,7 +120,7 @@ def with_replacements(column: Column, replacements: Mapping[str, str], used: set
 
 
 def spelled_as_numbers(column: Column, known_unit: str | None) -> Column:
-    """RT among temperatures, and ratios of two parts. `known_unit` is the unit that the model was trained with."""
+    """RT among temperatures, 3k elsewhere, and ratios of two parts. `known_unit` is that of training."""
     texts = [text for text in column.cells.words if not is_gap(text)]
     if rooms := [text for text in texts if is_room_temperature(text)]:
         given = column.unit or known_unit
@@ -123,7 +130,10 @@ def spelled_as_numbers(column: Column, known_unit: str | None) -> Column:
             unit = (scales or ["°C"])[0]
             number = format_number(convert(ROOM_TEMPERATURE, "°C", unit), "" if known_unit == "" else unit)
             return _changed(column, dict.fromkeys(rooms, number))
-    pairs = {text: match for text in texts if (match := _TWO_PARTS.fullmatch(text))}
+    thousands = {text: round(1000 * float(match[1])) for text in texts if (match := _THOUSANDS.fullmatch(text))}
+    if thousands and not _allows_kelvin(column.name, known_unit or column.unit):
+        return _changed(column, thousands)
+    pairs = {text: match for text in texts if (match := _TWO_PARTS.fullmatch(text)) and not _PADDED.search(text)}
     if not pairs or known_unit or _says_time(column) or not all(float(match[3]) for match in pairs.values()):
         return column
     is_doubtful = all(map(_CLOCK.fullmatch, pairs)) and not says(column.name, "ratio")
@@ -133,6 +143,12 @@ def spelled_as_numbers(column: Column, known_unit: str | None) -> Column:
         return column
     quotients = {text: (match[1], float(match[2]) / float(match[3])) for text, match in pairs.items()}
     return _changed(column, {text: f"{limit}{n:g}" if limit else n for text, (limit, n) in quotients.items()})
+
+
+def _allows_kelvin(name: str, unit: str) -> bool:
+    return (
+        kind_of(unit) == "temperature" if unit else "K" in measures(name) or not (measures(name) or says(name, "count"))
+    )
 
 
 def _changed(column: Column, changes: Mapping[Any, Any]) -> Column:

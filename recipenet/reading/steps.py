@@ -12,7 +12,7 @@ from modeling_recipenet.spelling import tidy
 from .account import report
 from .limits import check_limit
 from .names import field_spelling
-from .table import Cells, Column, Where, stack, where_stacked
+from .table import Column, Where, stack_found, where_stacked
 
 
 @dataclass
@@ -66,14 +66,10 @@ def combine(parts: Sequence[Steps], place: str) -> Steps:
     recipe_counts, step_counts = [len(part.ids) for part in parts], [len(part.recipe) for part in parts]
     check_limit("cells", len(pieces) * sum(step_counts), place)
 
-    columns = []
-    for (_, of_recipe), found in pieces.items():
-        first = next(iter(found.values()))
-        blanks = (
-            replace(first, cells=Cells.repeat(None, n), units=None)
-            for n in (recipe_counts if of_recipe else step_counts)
-        )
-        columns.append(stack([found.get(index, blank) for index, blank in enumerate(blanks)]))
+    columns = [
+        stack_found([found.get(index) for index in range(len(parts))], recipe_counts if of_recipe else step_counts)
+        for (_, of_recipe), found in pieces.items()
+    ]
     starts = np.cumsum([0, *recipe_counts])
     return Steps(
         place,

@@ -44,13 +44,14 @@ class Cells:
     @classmethod
     def as_written(cls, raw: Any) -> Self:
         """Cells from an array, a Series or a list."""
-        codes, distinct = factorize(objects(raw) if isinstance(raw, list) else raw)
-        return cls(codes, distinct.tolist())
+        codes, distinct = pd.factorize(objects(raw) if isinstance(raw, list) else raw)
+        return cls(codes.astype(_CODE), distinct.tolist())
 
     def cleaned(self) -> Self:
         """Without stray spaces, and with dashes and the like as empty cells."""
         cells = self if _is_tidy(self.words) else self.map(lambda value: _clean(value) if type(value) is str else value)
-        blanks = _BLANKS - {"-", "−"} if "+" in cells.words else _BLANKS  # the two levels of a designed experiment
+        are_levels = not {"+", "++"}.isdisjoint(cells.words)  # of a designed experiment
+        blanks = _BLANKS - {"-", "−", "--"} if are_levels else _BLANKS
         return cells.without(blanks.intersection(cells.words))
 
     def without(self, texts: Set[str]) -> Self:
@@ -63,8 +64,6 @@ class Cells:
 
     @classmethod
     def concat(cls, parts: Sequence["Cells"]) -> Self:
-        if len(parts) == 1:
-            return cls(parts[0].codes, parts[0].values)
         offsets = np.cumsum([0, *(len(part.values) for part in parts)]).tolist()
         codes = [np.where(part.codes < 0, -1, part.codes + at) for part, at in zip(parts, offsets, strict=False)]
         values = [value for part in parts for value in part.values]
@@ -155,12 +154,6 @@ class Cells:
         return rows, int(clashes.argmax()) if clashes.any() else None
 
 
-def factorize(values: Any) -> tuple[np.ndarray, Any]:
-    """Columns repeat themselves, and a hash table that starts small stays in the processor's cache."""
-    codes, distinct = pd.factorize(values, size_hint=1024)
-    return codes.astype(_CODE), distinct
-
-
 def objects(values: list[Any]) -> np.ndarray:
     return np.fromiter(values, object, len(values))  # np.array would unpack tuples
 
@@ -211,6 +204,14 @@ def stack(columns: Sequence[Column]) -> Column:
         unit=filled[0].unit if one_unit else "",
         units=None if one_unit else Cells.concat([column.row_units() for column in columns]),
         where=where_stacked([column.where for column in columns], [len(column.cells) for column in columns]),
+    )
+
+
+def stack_found(found: Sequence[Column | None], lengths: Sequence[int]) -> Column:
+    """As `stack`, with empty cells for each part that lacks the column."""
+    first = next(filter(None, found))
+    return stack(
+        [c or replace(first, cells=Cells.repeat(None, n), units=None) for c, n in zip(found, lengths, strict=True)]
     )
 
 

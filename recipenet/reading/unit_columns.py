@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from modeling_recipenet.errors import quote
-from modeling_recipenet.units import is_known_unit
+from modeling_recipenet.units import is_known_unit, kind_of
 from modeling_recipenet.values import looks_numeric
 
 from .account import report
@@ -36,10 +36,9 @@ def attach_units(table: Table, roles: Roles) -> Table:
 def _served(columns: list[Column], index: int, stem: str, number: str) -> list[int]:
     units = columns[index]
     peers = [i for i, column in enumerate(columns) if column.over == units.over and i != index]
-    named = [i for i in peers if key(columns[i].name) in (stem + number, f"{stem}value{number}")]
-    named = [
-        i for i in named if not columns[i].cells.values or is_numeric(columns[i])
-    ]  # not the solvent, but its amount
+    named = [i for i in peers if key(columns[i].name) in (stem + number, f"{stem}value{number}", f"{stem}val")]
+    named = [i for i in named if len(stem) != 1 or columns[i].name[0] == units.name[0]]  # T is not t
+    named = [i for i in named if not columns[i].cells.values or is_numeric(columns[i])]  # not the solvent's name
     if stem and named:
         return named
     if not stem and (fields := conventional("field_column", columns) or [c for c in columns if not c.name]):
@@ -67,24 +66,31 @@ def _served(columns: list[Column], index: int, stem: str, number: str) -> list[i
 
 
 def _known_units(units: Column) -> list[str]:
-    return [str(unit) for unit in units.cells.values[:20] if is_known_unit(str(unit))]
+    texts = list(map(str, units.cells.values[:20]))
+    are_machines = all(re.fullmatch("[A-F]", text) for text in texts) and len(set(map(kind_of, texts))) > 1
+    return [] if are_machines else list(filter(is_known_unit, texts))
 
 
 def _by_words(columns: list[Column], units: Column, stem: str, roles: Roles) -> list[int]:
     """`drying time unit` serves `drying oven time`, and `solvent unit` the one amount among the solvent's columns."""
-    known, own = _known_units(units), set(words(units.name)[:-1])
+
+    def parts(column: Column) -> set[str]:
+        return {*words(column.name), *re.findall(r"\d+", column.name)}
+
+    known, own = _known_units(units), parts(units) - set(words(units.name)[-1:])
     if not known or not roles.unspoken([units]) or (roles.saved and units.name in roles.saved["left_out"]):
         return []
     bare = [i for i, c in enumerate(columns) if c.over == units.over and not c.unit and is_numeric(c)]
     bare = [i for i in bare if not is_conventional(columns[i].name)]
-    found = [i for i in bare if own and own <= set(words(columns[i].name))]
+    found = [i for i in bare if own and own <= parts(columns[i])]
     agreeing = [i for i in found or bare if agrees(columns[i].name, known[0])]
     found = found if len(found) == 1 else agreeing
     if roles.saved:  # a model that learned the plain numbers goes on getting them
         return [i for i in found if roles.known_units.get(roles.known_ending(columns[i].name))]
     if len(found) != 1 and stem:
         advice = 'Name it after its column, as "mass unit" beside "mass", or --ignore it.'
-        report(f"{units.at(0)}: it is not clear whose units these are.", advice, ignore=[units.name])
+        fix = {"ignore": [units.name]} if len(units.cells.values) == 1 else {}  # else g and mg would be mixed
+        report(f"{units.at(0)}: it is not clear whose units these are.", advice, **fix)
     return found if len(found) == 1 else []
 
 

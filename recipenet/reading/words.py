@@ -31,7 +31,8 @@ _WORDS = {
     "ingredient": "solvent precursor reagent reactant additive component ingredient material salt metal element dopant "
     "ligand monomer polymer amount mass weight volume concentration conc ratio fraction content",
     "ratio": "ratio proportion stoichiometry composition dilution mixture blend",
-    "code": "grade alloy steel material type model code class name tool well position series substrate finish",
+    "code": "grade alloy steel material type model code class name tool well position series substrate finish version",
+    "count": "mw mn rpm spin cycle count",
     "procedure": "procedure method technique process operation route step sequence",
 }
 _WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])")

@@ -11,7 +11,7 @@ from modeling_recipenet.errors import RecipeError, quote
 from ..account import Problem, leave_out
 from ..names import key
 from ..roles import Roles
-from ..row_keys import first_repeat, number_rows
+from ..row_keys import number_rows, repeats
 from ..steps import Steps
 from ..table import Column, Table
 from ..unit_columns import holds_numbers
@@ -55,14 +55,16 @@ def _without_repeated_rows(table: Table, roles: Roles) -> Table:
         return table
     is_numbered = step is not None and holds_numbers(step.cells)
     keys = [column.cells.codes for column in (*ids, *([step] if step and is_numbered else []))]
-    if roles.candidates("field_column", table.columns) or first_repeat(keys) is None:
+    if roles.candidates("field_column", table.columns) or not repeats(keys):
+        return table
+    if not is_numbered and roles.saved and roles.saved["layout"] == "row-per-step":
         return table
     if not is_numbered and (step or roles.pick("operation", table.columns, table.place)):
         sizes = np.bincount(number_rows(keys)[0])
         if roles.saved or roles.options.layout or 3 * np.count_nonzero(sizes > 1) > len(sizes):
             return table  # two equal steps may be meant, unless hardly any recipe has more than one
     same, firsts = number_rows([cells.codes for c in table.columns for cells in (c.cells, c.units) if cells])
-    if len(firsts) == table.length or first_repeat([codes[firsts] for codes in keys]):
+    if len(firsts) == table.length or repeats([codes[firsts] for codes in keys]):
         return table
     for row in np.flatnonzero(firsts[same] != np.arange(table.length)).tolist():
         leave_out(table.where(row), f"repeats {table.where(firsts[same[row]]).rpartition(', ')[2]}")
@@ -91,7 +93,9 @@ def _with_distinct_headers(columns: list[Column]) -> list[Column]:
 
 def _with_distinct_names(columns: list[Column]) -> list[Column]:
     """`amount [g]` and `amount [mL]` keep their units in their names."""
-    endings = {c: re.fullmatch(r"(.+?)(?: ?\(([^()]*)\)|[_ ](\w|min|max|mean|avg))", c.header[:200]) for c in columns}
+    endings = {
+        c: re.fullmatch(r"(.+?)(?: ?\(([^()]*)\)|[_ ](\w|min|max|mean|avg|in|out))", c.header[:200]) for c in columns
+    }
     # Beside "gap (max)", "time_max" or "temp_B", the endings of "gap (min)", "time_min" and "temp_C" are no units.
     qualified = {(c.over, ending[1]) for c, ending in endings.items() if ending and not c.unit and c.name == c.header}
     spelled = {c: (c.over, key(c.name) if len(c.name) > 1 else c.name) for c in columns}

@@ -11,7 +11,7 @@ from ..dates import holds_dates
 from ..limits import check_limit
 from ..names import CONVENTIONS, bare, field_spelling, key
 from ..roles import Roles
-from ..row_keys import Order, find_id_columns, find_timestamps, first_repeat, number_rows, read_ids
+from ..row_keys import Order, find_id_columns, find_timestamps, number_rows, read_ids, repeats
 from ..steps import Steps
 from ..table import Cells, Column, Table, where_taken
 from .row_per_step import order_and_operation, other_columns, roles_used
@@ -39,7 +39,7 @@ def pivot(
     """Turn each distinct field name into a column."""
     id_columns = find_id_columns(table, roles, [order.rank, names.cells.codes] if order else None)
     recipe, ids = read_ids(table, id_columns, fill_down=True)
-    order = order or find_timestamps(table, recipe, roles)
+    order = find_timestamps(table, recipe, roles, order)
     rank = order.rank if order else _rank_by_operation(operation, table.length)
     for row in np.flatnonzero(values.cells.filled & ~names.cells.filled)[:100].tolist():
         report(f"{names.at(row)}: the value {quote(values.cells[row])} has no field.", "Name it.")
@@ -55,14 +55,15 @@ def pivot(
     check_limit("cells", len(fields.values) * len(firsts), table.place)
 
     given = np.flatnonzero(values.cells.filled & fields.filled)
-    if repeat := first_repeat([recipe[given], step[given], fields.codes[given]]):
-        row, earlier = given[list(repeat)]
-        raise RecipeError(
+    for pair in repeats([recipe[given], step[given], fields.codes[given]]):
+        row, earlier = given[list(pair)]
+        report(
             f"{table.where(row)}: the recipe {quote(ids[recipe[row]])} gives {quote(fields[row])} twice for one step "
-            f"(also {table.where(earlier)}). Delete one, or tell them apart with --step or --recipe-id."
+            f"(also {table.where(earlier)}).",
+            "Delete one, or tell them apart with --step or --recipe-id.",
         )
     columns = []
-    by_field = given[np.argsort(fields.codes[given].astype(np.int16), kind="stable")]  # a radix sort
+    by_field = given[np.argsort(fields.codes[given], kind="stable")]
     ends = np.searchsorted(fields.codes[by_field], np.arange(len(fields.values)), side="right")
     for name, rows in zip(fields.values, np.split(by_field, ends), strict=False):
         of_steps, of_recipes = rows[step[rows] >= 0], rows[step[rows] < 0]
@@ -136,9 +137,8 @@ def _carry(
                 leave_out(column.at(row), "describes a step, in a row that has none")
         return [column.take(rows[:steps])]
     if column.role or bare(column.name) in roles.of_a_recipe:
-        raise RecipeError(
-            f"{column.at(clash)}: {quote(column.cells[clash])} differs from {quote(column.cells[rows[step[clash]]])} "
-            "in the same step. Correct one of them."
-        )
+        differs = f"{quote(column.cells[clash])} differs from {quote(column.cells[rows[step[clash]]])}"
+        report(f"{column.at(clash)}: {differs} in the same step.", "Correct one of them.")
+        return [column.take(rows[:steps])]
     leave_out(column.name, "differs between the fields of one step")
     return []

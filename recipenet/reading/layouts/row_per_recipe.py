@@ -4,21 +4,23 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
+from modeling_recipenet.spelling import tidy
 from modeling_recipenet.units import kind_of
 
 from ..account import Problem, note
 from ..header_units import split_unit
 from ..limits import check_limit
-from ..names import CONVENTIONS, GROUPS, NOTES, bare, field_spelling, is_conventional, key, split_step
+from ..names import CONVENTIONS, NOTES, bare, field_spelling, holds_settings, is_conventional, is_lot, key, split_step
 from ..roles import Roles, name_keys
-from ..row_keys import find_id_columns, first_repeat, number_rows, read_ids
+from ..row_keys import find_id_columns, ids_within_lots, number_rows, read_ids, repeats
+from ..spellings import is_gap
 from ..steps import Steps
-from ..table import Cells, Column, Table, stack, where_taken
+from ..table import Cells, Column, Table, stack_found, where_taken
 from ..words import OPERATION, VERB, measures, says
 from .packed_steps import packed_columns
 from .row_per_step import other_columns, roles_used
@@ -39,7 +41,10 @@ _SAYS_OPERATION = (
 _NOT_A_STEP = re.compile(r"(?:result|outcome|output|response|measurement|info|general|detail|meta|recipe|id).*")
 _SECTION = re.compile(r"(?:input|factor|(?:process)?(?:parameter|condition|setting)|composition|propert|sample).*")
 _FIELD_OF_KIND = {"temperature": "temperature", "time": "time", "pressure": "pressure", "frequency": "speed"}
+# The melt and the mould have temperatures, so these are steps only if they take time.
+_ALSO_THINGS = "melt melting boiling mold mould roll mill press spray coat cast blend mix weld"
 _NOTHING, _NO = frozenset(["na", "none"]), frozenset(["false", "no"])
+_OFF = frozenset(["false", "no", "n", "nein", "0"])
 _YES_OR_NO = frozenset(["true", "false", "yes", "no", "y", "n", "x", "0", "1", "ja", "nein"])
 
 
@@ -58,7 +63,7 @@ def recognises(table: Table, roles: Roles) -> bool:
         return True
     operation = roles.pick("operation", table.columns, table.place)
     ids = find_id_columns(table, roles, None if operation else [])
-    shared_ids = bool(ids) and (first_repeat([c.cells.codes for c in ids]) is not None or not ids[0].cells.filled.all())
+    shared_ids = ids and (repeats([c.cells.codes for c in ids]) or not ids[0].cells.filled.all())
     slots = _series(table, roles)
     if any(key(slot.name) in CONVENTIONS["operation"] for slot in slots.values()):
         return True
@@ -100,17 +105,20 @@ def arrange(table: Table, roles: Roles) -> Steps:
     named = {} if has_steps else _by_operation(table, roles)
     slots = slots or named
     rest = replace(table, columns=[column for column in table.columns if column not in slots])
-    lots = [c for c in rest.columns if key(c.name) in GROUPS and c not in roles.covered("recipe_id", rest.columns)]
+    lots = [c for c in rest.columns if is_lot(c) or (holds_settings(c) and is_conventional(c.name))]
+    lots = [column for column in lots if column not in roles.covered("recipe_id", rest.columns)]
     shared = [c for c in (*lots, *roles.covered("group", rest.columns)) if len(c.cells.values) < table.length]
     own = replace(rest, columns=[column for column in rest.columns if column not in shared])
     id_columns = [] if roles.by_row else find_id_columns(own, roles, [])
     recipe, ids = read_ids(rest, id_columns, fill_down=False)
-    if id_columns and (repeat := first_repeat([recipe])):
+    if id_columns and (repeat := next(iter(repeats([recipe])), None)):
+        both = ids_within_lots([*shared, *id_columns], [])
+        fix: dict[str, Any] = {"recipe_id": both} if both else {"group": id_columns[0].name}
         raise Problem(
             f"{id_columns[0].at(repeat[0])}: the recipe {quote(ids[recipe[repeat[0]]])} has two rows (also "
             f"{table.where(repeat[1])}).",
             "Give each its own id. For replicates, pass the column as --group. For steps, pass --layout row-per-step.",
-            **({} if roles.flagged("recipe_id") else {"group": id_columns[0].name}),
+            **({} if roles.flagged("recipe_id") else fix),
         )
     if not id_columns:
         ids = [f"{table.title}/{row + 1}" if table.among_others else str(row + 1) for row in range(table.length)]
@@ -131,15 +139,23 @@ def arrange(table: Table, roles: Roles) -> Steps:
     for column, slot in slots.items():
         absent = {text for text in column.cells.words if text.lower() in nothing and text != "Na"}
         present[:, numbers[slot.step]] |= column.cells.without(absent).filled
+    for flag in rest.columns if nothing >= _NO else ():  # "annealing" says no, and its time is 0 or Unknown
+        own_slots = {column: slot for column, slot in named.items() if _stem(slot.operation) == _stem(flag.name)}
+        if own_slots and _is_flag(flag):
+            given = [
+                c.cells.map(lambda v: None if is_gap(v) or tidy(v).lower() in _OFF else v) for c in (flag, *own_slots)
+            ]
+            lacking = flag.cells.filled & ~np.any([cells.filled for cells in given], axis=0)
+            present[lacking, numbers[next(iter(own_slots.values())).step]] = False
     for column, slot in slots.items():
         if len(rows := np.flatnonzero(column.cells.filled & ~present[:, numbers[slot.step]])):
             note(column.header, f"{quote(column.cells[rows[0]])} alone says that a recipe lacks the step")
             used.setdefault("no_step", []).append(column.name)
     recipe, position = np.nonzero(present)
-    blank = Column("", Cells.repeat(None, table.length), table.where)
     columns = []
     for name, by_step in fields.items():
-        stacked = stack([by_step.get(number, blank) for number in numbers]).take(position * table.length + recipe)
+        stacked = stack_found(list(map(by_step.get, numbers)), [table.length] * len(numbers))
+        stacked = stacked.take(position * table.length + recipe)
         role = "operation" if name == "operation" else ""
         columns.append(replace(stacked, name=name, header="", over="", level="step", role=role))
     columns += [replace(column, level="recipe") for column in other_columns(rest, roles, id_columns, None, None)]
@@ -256,7 +272,7 @@ def _by_operation(table: Table, roles: Roles) -> dict[Column, _Slot]:
         is_flag = _is_flag(column)
         is_condition = says(field, "condition") and not (is_flag and column.cells.words)
         is_known = key(field) in known and (is_condition or operation in remembered)
-        if is_condition or is_known:
+        if is_known or (is_condition and (operation.lower() not in _ALSO_THINGS.split() or "s" in measures(field))):
             sure.add(_stem(operation))
         is_prefix = match.start("operation") == 0 and not re.fullmatch(VERB, operation, re.IGNORECASE)
         if field and (is_condition or is_known or (is_prefix and not is_flag)):

@@ -7,19 +7,19 @@ import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
 
-from ..account import Problem, report
+from ..account import Problem, note, report
 from ..dates import is_calendar
-from ..names import EVENT_LOG, GROUPS, key
+from ..names import EVENT_LOG, is_lot, key
 from ..roles import Roles
 from ..row_keys import (
     Order,
     find_id_columns,
     find_timestamps,
-    first_repeat,
     ids_that_part,
     number_rows,
     read_ids,
     read_order,
+    repeats,
 )
 from ..steps import Steps
 from ..table import Column, Table, where_taken
@@ -42,32 +42,34 @@ def arrange(table: Table, roles: Roles) -> Steps:
     numbered = order is not None and not order.timestamps
     id_columns = find_id_columns(table, roles, [order.rank] if order and numbered else None)
     recipe, ids = read_ids(table, id_columns, fill_down=bool(order or operation))
-    order = order or find_timestamps(table, recipe, roles)
+    order = find_timestamps(table, recipe, roles, order)
     firsts = number_rows([recipe])[1]
     if order and np.isnan(order.rank).any():
         for row in np.flatnonzero(np.isnan(order.rank))[:100].tolist():
             advice = "Fill it in, or --ignore the column to keep the order of the rows."
             report(f"{order.column.at(row)}: the cell is empty, but this column orders the steps.", advice)
         order = None
-    elif order and numbered and len(ids) == table.length > 1 and (order.rank % 1).any() and not roles.flagged("step"):
-        order = None  # the size of a step, in recipes that have no steps to order
-    if order and numbered and (repeat := first_repeat([recipe, order.rank])):
-        row, earlier = repeat
-        raise Problem(
-            f"{order.column.at(row)}: the recipe {quote(ids[recipe[row]])} has step {quote(order.column.cells[row])} "
-            f"twice (also {table.where(earlier)}).",
-            "Renumber it, or name the columns that tell the recipes apart with --recipe-id.",
-            **ids_that_part(table, id_columns, recipe, np.flatnonzero(order.rank == order.rank[firsts][recipe])),
-        )
+    elif order and numbered and len(ids) == table.length > 1 and not roles.named("step", table.columns, table.place):
+        order = None if np.ptp(order.rank) and not order.operations else order  # the size of a step
+    if order and numbered and (twice := repeats([recipe, order.rank])):
+        fix = ids_that_part(table, id_columns, recipe, np.flatnonzero(order.rank == order.rank[firsts][recipe]))
+        advice = "Renumber it, or name the columns that tell the recipes apart with --recipe-id."
+        for row, earlier in twice:
+            text = f"the recipe {quote(ids[recipe[row]])} has step {quote(order.column.cells[row])} twice"
+            text = f"{order.column.at(row)}: {text} (also {table.where(earlier)})."
+            if fix:
+                raise Problem(text, advice, **fix)
+            report(text, advice)
     is_log = any(key(column.name) in EVENT_LOG["recipe_id"] for column in id_columns)  # whose ids a system gives
     is_sure = numbered or is_log or roles.options.layout or roles.options.step or not id_columns
     if not is_sure and len(again := _begun_again(recipe, firsts, order, operation)):
-        raise Problem(
-            f"{id_columns[0].at(again[0])}: {quote(ids[recipe[again[0]]])} seems to begin again, after "
-            f"{table.where(firsts[recipe[again[0]]])}.",
-            "For two recipes, rename one or add a second --recipe-id. For one, pass --layout row-per-step.",
-            **ids_that_part(table, id_columns, recipe, again),
-        )
+        first, row = firsts[recipe[again[0]]], again[0]
+        text = f"{id_columns[0].at(row)}: {quote(ids[recipe[row]])} seems to begin again, after {table.where(first)}."
+        advice = "For two recipes, rename one or add a second --recipe-id."
+        if roles.remembered("recipe_id") != [column.name for column in id_columns]:
+            fix = ids_that_part(table, id_columns, recipe, again)
+            raise Problem(text, f"{advice} For one, pass --layout row-per-step.", **fix)
+        note(id_columns[0].name, f"one recipe for each id, as in training, though {text} {advice}")
     table = replace(table, columns=other_columns(table, roles, id_columns, order, operation))
     where_recipe = where_taken(table.where, firsts)
     rows = np.lexsort((order.rank, recipe) if order else (recipe,))
@@ -118,7 +120,7 @@ def other_columns(
     table: Table, roles: Roles, id_columns: list[Column], order: Order | None, operation: Column | None
 ) -> list[Column]:
     """The operation and every column that did not go into the structure, or that has a second role."""
-    shared = [c for c in id_columns if len(id_columns) > 1 and (key(c.name) in GROUPS or is_calendar(c))]
+    shared = [c for c in id_columns if len(id_columns) > 1 and (is_lot(c) or is_calendar(c))]
     used = [*(column for column in id_columns if column not in shared), operation]  # a lot in the id is still a lot
     if order and not (order.timestamps and order.column.unit):  # elapsed time orders the steps and is an input too
         used.append(order.column)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +11,10 @@ from modeling_recipenet.spelling import tidy
 from modeling_recipenet.values import is_absent
 
 from ..limits import check_table
-from ..table import Cells, factorize, objects
+from ..table import Cells
 from .grid import Grid, holds_objects, numbered, simplified
 
-_CHUNK_VALUES = 10_000  # so few stay in the processor's cache
-_CHUNK_NAMES = 32  # each name has its cost in every chunk, so more names get a larger one
+_CHUNK_VALUES = 100_000  # only so many are Python objects at a time
 
 
 class Stated(NamedTuple):
@@ -47,13 +45,17 @@ class Records:
     def __init__(self, check: Callable[[int, int], None]) -> None:
         self._check = check
         self._parts: defaultdict[str, list[Stated]] = defaultdict(list)
-        self._waiting: list[Mapping[Any, Any]] = []
+        self._waiting: defaultdict[str, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
         self._size = self.count = 0
 
-    def extend(self, records: list[Mapping[Any, Any]]) -> None:
-        self._waiting += records
-        self._size += len(records) + sum(map(len, records))
-        if self._size > _CHUNK_VALUES * (1 + len(self._parts) // _CHUNK_NAMES):
+    def add(self, record: Mapping[Any, Any]) -> None:
+        for name, value in _flatten(record):
+            rows, values = self._waiting[name]
+            rows.append(self.count)
+            values.append(value)
+        self.count += 1
+        self._size += 1 + len(record)
+        if self._size > _CHUNK_VALUES:
             self._gather()
 
     def columns(self) -> dict[str, Stated]:
@@ -62,23 +64,11 @@ class Records:
         return {name: Stated.concat(self._parts.pop(name)) for name in list(self._parts)}
 
     def _gather(self) -> None:
-        records, first = self._waiting, self.count
-        self._waiting, self._size, self.count = [], 0, first + len(records)
-        names, values = list(chain.from_iterable(records)), _values(records)
-        types = set(map(type, values))
-        has_parts = dict in types or (
-            types & {list, np.ndarray} and any(holds_objects(v) for v in values if type(v) is not str)
-        )
-        if has_parts or set(map(type, set(names))) - {str}:
-            records = [dict(_flatten(record)) for record in records]
-            names, values = list(chain.from_iterable(records)), _values(records)
-        codes, distinct = factorize(objects(names))
-        self._check(self.count, len(self._parts.keys() | distinct.tolist()))
-        rows = np.repeat(np.arange(first, self.count, dtype=np.int32), list(map(len, records)))
-        by_name = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes)))
-        as_array = objects(values)
-        for name, places in zip(distinct.tolist(), by_name, strict=False):
-            self._parts[name].append(Stated(rows[places], simplified(as_array[places].tolist())))
+        self._check(self.count, len(self._parts.keys() | self._waiting.keys()))
+        for name, (rows, values) in self._waiting.items():
+            self._parts[name].append(Stated(np.array(rows, np.int32), simplified(values)))
+        self._waiting.clear()
+        self._size = 0
 
 
 def as_grid(rows: Iterable[Any], place: str, title: str) -> Grid:
@@ -87,19 +77,17 @@ def as_grid(rows: Iterable[Any], place: str, title: str) -> Grid:
     for index, row in enumerate(rows):
         if type(row) is not dict and not isinstance(row, Mapping):
             raise RecipeError(f"{where(index)}: {quote(row)} is not a row, as those before it are. Remove it.")
-        records.extend([row])
+        records.add(row)
     found = records.columns()
     return Grid(place, title, [each.among(records.count) for each in found.values()], where, [list(map(tidy, found))])
-
-
-def _values(records: list[Mapping[Any, Any]]) -> list[Any]:
-    return list(chain.from_iterable([record.values() for record in records]))
 
 
 def _flatten(entry: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """An object's values, with `{"gas": {"flow": 5}}` named `gas.flow`. Those in a list go by name or by place."""
     for name, value in entry.items():
-        if holds_objects(value):
+        if type(value) in (str, float, int):
+            yield f"{prefix}{name}", value
+        elif holds_objects(value):
             label = next((k for k in ("name", "material", "component", "formula") if k in value[0]), None)
             by_name = {str(part.get(label)): {k: v for k, v in part.items() if k != label} for part in value}
             is_named = label and len(by_name) == len(value) and all(by_name.values())

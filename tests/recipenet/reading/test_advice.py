@@ -55,6 +55,13 @@ def test_an_id_that_is_used_again_is_asked_about(follow):
     [
         ("run,time\na,1:30\nb,0:05", None, [[{"time": "5400 s"}], [{"time": "300 s"}]]),
         ("run,temp\na,500/600\nb,500/700", None, [[{"temp": "500/600"}], [{"temp": "500/700"}]]),
+        ("run,mix\na,4; 1\nb,9; 1\nc,1\nd,1\ne,1", None, [[{"mix": text}] for text in ("4; 1", "9; 1", "1", "1", "1")]),
+        (
+            "job,task,date,time\n1,Dry,2024-01-06,08:00\n1,Weld,2024-01-05,14:00\n1,Cut,2024-01-05,09:00",
+            None,
+            [[{"operation": name} for name in ("Cut", "Weld", "Dry")]],
+        ),
+        ("job,task,time\n1,Weld,14:00\n1,Cut,09:00", None, [[{"operation": "Cut"}, {"operation": "Weld"}]]),
         ("x1,x2\n4,2\n5,4", None, [[{"x1": 4, "x2": 2}], [{"x1": 5, "x2": 4}]]),
         ("speed,load\n4,2\n5,4", None, [[{"speed": 4, "load": 2}], [{"speed": 5, "load": 4}]]),
         ("Parameter,A,B\nspeed,1,2\nload,3,4", None, [[{"speed": 1, "load": 3}], [{"speed": 2, "load": 4}]]),
@@ -87,6 +94,37 @@ def test_advice_tells_sheets_apart_and_joins_results(workbook, follow):
     path = workbook(Runs=[["run", "load"], [1, 5]], Results=[["run", "wear"], [1, 6]])
     [recipe] = follow(path, "--outcome", "wear")[1]
     assert (recipe["steps"], recipe["outcomes"]) == ([{"load": 5}], {"wear": 6})
+
+
+def test_advice_keeps_the_inputs_of_a_sheet_that_has_the_outcomes_too(workbook, follow):
+    path = workbook(Data=[["run", "load", "wear"], [1, 5, 6]], Summary=[["run", "mean wear"], [1, 6]])
+    assert follow(path, "--outcome", "wear")[1][0]["steps"] == [{"load": 5}]
+
+
+@pytest.mark.parametrize("step", ["", ",step,recipe"])
+def test_wafers_are_told_apart_by_their_lots(write, follow, step):
+    rows = [f"L{n // 2},{n % 2},{n},{n}{step and ',100,OX'}" for n in range(4)]
+    _, recipes = follow(write("\n".join([f"lot,wafer,load,y{step}", *rows])), "--outcome", "y")
+    assert [(r["id"], r["group"]) for r in recipes] == [("L0/0", "L0"), ("L0/1", "L0"), ("L1/0", "L1"), ("L1/1", "L1")]
+
+
+@pytest.mark.parametrize(
+    ("table", "faults"),
+    [
+        ("run,step,load\na,1,hot\na,two,2\nb,1,3\nb,?,4", ['"two"', '"?"']),
+        ("run,step,load\na,1,hot\na,1,2\nb,1,3\nb,1,4", ['"a" has step', '"b" has step']),
+        (
+            "case,task,timestamp,load\n1,A,2024-01-05,hot\n1,B,soon,2\n2,A,2024-13-45,3\n2,B,2024-01-07,4",
+            ["soon", "-45"],
+        ),
+        ("run,step,field,value\na,1,load,hot\na,1,t,1\na,1,t,2\nb,1,load,5\nb,1,load,6", ['"t" twice', '"load" twice']),
+    ],
+)
+def test_faults_in_the_order_of_steps_are_listed_with_the_others(write, table, faults):
+    with pytest.raises(RecipeError) as refusal:
+        read(write(table))
+    for text in ("3 problems", '"hot"', *faults):
+        assert text in str(refusal.value)
 
 
 def test_problems_that_no_flag_settles_are_listed_with_the_others(write):

@@ -161,6 +161,18 @@ def test_inspect_says_how_it_read_words_and_limits(capsys, monkeypatch):
         ("gas1,flow1,gas2,flow2", "Ar,1,O2,2", "gas1=Ar, flow1=1, gas2=O2, flow2=2"),
         ("speed_1,load_1,speed_2,load_2", "1,2,3,4", "speed=1, load=2 -> speed=3, load=4"),
         ("Step 1 done,Step 1 time,Step 2 done,Step 2 time", "FALSE,,TRUE,4", "done=TRUE, time=4"),
+        ("Melt temp,Mold temp,Cooling time", "1,2,3", "Melt temp=1, Mold temp=2, Cooling time=3"),
+        (
+            "time,thickness (A),spin speed,temp",
+            "30m,5,3k,77k",
+            "time=30 min, thickness=5 Å, spin speed=3000, temp=77 K",
+        ),
+        ("length_in,length_out,number of days", "1,2,3", "length_in=1, length_out=2, number of days=3"),
+        ("bias,p,R,RH", "–5,5*10^-6,>>90,45% RH", "bias=-5, p=5e-06, R=>90, RH=45 % RH"),
+        ("blend,version,DMF:DMSO", "10/20/70,1.10.12,04:01:00", "blend=10/20/70, version=1.10.12, DMF:DMSO=04:01:00"),
+        ("T,T unit,t,t unit", "1,K,2,h", "T=1 K, t=2 h"),
+        ("A 1 mass,A 2 mass,A 1 unit,A 2 unit", "1,2,g,mg", "A 1 mass=1 g, A 2 mass=2 mg"),
+        ("dry_temp,cure,cure_temp,cure_time", "80,no,0,Unknown", "cure=no -> dry: temp=80"),
         ("gas,stack", "Ar; N2,FTO | TiO2", "gas=Ar; N2, stack=FTO | TiO2"),
         (
             "method,solvents,temp",
@@ -172,6 +184,58 @@ def test_inspect_says_how_it_read_words_and_limits(capsys, monkeypatch):
 )
 def test_a_name_is_believed_only_where_words_and_cells_agree(write, header, cells, first):
     assert inputs(read_recipes(write(f"run,{header},y\na,{cells},9"), outcomes="y")[0]) == first
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "use"),
+    [
+        ("batch", ["50", "200", "50"], "input"),
+        ("batch", ["5 kg", "10kg", "5 kg"], "input"),
+        ("batch", ["1A", "2A", "1A"], "group"),
+        ("batch", ["101", "102", "101"], "group"),
+        ("paper", ["glossy", "matte", "glossy"], "input"),
+        ("paper", ["Li 2019", "Park et al.", "Li 2019"], "group"),
+        ("Ref_DOI_number", ["10.1/a", "10.1/b", "10.1/a"], "group"),
+        ("route", ["sol-gel", "solid state", "sol-gel"], "input"),
+        ("step", ["5", "10", "20"], "input"),
+        ("pulse number", ["1", "2", "3"], "input"),
+        ("test", ["200", "300", "400"], "input"),
+        ("test no", ["2", "1", "3"], "left out"),
+        ("start", ["10:30", "14:15", "9:00"], "left out"),
+        ("end time", ["10:30:00", "14:15:00", "09:00:00"], "left out"),
+        ("time", ["10:30:00", "14:15:00", "09:00:00"], "input"),
+        ("unit", ["A", "C", "B"], "input"),
+    ],
+)
+def test_the_cells_tell_a_setting_from_an_id(name, cells, use):
+    frame = pd.DataFrame({"run": list("abc"), "load": [7, 7, 9], name: cells, "y": [1, 2, 3]})
+    reading = read(frame, ReadingOptions(outcomes="y"))
+    fields, group = [field["name"] for field in reading.schema["fields"]], reading.schema["roles"].get("group", [])
+    uses = {"input": fields, "group": group, "left out": reading.left_out}
+    assert [found for found, names in uses.items() if name in names] == [use]
+    if use == "group":
+        assert "--recipe-level" in reading.notes[name]
+    if use != "input":
+        assert name in read_recipes(frame, outcomes="y", recipe_level=name, categorical=name)[0]["fields"]
+
+
+def test_sodium_is_not_a_gap_and_two_low_levels_are_not_a_dash(write):
+    recipes = read(write("run,dopant,pattern\na,Na,++\nb,NA,--\nc,NA,+-"))
+    assert list(map(inputs, recipes))[:2] == ["dopant=Na, pattern=++", "dopant=NA, pattern=--"]
+
+
+def test_the_only_sheet_of_recipes_is_no_help_sheet(workbook):
+    path = workbook(**{"Sample info": [["run", "load"], ["a", 1]], "Prices": [["salt", "acid"], [1, 3]]})
+    assert list(map(inputs, read(path))) == ["load=1"]
+
+
+def test_a_saved_model_keeps_its_ids_and_its_equal_steps(write):
+    saved = case("reused-id.csv", "yield", layout="row-per-step").schema
+    reading = read(CASES / "reused-id.csv", saved=saved)
+    assert [len(recipe["steps"]) for recipe in reading] == [4, 2]
+    assert "seems to begin again" in reading.notes["run"]
+    saved = read(write("run,load\na,1\na,2\nb,3\nb,4")).schema
+    assert list(map(inputs, read(write("run,load\nc,5\nc,5"), saved=saved))) == ["load=5 -> load=5"]
 
 
 def test_a_list_is_not_split_into_steps(write):
