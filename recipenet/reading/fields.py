@@ -40,7 +40,7 @@ _NOT_A_NUMBER = (
 _OTHER_KIND = "Correct the cell or move it to its own column."
 _DECIMAL = "Correct the cell, or use --decimal."
 _SHORT_CLOCK = re.compile(r"\d{1,9}:[0-5]\d")
-_SHORTHANDS = {("s",): {"m": "min"}, ("m",): {"A": "Å"}}  # by what the name measures
+_SHORTHANDS = {"s": {"m": "min"}, "m": {"A": "Å"}}  # by what the name measures
 _WRITTEN_LIST = re.compile(r"""\[\s*(?:(?:"[^"]*"|'[^']*')\s*+,?\s*+)*+\]""")
 
 
@@ -103,9 +103,8 @@ def read_numbers(
         column = replace(column, cells=column.cells.without(set(gaps)))
     if column.units is not None and column.units.filled[column.cells.filled].all() and len(column.units.values) == 1:
         column = replace(column, unit=column.units.values[0], units=None)
-    meant = {
-        short: unit for short, unit in _SHORTHANDS.get(tuple(measures(column.name)), {}).items() if short != known_unit
-    }
+    shorthands = _SHORTHANDS.get(" ".join(measures(column.name)), {})
+    meant = {short: unit for short, unit in shorthands.items() if short != known_unit}
     column = replace(column, unit=meant.get(column.unit, column.unit))
     is_plain = column.units is None and not CLOCK_FORMAT.fullmatch(column.unit)
     if is_plain and (numbers := parse_plain_numbers(column.cells.values, decimal)) is not None:

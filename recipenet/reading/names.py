@@ -90,7 +90,7 @@ def holds_amounts(column: Column) -> bool:
 
 def holds_settings(column: Column) -> bool:
     """Whether a column that is named like an id has amounts, batches of 50 and 200, or glossy and matte paper."""
-    name, texts = key(column.name), list(map(tidy, column.cells.values[:20]))
+    name, texts = key(column.name), [tidy(value).removesuffix(".0") for value in column.cells.values[:20]]
     if name == "batch" and len(texts) > 1 and all(text.isdecimal() and len(text) < 6 for text in texts):
         return math.gcd(*map(int, texts)) > 4 or is_unit(column.unit)
     are_words = all(len(text) > 1 and not re.search(r"\d|et al", text) for text in texts)

@@ -189,7 +189,7 @@ def test_a_name_is_believed_only_where_words_and_cells_agree(write, header, cell
 @pytest.mark.parametrize(
     ("name", "cells", "use"),
     [
-        ("batch", ["50", "200", "50"], "input"),
+        ("batch", ["50.0", "200.0", "50.0"], "input"),
         ("batch", ["5 kg", "10kg", "5 kg"], "input"),
         ("batch", ["1A", "2A", "1A"], "group"),
         ("batch", ["101", "102", "101"], "group"),
