@@ -30,6 +30,7 @@ class Seen(TypedDict):
 
     always: bool  # or nearly
     range: NotRequired[list[float]]
+    slack: NotRequired[float]  # where the range is only about right: how far beyond it, in its widths, is still usual
     usual: NotRequired[list[float]]  # numbers at evenly spaced ranks
     categories: NotRequired[list[int]]  # their indices. Without them, any of the field's is at home here.
     takes_new: NotRequired[bool]  # new categories are as usual here as known ones

@@ -132,6 +132,7 @@ class RecipeNetConfig(PreTrainedConfig):
             "numeric_fields": [index for index, entry in enumerate(vocabulary.fields) if entry.scale],
             "step_fields": [index for index, entry in enumerate(vocabulary.fields) if entry.in_steps],
             "max_position_embeddings": vocabulary.longest_recipe + 1,
+            "holds_exact_values": vocabulary.holds_exact_values,
         }
         if overrides.keys() & {"num_labels", "id2label", "outcomes"}:
             fitted["step_tasks"] = []

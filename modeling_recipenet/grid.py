@@ -14,10 +14,14 @@ _NOISE = 1e-9  # in steps of the grid
 
 @dataclass(frozen=True)
 class Grid:
-    """Round numbers `step` apart, or of one significant digit where that is finer, and the `shared` values."""
+    """Round numbers `step` apart, or of one significant digit where that is finer, and the `shared` values.
+
+    Beyond the `usual` values, recipes are few, so the step grows with the distance from them.
+    """
 
     step: float
     shared: NDArray
+    usual: tuple[float, float]
 
     @classmethod
     def fit(cls, distinct: NDArray, recipes: NDArray, total: int | None = None) -> "Grid":
@@ -29,7 +33,7 @@ class Grid:
         low, high = np.quantile(distinct, [0.1, 0.9], weights=recipes, method="inverted_cdf")
         usual = float(high - low or np.ptp(distinct))  # unmoved by a wild value
         width = usual * max(_FINEST, LEAST_SHARING / (0.8 * total)) if total >= LEAST_SHARING else 0
-        return cls(round_step(width), distinct[recipes >= LEAST_SHARING])
+        return cls(float(round_step(width)) if width else math.inf, distinct[recipes >= LEAST_SHARING], (low, high))
 
     @classmethod
     def of(cls, values: NDArray) -> "Grid":
@@ -47,18 +51,19 @@ class Grid:
 
     def _snap(self, values: ArrayLike, whole: Callable[[NDArray], NDArray]) -> NDArray:
         exact = np.asarray(values, dtype=float)
-        steps = np.minimum(self.step, 10.0 ** np.floor(np.log10(np.abs(exact).clip(1e-300))))
+        beyond = np.maximum(self.usual[0] - exact, exact - self.usual[1]).clip(1e-300)
+        steps = np.minimum(
+            np.maximum(self.step, round_step(beyond / 4)), 10.0 ** np.floor(np.log10(np.abs(exact).clip(1e-300)))
+        )
         points, index = np.unique(whole(exact / steps) * steps, return_inverse=True)
         rounded = np.array([significant(point, 15) for point in points])[index].reshape(exact.shape)
         return np.where(np.isin(exact, self.shared), exact, rounded)
 
 
-def round_step(width: float) -> float:
-    """The next 1, 2 or 5 times a power of ten. No width gives no step."""
-    if width <= 0:
-        return math.inf
-    power = 10.0 ** math.floor(math.log10(width))
-    return power * next((digit for digit in (1, 2, 5) if digit * power >= width), 10)
+def round_step(widths: ArrayLike) -> NDArray:
+    """The next 1, 2 or 5 times a power of ten."""
+    powers, digits = 10.0 ** np.floor(np.log10(widths)), np.array([1, 2, 5, 10])
+    return np.asarray(powers * digits[np.searchsorted(digits[:-1], widths / powers)])
 
 
 def center_and_spread(values: NDArray, weights: NDArray) -> tuple[float, float]:

@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 
 from .config_parts import Seen
 from .errors import RecipeError, quote
-from .grid import Grid
+from .grid import LEAST_SHARING, Grid
 from .number_scale import NumberScale
 from .recipe import PlacedError
 from .recipe_text import format_value
 from .sightings import Sightings
 from .spelling import NameIndex
-from .values import UNKNOWN, format_number, infer_unit, parse_quantity, read_number
+from .values import UNKNOWN, format_number, infer_unit, looks_numeric, parse_quantity, read_number
 
 MAX_CATEGORIES = 512
 _MOST_WORDS = 8  # a longer category is a remark, not a name
@@ -144,19 +144,19 @@ class NumberField(Field):
         numbers, places = self.scale.invert(distinct), np.searchsorted(distinct, wanted)
         numbers[places] = [self.scale.unscale(value) for value in wanted]
         grid, (low, high, *usual) = Grid.fit(numbers, sharing, len(np.unique(recipes))), numbers[places]
-        return {"range": [float(grid.below(low)), float(grid.above(high))], "usual": grid.nearest(usual).tolist()}
+        ends = [float(grid.below(low)), float(grid.above(high))]
+        return {"range": ends, "usual": grid.nearest(usual).tolist(), **({} if ends == [low, high] else {"slack": 0.0})}
 
     def why_outside(self, value: Any, seen: Seen, operation: str) -> str:
         (low, high), scale, written = seen["range"], self.scale.scale, parse_quantity(value)
         assert written is not None
         ends = sorted({written._replace(low=end, high=end).to(self.unit) for end in (written.low, written.high)})
         # Compared as the model sees them, so that rounding never puts a training value outside.
-        if all(low <= end <= high or scale(low) <= scale(end) <= scale(high) for end in ends):
+        slack = seen.get("slack", 0) * (scale(high) - scale(low))
+        if all(low <= end <= high or scale(low) - slack <= scale(end) <= scale(high) + slack for end in ends):
             return ""
-        return (
-            f"{self.name} {' to '.join(map(format_number, ends))} {self.unit}".rstrip()
-            + f" (trained on {low:g} to {high:g})"
-        )
+        shown = f"{' to '.join(map(format_number, ends))} {self.unit}".rstrip()
+        return f"{self.name} {shown} (trained on {'about ' * ('slack' in seen)}{low:g} to {high:g})"
 
     def stand_ins(self, seen: Seen | None) -> list[tuple[int, float, float]]:
         usual = np.array(self.usual(seen))
@@ -184,7 +184,9 @@ class CategoryField(Field):
 
     def extended(self, seen: Sightings) -> Self:
         new = seen.new_categories(self.category_index)
-        kept = list(new)[:MAX_CATEGORIES]
+        # The items of a list may be measurements, which are no categories, and single recipes' own values.
+        kept = [name for name in new if not seen.lists or new[name] >= LEAST_SHARING or not looks_numeric(name)]
+        kept = kept[:MAX_CATEGORIES]
         return replace(
             super().extended(seen),
             categories=[*self.categories, *kept],

@@ -12,7 +12,7 @@ def upgrade_vocabulary(stored: dict[str, Any]) -> dict[str, Any]:
     if not _is_old(stored):
         return stored
     fields = [{"kind": "number" if entry["scale"] else "category"} | entry for entry in stored["fields"]]
-    return stored | {"format_version": FORMAT_VERSION, "fields": fields}
+    return stored | {"format_version": FORMAT_VERSION, "fields": fields, "holds_exact_values": True}
 
 
 def upgrade_config(stored: dict[str, Any]) -> dict[str, Any]:

@@ -122,11 +122,17 @@ def unwarp(numbers: Any, knee: float) -> Any:
 
 
 def find_knee(distinct: NDArray, counts: NDArray, decades: float) -> float:
-    """A power of ten below the usual values, if they span that many decades and none is negative. Otherwise 0."""
-    if distinct[0] < 0 or (positive := distinct > 0).sum() < 3:
+    """A power of ten below the usual sizes, if they span that many decades and have one sign. Otherwise 0.
+
+    A slip or two, such as -999 for "not measured", decides nothing.
+    """
+    slips = max(1, 0.02 * counts.sum())
+    sign = 1 if counts[distinct > 0].sum() >= counts[distinct < 0].sum() else -1
+    if counts[sign * distinct < 0].sum() > slips or (usual := sign * distinct > 0).sum() < 5:
         return 0.0
+    tail = max(0.05, 1.5 / counts[usual].sum())
     low, middle, high = np.quantile(
-        distinct[positive], [0.05, 0.5, 0.95], weights=counts[positive], method="inverted_cdf"
+        abs(distinct[usual]), [tail, 0.5, 1 - tail], weights=counts[usual], method="inverted_cdf"
     )
     spans_decades = high >= low * 10**decades and high >= 5 * middle  # not a few traces beside plain amounts
     return float(f"1e{np.floor(np.log10(low)) - 1:.0f}") if spans_decades else 0.0

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass, field, fields
 from numbers import Real
-from typing import Any, ClassVar, TypedDict
+from typing import Any, ClassVar, NotRequired, TypedDict
 
 import numpy as np
 import torch
@@ -30,6 +30,7 @@ class Errors(TypedDict):
     doubt_share: float  # of the variance at the usual doubt, the part that grows with it
     scores: list[float]  # errors in widths, at these levels
     levels: list[float]
+    limits: NotRequired[list[float | None]]  # below and above which measurements said only "at most" or "at least"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -37,6 +37,7 @@ class Process(nn.Module):
     frequencies: Tensor  # [networks, inputs, waves]
     phases: Tensor  # [networks, 1, waves]
     draws: Tensor  # [networks, inputs + waves + 1, DRAWS]
+    gaps: Tensor  # [networks, inputs, DRAWS]: what the lack of an input that training always had adds to the draws
     shares: Tensor  # [outcomes]: its part in the model's answer
 
     def __init__(self, members: int, outcomes: int, inputs: int, waves: int, outputs: int) -> None:
@@ -46,16 +47,17 @@ class Process(nn.Module):
         self.register_buffer("frequencies", torch.empty(networks, inputs, waves, dtype=torch.float32))
         self.register_buffer("phases", torch.empty(networks, 1, waves, dtype=torch.float32))
         self.register_buffer("draws", torch.empty(networks, size, DRAWS, dtype=torch.float32))
+        self.register_buffer("gaps", torch.empty(networks, inputs, DRAWS, dtype=torch.float32))
         self.register_buffer("shares", torch.empty(outcomes, dtype=torch.float32))
 
     def reset_parameters(self) -> None:
         for tensor in self.mean, *self.buffers():
             nn.init.zeros_(tensor)
 
-    def forward(self, lines: Tensor, inputs: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, lines: Tensor, inputs: Tensor, is_absent: Tensor) -> tuple[Tensor, Tensor]:
         with torch.autocast("cuda" if inputs.is_cuda else "cpu", enabled=False):  # its weights nearly cancel
             basis = wave_basis(lines, inputs, self.frequencies.float(), self.phases.float())
-            return basis @ self.mean.float(), basis @ self.draws.float()
+            return basis @ self.mean.float(), basis @ self.draws.float() + is_absent.float() @ self.gaps.float()
 
 
 def wave_basis(lines: Tensor, inputs: Tensor, frequencies: Tensor, phases: Tensor) -> Tensor:
@@ -94,14 +96,15 @@ class Shortcut(nn.Module):
 
     def forward(self, batch: Packed) -> ColumnAnswers:
         """In float32. The network's numbers are on the scale of `features.compress`."""
-        views = self.views(self.features(batch.slots))
+        table = self.features(batch.slots)
+        views = self.views(table)
         lines, chosen = (part.flatten(0, 1).mT for part in self.choose(views, self.inputs, self.scales))
         states = (_PACE * self.first(chosen.to(self.first.weight.dtype))).tanh()
         for layer in self.layers:
             states = states + (_PACE * layer(states)).tanh()
         outputs, draws = [_PACE * self.output(states).float()], chosen[..., :0]
         if self.process is not None:
-            mean, draws = self.process(lines, chosen)
+            mean, draws = self.process(lines, chosen, table.isnan().T[self.inputs % table.shape[1]].flatten(0, 1).mT)
             outputs.append(mean)
         shape = self.inputs.shape[:2]
         return ColumnAnswers(torch.stack(outputs).unflatten(1, shape), draws.unflatten(0, shape))

@@ -26,6 +26,7 @@ class Vocabulary:
     operations: list[str]
     fields: list[Field]
     longest_recipe: int
+    holds_exact_values: bool = False  # as those from before format version 4 do, and any grown from one
 
     @cached_property
     def operation_index(self) -> NameIndex:

@@ -41,7 +41,7 @@ def fit_vocabulary(
             continue
         kinds = KINDS.values() if forced.find(name) is None else [CategoryField]
         fields.append(next(filter(None, (kind.recognise(name, seen) for kind in kinds))).extended(seen))
-    return Vocabulary(operation_names, fields, max(*lengths, base.longest_recipe))
+    return Vocabulary(operation_names, fields, max(*lengths, base.longest_recipe), base.holds_exact_values)
 
 
 def _survey(recipes: Iterable[Any]) -> tuple[Sightings, dict[str, Sightings], set[int]]:

@@ -118,7 +118,9 @@ class _RecipeNetEstimator(BaseEstimator):
         """Cross-validation meets rare fields and operations that its training fold lacked, so these only warn."""
         check_is_fitted(self)
         unseen, vocabulary = dict[str, None](), self.tokenizer_.vocabulary
-        if is_frame(X):
+        if is_frame(X) and not len(X):
+            X = []
+        elif is_frame(X):
             known = self.model_.config.reading.get("left_out", {})
             X = read_rows(X, saved=model_schema(self.model_.config, vocabulary))
             _warn(_left_out({name: why for name, why in X.left_out.items() if name not in known}))
@@ -180,7 +182,9 @@ class _OutcomeEstimator(_RecipeNetEstimator):
         advice = "If it is measured after the recipe has run, leave it out of X, or name it in read_recipes(outcomes=)."
         _warn(f"{sentence} {advice}" for _, sentence in find_copies(recipes, targets, tokenizer))
         clusters = clusters_of(recipes, tokenizer, groups)
-        if groups is None and (why := why_too_few(recipes, clusters)):
+        if groups is None and (
+            why := why_too_few(recipes, clusters, dict(zip(columns, ~np.isnan(targets.values.T), strict=True)))
+        ):
             _warn([f'The recipes\' "group" is not used: {why}. Intervals may not hold for a new one.'])
             clusters = clusters_of(recipes, tokenizer, range(len(recipes)))
         with self._training() as settings:

@@ -1,6 +1,6 @@
 """Splits that do not flatter: recipes of one group, and identical recipes, stay on one side."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .reading import Reading
 
 _TEST_PARTS = 5  # one of five is held out
+MIN_MEASURED = 10  # the fewest training recipes that a 90% interval can be drawn from
 LEAST_GROUPS = 5  # fewer cannot fill the folds
 _MEMBER_FOLDS = 5  # at least, so that no member leaves out more than a fifth
 
@@ -121,13 +122,18 @@ def describe_groups(reading: "Reading") -> str:
     return "There were no groups, so only identical recipes stay together."
 
 
-def why_too_few(recipes: Sequence[Any], clusters: NDArray) -> str:
-    """Why these recipes' groups cannot split them, if they cannot."""
-    independent, named = len(np.unique(clusters)), len({recipe.get("group") for recipe in recipes} - {None})
-    if independent >= LEAST_GROUPS or not named:
+def why_too_few(recipes: Sequence[Any], clusters: NDArray, known: Mapping[str, NDArray] = {}) -> str:
+    """Why these recipes' groups cannot split them, if they cannot. `known` says which recipes have each outcome."""
+    if not (named := len({recipe.get("group") for recipe in recipes} - {None})):
         return ""
-    linked = f", and recipes that they share leave {independent} independent" if named > independent else ""
-    return f"it has {named:,} group{'s' * (named > 1)}{linked}, and a split needs {LEAST_GROUPS}"
+    if (independent := len(np.unique(clusters))) < LEAST_GROUPS:
+        linked = f", and recipes that they share leave {independent} independent" if named > independent else ""
+        return f"it has {named:,} group{'s' * (named > 1)}{linked}, and a split needs {LEAST_GROUPS}"
+    for name, is_known in known.items():
+        sizes = np.unique(clusters[is_known], return_counts=True)[1]
+        if sizes.sum() > MIN_MEASURED and (len(sizes) < LEAST_GROUPS or sizes.sum() - sizes.max() < MIN_MEASURED):
+            return f"too few of its groups have measurements of {quote(name)} to learn from when one is left out"
+    return ""
 
 
 def latest_split(recipes: Sequence[Any], clusters: NDArray) -> Split | None:

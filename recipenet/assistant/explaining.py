@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +32,7 @@ from modeling_recipenet.values import MASK
 from ..token_rows import TokenRows
 from ..unseen import guessing_notes
 from .answers import Effect, Explanation, Importance, as_value
-from .conditions import written_units
+from .conditions import in_unit, written_unit, written_units
 from .naming import named_recipe
 from .questions import Question, hidden_question, next_question, outcome_questions
 from .ranking import rank_parts
@@ -55,7 +55,7 @@ class _Variant(NamedTuple):
 class Explainer:
     def __init__(self, model: RecipeNetModel, tokenizer: RecipeNetTokenizer) -> None:
         self.model, self.tokenizer, self.vocabulary = model, tokenizer, tokenizer.vocabulary
-        self._stand_ins, self._usual = cache(self._find_stand_ins), cache(self._find_usual)
+        self._stand_ins = cache(self._find_stand_ins)
 
     def explain(
         self, recipes: Sequence[Recipe], target: str | None, strict: bool = True, effects: bool = True
@@ -94,9 +94,8 @@ class Explainer:
         effects = []
         for step, name in filter(None, means):
             operation, effect = slots[step][OPERATION] if step else None, means[None] - means[step, name]
-            effects.append(
-                Effect(step, operation, name, slots[step].get(name or ""), effect, self._usual(operation, name))
-            )
+            value = slots[step].get(name or "")
+            effects.append(Effect(step, operation, name, value, effect, self._usual(operation, name, value)))
         effects.sort(key=lambda effect: -abs(effect.effect))
         title = f"{question.name} = {question.labels[column]}" if question.labels else question.name
         return Explanation(title, means[None], unit, bool(question.labels), effects, outside)
@@ -119,13 +118,13 @@ class Explainer:
     def _seen(self, operation: str | None, name: str) -> Seen | None:
         return self.model.config.domain.get("operations", {}).get(operation or "", {}).get(name)
 
-    def _find_usual(self, operation: str | None, name: str | None) -> float | str | None:
+    def _usual(self, operation: str | None, name: str | None, value: Any) -> float | str | None:
+        """In the unit that the value is written in."""
         field = self.vocabulary.find_field(name)[1] if name and self.model.config.has_outcome_head else None
         if not isinstance(field, NumberField):
             return None
-        return as_value(
-            float(np.quantile(field.usual(self._seen(operation, field.name)), 0.5, method="lower")), field.unit
-        )
+        usual, unit = field.usual(self._seen(operation, field.name)), written_unit(value, field)
+        return as_value(in_unit([float(usual[(len(usual) - 1) // 2])], field, unit)[0], unit)
 
     def importance(
         self, recipes: Sequence[Recipe], target: str | None, random: np.random.Generator
@@ -189,9 +188,10 @@ class Explainer:
         is_outcome = self.model.config.has_outcome_head
         asked = int(steps[is_hidden.argmax()]) if is_hidden.any() and not is_outcome else 0
         yield _Variant(owner, None, tokens, asked)
-        fewest = self.model.config.domain.get("steps", [0])[0]
+        # Where all training recipes were equally long, the model knows nothing of a shorter one.
+        has_one_length = self.model.config.domain.get("steps") == [len(recipe["steps"])] * 2
         for step in range(1, len(recipe["steps"]) + 1):
-            if step == asked or len(recipe["steps"]) == fewest:  # a model knows nothing of shorter recipes
+            if step == asked or has_one_length:
                 continue
             if is_outcome or self.model.config.preset == "paper":  # neither has learnt what a hidden neighbour is
                 yield _Variant(owner, (step, None), tokens[steps != step], asked - (step < asked))

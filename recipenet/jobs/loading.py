@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
 from datasets import Dataset, DatasetDict
 
 from modeling_recipenet.errors import RecipeError, quote
@@ -35,8 +36,10 @@ def _read_grouped(source: Any, job: Job) -> tuple[Reading, dict[str, Any]]:
     reading = _read(source, job)
     if job.reading.group or not (column := reading.schema["roles"].get("group")):
         return reading, {}
-    recipes: Any = subset(reading, measured(reading, [])[0]) if job.reading.outcomes else reading
-    if not len(recipes) or not (why := why_too_few(recipes, find_clusters(recipes, reading.categorical))):
+    places, columns, _ = measured(reading, [outcome["name"] for outcome in reading.schema["outcomes"]])
+    recipes: Any = subset(reading, places) if columns else reading
+    known = {name: np.array([value is not None for value in own], bool) for name, own in columns.items()}
+    if not len(recipes) or not (why := why_too_few(recipes, find_clusters(recipes, reading.categorical), known)):
         return reading, {}
     note = (
         f"{quote(column[0])} is not used as the group: {why}. Only identical recipes stay together, so the scores may "

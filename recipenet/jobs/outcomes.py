@@ -16,20 +16,20 @@ from modeling_recipenet.values import FAILED
 from ..methods import OURS
 from ..outcomes.copies import refuse_copies
 from ..outcomes.fingerprints import fingerprints
-from ..outcomes.fitting import MIN_MEASURED, fit_outcomes
+from ..outcomes.fitting import FEW_RECIPES, fit_outcomes
 from ..outcomes.predictor import Predictor
 from ..outcomes.scales import describe_scale, read_bounds, wild_notes
 from ..outcomes.scoring import COVERAGE_LEVELS, HeldOut, collect_held_out, compared_recipes, summarize, summarize_latest
 from ..outcomes.targets import Targets, measured, read_targets
 from ..reading import Reading
 from ..reports.page import report_page
-from ..splits import Split, clusters_of, describe_groups, latest_split, left_out_by_members, plan_splits
+from ..splits import MIN_MEASURED, Split, clusters_of, describe_groups, latest_split, left_out_by_members, plan_splits
 from ..subsets import subset
 from ..training import Settings
 from .job import Job, Result
 
-_FEW_RECIPES = 500  # below this, a verdict on one held-out fifth is noise
 _FOLDS = 5
+_MOST_FOLDS = 12
 
 
 def train_outcomes(job: Job, reading: Reading) -> Result:
@@ -109,14 +109,32 @@ def _answers_by_id(held_out: HeldOut, ids: Sequence[str]) -> dict[str, Any]:
 
 def _plan(job: Job, recipes: Sequence[Any], targets: Targets, clusters: NDArray) -> tuple[list[Split], str]:
     folds, by_time = job.reading.fold and str(job.reading.fold), bool(job.reading.time)
-    if not folds and not by_time and (~np.isnan(targets.values)).sum(axis=0).min() < _FEW_RECIPES:
-        folds = str(min(_FOLDS, max(2, len(np.unique(clusters)))))
-    splits, description = plan_splits(recipes, clusters, folds, by_time, job.settings.seed)
+    fewest = (~np.isnan(targets.values)).sum(axis=0).min()
+    # A verdict on one held-out fifth of a few recipes is noise.
+    if not folds and not by_time and fewest < FEW_RECIPES and len(recipes) < _FOLDS * FEW_RECIPES:
+        splits, description = _cross_validation(recipes, targets, clusters, job.settings.seed)
+    else:
+        splits, description = plan_splits(recipes, clusters, folds, by_time, job.settings.seed)
     is_scored = ~np.isnan(targets.values[np.concatenate([split.test for split in splits])]).all(axis=0)
     if not is_scored.all():
         raise RecipeError(
             f"No held-out recipe has {quote(targets.outcomes[is_scored.argmin()].name)}. Score with --folds 5."
         )
+    return splits, description
+
+
+def _cross_validation(
+    recipes: Sequence[Any], targets: Targets, clusters: NDArray, seed: int
+) -> tuple[list[Split], str]:
+    """Five folds, or more where those leave too few recipes to train on. A fold that still does is not scored."""
+    most = int(np.clip(len(np.unique(clusters)), 2, _MOST_FOLDS))
+    plans = [plan_splits(recipes, clusters, str(count), False, seed) for count in range(min(_FOLDS, most), most + 1)]
+    for splits, description in plans:
+        if all(_can_learn(targets.select(split.training)) for split in splits):
+            return splits, description
+    splits, description = plans[0]
+    if usable := [split for split in splits if _can_learn(targets.select(split.training))]:
+        return usable, f"{description} Only {len(usable)} are scored: the others leave too few recipes to train on."
     return splits, description
 
 

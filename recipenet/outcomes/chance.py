@@ -27,6 +27,9 @@ def is_clearly_lower(losses: NDArray, others: NDArray, clusters: NDArray) -> boo
 
 
 def beats(losses: NDArray, others: NDArray, clusters: NDArray) -> bool:
-    """As `is_clearly_lower`, but with too few clusters each recipe stands for itself."""
-    clear = is_clearly_lower(losses, others, clusters)
-    return bool(is_clearly_lower(losses, others, np.arange(len(losses))) if clear is None else clear)
+    return bool(is_clearly_lower(losses, others, at_least_a_few(clusters)))
+
+
+def at_least_a_few(clusters: NDArray) -> NDArray:
+    """The clusters, or if they are too few to resample, one for each recipe."""
+    return clusters if len(np.unique(clusters)) >= _LEAST_CLUSTERS else np.arange(len(clusters))

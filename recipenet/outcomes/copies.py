@@ -28,7 +28,8 @@ _MIN_TRIMMED_CORRELATION = 0.995  # without the tenth that agree least, such as 
 _MIN_SHARE_OF_ERRORS_REMOVED = 0.95
 _MIN_RECIPES = 10
 _MAX_RECIPES = 2000  # enough to tell
-_NUMBER_IN_TEXT = re.compile(r"\d+(?:\.\d+)?(?:[eE][-+]?\d{1,2}\b)?")
+_NUMBER_IN_TEXT = re.compile(r"(?:(?<!\w)-)?\d+(?:\.\d+)?(?:[eE][-+]?\d{1,2}\b)?")
+_MOST_ITEMS = 12  # the commonest categories of a field with several, whose presence is tried
 _PLACES_IN_TEXT = 0, 1, 2, -2, -1
 
 
@@ -66,12 +67,15 @@ def find_copies(recipes: Sequence[Any], targets: Targets, tokenizer: RecipeNetTo
 
 
 def _values(rows: pd.DataFrame, is_number: bool) -> Iterator[pd.Series]:
-    """By recipe: a field's last value, and where it has several, its first and those in each operation and step."""
+    """By recipe: a field's last value, and where it has several, its first, those in each operation and step, and
+    whether it has a category."""
     rows = rows.assign(value=rows["scaled" if is_number else "token"].astype(float))
     by_recipe = rows.groupby("recipe")["value"]
     yield by_recipe.last()
     if by_recipe.ngroups < len(rows):
         yield by_recipe.first()
+        for token in () if is_number else rows["token"].value_counts().index[:_MOST_ITEMS]:
+            yield (rows["token"] == token).groupby(rows["recipe"]).any().astype(float)
         for place in ("head", "step") if is_number else ():
             for _, there in rows.groupby(place):
                 if len(there) >= by_recipe.ngroups / 2:

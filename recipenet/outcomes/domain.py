@@ -4,18 +4,24 @@ In a literature data set every paper brings a new solvent, and a mark on most ro
 on the training recipes, leaving out a group at a time, and those that would mark too many are dropped.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from modeling_recipenet import RecipeNetTokenizer
 from modeling_recipenet.config_parts import Domain
+from modeling_recipenet.recipe import as_recipes, slots_of
+from modeling_recipenet.recipe_text import OPERATION
 from modeling_recipenet.stored_format import CLS_ID, FIRST_OPERATION_ID
+from modeling_recipenet.values import format_number, parse_quantity
 from modeling_recipenet.vocabulary import Vocabulary
 
 from ..training import TokenizedRecipes
+from ..unseen import operation_of
 from .combinations import candidate_columns, find_combinations, in_combinations
 from .features import Columns, token_table
 from .outside import WHOLE_RECIPE
@@ -23,20 +29,28 @@ from .outside import WHOLE_RECIPE
 _FALSE_ALARMS = 0.06  # the share of recipes like those in training that the optional checks may mark together
 _FEW_GROUPS = 2  # a check that no more would set off is always kept
 _NEARLY_ALL = 0.95
+_SLACKS = (0.0, 0.05, 0.1, 0.2, 0.3)  # in a range's widths
+_RANGE_MARK = re.compile(r"\d\D{0,12}?(?:[-–—~]|\.\.| to ) ?[-+]?\.?\d")
 _MOST_SEQUENCES = 5000
 _MOST_TO_COMBINE = 3000  # recipes
 
 _Check = tuple[Any, ...]  # its kind, then for a field the head token and the field's index
 
 
-def describe_domain(recipes: TokenizedRecipes, vocabulary: Vocabulary, clusters: NDArray) -> Domain:
+def describe_domain(
+    written: Iterable[Any], recipes: TokenizedRecipes, tokenizer: RecipeNetTokenizer, clusters: NDArray
+) -> Domain:
+    """`written` are the same recipes before they were tokenized."""
+    vocabulary = tokenizer.vocabulary
     names = {CLS_ID: WHOLE_RECIPE, **dict(enumerate(vocabulary.operations, FIRST_OPERATION_ID))}
     rows = np.sort(np.random.default_rng(0).permutation(len(recipes))[: len(recipes.at_most_a_part())])
     sample, clusters = recipes.select(rows), clusters[rows]
     tokens = token_table(sample, vocabulary)
     tokens = tokens.assign(group=clusters[tokens["recipe"]])
     steps, values = tokens[tokens["field"] < 0], tokens[tokens["field"] >= 0]
-    kept = _rare_checks(dict(_checks(steps, values, clusters)), clusters)
+    kept, slacks = _rare_checks(dict(_checks(steps, values, clusters)), clusters), _slacks(values, len(rows))
+    ends = token_table(TokenizedRecipes(_ends_of_ranges(written, vocabulary), tokenizer), vocabulary)
+    values = pd.concat([values, ends[ends["field"] >= 0].assign(recipe=-1)])
 
     # What is extreme or rare is taken from all recipes, so that none of them is outside training.
     runs, length = {tuple(run) for run in _runs(steps).to_numpy().tolist()}, 3 if kept["run", 3] else 2
@@ -44,8 +58,8 @@ def describe_domain(recipes: TokenizedRecipes, vocabulary: Vocabulary, clusters:
         table = token_table(part, vocabulary)
         runs |= {tuple(run) for run in _runs(table[table["field"] < 0]).drop_duplicates().to_numpy().tolist()}
         ordered = table[table["field"] >= 0].sort_values("scaled").assign(recipe=-1)
-        ends = [ordered.drop_duplicates(["head", "field", "token"], keep=end) for end in ("first", "last")]
-        values = pd.concat([values, *ends])
+        extremes = [ordered.drop_duplicates(["head", "field", "token"], keep=end) for end in ("first", "last")]
+        values = pd.concat([values, *extremes])
 
     operations: dict[str, Any] = {names[head]: {} for head in sorted({CLS_ID, *(run[-1] for run in runs)})}
     for (head, index), own in values.groupby(["head", "field"]):
@@ -53,6 +67,7 @@ def describe_domain(recipes: TokenizedRecipes, vocabulary: Vocabulary, clusters:
         seen = field.describe(own["token"].to_numpy() - first, own["scaled"].to_numpy(), own["recipe"].to_numpy())
         if "categories" in seen and not kept.get(("moved", head, index), True):
             del seen["categories"]
+        seen |= {"slack": slacks[head, index]} if (head, index) in slacks else {}
         takes_new = {} if kept.get(("new", head, index), True) else {"takes_new": True}
         operations[names[head]][field.name] = {"always": bool(kept.get(("missing", head, index))), **seen, **takes_new}
 
@@ -65,6 +80,40 @@ def describe_domain(recipes: TokenizedRecipes, vocabulary: Vocabulary, clusters:
         sequences=[[names[head] for head in run] for run in sequences] if len(sequences) <= _MOST_SEQUENCES else [],
         **_combinations(recipes, sample, vocabulary, clusters),
     )
+
+
+def _ends_of_ranges(recipes: Iterable[Any], vocabulary: Vocabulary) -> list[Any]:
+    """A recipe of one value for each end of a written range. A token holds only the middle."""
+    found = set()
+    for recipe in as_recipes(recipes):
+        for step, slot in enumerate(slots_of(recipe)):
+            for name, value in slot.items():
+                if type(value) is str and _RANGE_MARK.search(value):
+                    found.add((operation_of(slot) if step else None, name, value))
+    ends = list[Any]([""])
+    for operation, name, value in sorted(found, key=str):
+        index = vocabulary.field_index.find(name)
+        if index is not None and vocabulary.fields[index].scale and (span := parse_quantity(value)):
+            for own in ({name: format_number(end, span.unit)} for end in (span.low, span.high)):
+                ends.append({"fields": own, "steps": []} if operation is None else [{OPERATION: operation, **own}])
+    return ends
+
+
+def _slacks(values: pd.DataFrame, recipes: int) -> dict[tuple[int, int], float]:
+    """With many measured fields, most new recipes are a little beyond some range. So the ranges that a single group
+    sets get the least slack with which few recipes would be marked, if their own group were left out."""
+    numbers, beyond = values[values["is_number"]], []
+    for sign in 1, -1:
+        ordered = numbers.assign(scaled=sign * numbers["scaled"]).sort_values("scaled", ascending=False)
+        by_field = ordered.groupby(["head", "field"])
+        is_others = ordered["group"] != by_field["group"].transform("first")
+        edge = ordered["scaled"].where(is_others).groupby([ordered["head"], ordered["field"]]).transform("max")
+        widths = by_field["scaled"].transform("max") - by_field["scaled"].transform("min")
+        beyond.append(ordered.assign(beyond=(ordered["scaled"] - edge) / widths).query("beyond > 0"))
+    found = pd.concat(beyond)
+    marks = (found["recipe"][found["beyond"] > slack].nunique() / recipes for slack in _SLACKS)
+    slack = next((own for own, share in zip(_SLACKS, marks, strict=True) if share <= 2 * _FALSE_ALARMS), _SLACKS[-1])
+    return dict.fromkeys(zip(found["head"], found["field"], strict=True), slack) if slack else {}
 
 
 def _runs(steps: pd.DataFrame) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetForSequenc
 from modeling_recipenet.errors import quote
 from modeling_recipenet.outcome_types import ClassOutcome, NumberOutcome, Outcome
 
-from ..splits import left_out_by_members
+from ..splits import MIN_MEASURED, left_out_by_members
 from ..subsets import subset
 from ..training import Examples, Settings, TokenizedRecipes, fit_tokenizer, map_batches, new_model, train
 from ..training.examples import Batch
@@ -30,13 +30,13 @@ from .scales import Bounds, scaled, within_bounds
 from .shortcut_fitting import Sample, plan_shortcut, prepare_shortcut
 from .targets import Measurements, Targets, misses
 
-MIN_MEASURED = 10  # the fewest that a 90% interval can be drawn from
 _MOST_SAMPLED = 5000  # measurements of an outcome
 _MOST_SAMPLED_TOKENS = 500_000
 _ARCHITECTURE = {"num_members": 5, "num_recipe_layers": 1, "field_dropout": 0.0, "recipe_field_dropout": 0.0}
-_FEW_RECIPES = 500
+FEW_RECIPES = 500
 _NARROW = {"hidden_size": 32, "intermediate_size": 64}
 _TRIAL_STEPS = 125
+_SLOTS_IN_A_BATCH = 320
 _ENCODER_LEAD = 0.85  # its loss over the shortcut's, below which it is worth training for longer
 _SET_THE_LENGTH = {"max_steps", "num_train_epochs", "lr_scheduler_type", "warmup_steps", "eval_steps", "save_steps"}
 _SET_THE_LENGTH |= {"eval_strategy", "save_strategy", "eval_delay"}
@@ -85,7 +85,7 @@ def fit_outcomes(
     outcomes = [replace(_planned(targets, i, settings, bounds), fingerprints=own) for i, own in enumerate(marks)]
     targets = within_bounds(targets._replace(outcomes=outcomes))
     tokenizer = fit_tokenizer(recipes, categorical, settings)
-    tokenized, is_small = TokenizedRecipes(recipes, tokenizer), len(recipes) < _FEW_RECIPES and not settings.base
+    tokenized, is_small = TokenizedRecipes(recipes, tokenizer), len(recipes) < FEW_RECIPES and not settings.base
     rows = _sampled_rows(targets, tokenized.lengths)
     sample = Sample(tokenized.select(rows), targets.select(rows), np.empty(0))
     model = new_model(
@@ -114,7 +114,7 @@ def fit_outcomes(
 
     has_trial = is_small and model.config.preset != "paper" and not settings.trainer.keys() & _SET_THE_LENGTH
     examples = _LabelledRecipes(tokenized, model.config, targets, held_out)
-    schedule, trial = _schedule(len(recipes), is_small, has_trial), Trial(_TRIAL_STEPS) if has_trial else None
+    schedule, trial = _schedule(tokenized.num_steps, is_small, has_trial), Trial(_TRIAL_STEPS) if has_trial else None
     curve = train(model, tokenizer, examples, validate, settings, schedule, trial)
     model.requires_grad_(True)
 
@@ -124,7 +124,7 @@ def fit_outcomes(
         shares = torch.tensor(np.array([own.shares for own in blends]))
         shortcut.shares[:], shortcut.process.shares[:] = shares[:, 1], shares[:, 2]
     model.config.outcomes = [_calibrated(*pair, clusters[rows]).to_dict() for pair in zip(found, blends, strict=True)]
-    model.config.domain = describe_domain(tokenized, tokenizer.vocabulary, clusters)
+    model.config.domain = describe_domain(recipes, tokenized, tokenizer, clusters)
     return Predictor(model, tokenizer), curve
 
 
@@ -150,13 +150,16 @@ def _planned(targets: Targets, index: int, settings: Settings, bounds: Mapping[s
 def _sampled_rows(targets: Targets, lengths: NDArray) -> NDArray:
     """All recipes, or of very many, some at random. An outcome that few have keeps them."""
     order, most = np.random.default_rng(0).permutation(len(lengths)), int(_MOST_SAMPLED_TOKENS / lengths.mean())
-    most = min(_MOST_SAMPLED, max(most, _FEW_RECIPES))
+    most = min(_MOST_SAMPLED, max(most, FEW_RECIPES))
     return np.unique(np.concatenate([order[is_known[order]][:most] for is_known in ~np.isnan(targets.values.T)]))
 
 
-def _schedule(recipes: int, is_small: bool, has_trial: bool) -> dict[str, Any]:
+def _schedule(steps: NDArray, is_small: bool, has_trial: bool) -> dict[str, Any]:
     """About 400 steps, but on many recipes at least 12 epochs. On few, the first 125 are often enough."""
-    batch = 32 if is_small else int(np.clip(recipes // 16, 16, 64) if recipes < 20_000 else 256)
+    recipes = len(steps)
+    batch = int(np.clip(recipes // 16, 16, 64) if recipes < 20_000 else 256)
+    if is_small:  # short recipes cost little, so a batch takes more of them
+        batch = int(np.clip(min(_SLOTS_IN_A_BATCH / (steps.mean() + 1), recipes / 4), 32, 96))
     return {
         "per_device_train_batch_size": batch,
         "num_train_epochs": max(round(400 / math.ceil(recipes / batch)), int(np.clip(2_000_000 // recipes, 2, 12))),
@@ -200,7 +203,7 @@ def _calibrated(found: _LeftOut, mixed: Blend, clusters: NDArray) -> Outcome:
         ours, guess = (
             np.abs(misses(own, truth, measured.limits)) for own in (outcome.to_scale(answers), np.median(truth))
         )
-        outcome = replace(outcome, errors=fit_errors(outcome, answers, doubt, measured))
+        outcome = replace(outcome, errors=fit_errors(outcome, answers, doubt, measured, clusters[measured.rows]))
     else:
         assert isinstance(outcome, ClassOutcome)
         classes = measured.values.astype(int)

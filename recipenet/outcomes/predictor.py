@@ -29,6 +29,7 @@ from .outside import Outside
 
 OUTSIDE = "outside training"
 _CLASS_DOUBT_SHARE = 0.2
+_UNSEEN = 6.0  # spreads from the centre, where an interval ends that is open and has no bound
 
 
 class Prediction(NamedTuple):
@@ -58,7 +59,16 @@ class Prediction(NamedTuple):
                 f"and up to {math.floor(errors['levels'][-1] * 1000) / 1000:g}. Ask for one, or train on more recipes."
             )
         score = errors["scores"][np.searchsorted(errors["levels"], level)]
-        return self._moved(-score), self._moved(score)
+        low, high, (below, above) = self._moved(-score), self._moved(score), errors.get("limits", (None, None))
+        # No measurement has shown how far beyond a limit a result can lie.
+        floor, ceiling = outcome.from_scale(outcome.center + outcome.spread * np.array([-_UNSEEN, _UNSEEN]))
+        if below is not None:
+            floor = min(floor, below - abs(below)) if outcome.low is None else outcome.low
+            low, high = np.where(low < below, np.minimum(low, floor), low), np.maximum(high, below)
+        if above is not None:
+            ceiling = max(ceiling, above + abs(above)) if outcome.high is None else outcome.high
+            low, high = np.minimum(low, above), np.where(high > above, np.maximum(high, ceiling), high)
+        return low, high
 
     def samples(self, count: int, random: np.random.Generator) -> NDArray:
         """[count, recipes]: possible measurements, or the indices of classes. A row is one possible world: where the

@@ -22,16 +22,17 @@ class _Fit(NamedTuple):
 
 
 def fit_process(
-    basis: Tensor, truth: Tensor, weights: Tensor, priors: Tensor, is_robust: bool
+    basis: Tensor, truth: Tensor, weights: Tensor, priors: Tensor, limits: Tensor | None
 ) -> tuple[Tensor, Tensor]:
     """The mean weights [basis, outputs], and draws of their error [basis, DRAWS] up to a factor.
 
     The last column of `basis` is constant, and each of the `priors` gives the others' weights their sizes. The mean
-    follows the priors that suit the measurements, and the draws follow the first.
+    follows the priors that suit the measurements, and the draws follow the first. Numbers come with their
+    `limits`, and are fitted so that a wild one does little harm.
     """
     basis, weights = basis[:, :-1].double(), weights / weights.mean()
     middle = weights @ basis / len(basis)
-    fits = [_fit(basis - middle, truth, weights, prior.double(), is_robust) for prior in priors]
+    fits = [_fit(basis - middle, truth, weights, prior.double(), limits) for prior in priors]
     surprises, means, draws = (torch.stack(part) for part in zip(*fits, strict=True))
     mean = ((-surprises / _HESITATION).softmax(dim=0)[:, None, None] * means).sum(dim=0)
     for own in mean, draws[0]:
@@ -46,7 +47,7 @@ def prior_sizes(scales: Tensor, is_value: Tensor, waves: int) -> Tensor:
     return torch.stack([torch.cat([line, torch.full((waves,), bend)]) for line, bend in lines])
 
 
-def _fit(centered: Tensor, truth: Tensor, weights: Tensor, prior: Tensor, is_robust: bool) -> _Fit:
+def _fit(centered: Tensor, truth: Tensor, weights: Tensor, prior: Tensor, limits: Tensor | None) -> _Fit:
     count, used = len(truth), torch.cat([prior > 0, torch.ones(1, dtype=torch.bool)])
     sizes, level = prior[used[:-1], None], weights @ truth / count
     inputs = centered[:, used[:-1]] * sizes.T
@@ -60,14 +61,15 @@ def _fit(centered: Tensor, truth: Tensor, weights: Tensor, prior: Tensor, is_rob
     penalty = _PENALTIES[surprises.argmin()]
     slopes = directions @ (pulls / (strengths + penalty)[:, None])
 
-    for _ in range(_ROBUST_ROUNDS * is_robust):
-        errors = (truth - level - inputs @ slopes).norm(dim=1)
-        trusted = weights / (errors / (_OUTLYING * errors.median() + _TINY)).clamp(min=1)
+    for _ in range(0 if limits is None else _ROBUST_ROUNDS):
+        assert limits is not None
+        errors = (level + inputs @ slopes - truth)[:, 0]
+        keeps_limit = errors * limits > 0  # so the measurement might just as well be the answer
+        sizes_off, aims = errors.abs() * ~keeps_limit, truth + (errors * keeps_limit)[:, None]
+        trusted = weights / (sizes_off / (_OUTLYING * errors.abs().median() + _TINY)).clamp(min=1)
         trusted /= trusted.mean()
-        level, weighted = trusted @ (truth - inputs @ slopes) / count, trusted[:, None] * inputs
-        slopes = torch.linalg.solve(
-            inputs.T @ weighted + penalty * torch.eye(len(slopes)), weighted.T @ (truth - level)
-        )
+        level, weighted = trusted @ (aims - inputs @ slopes) / count, trusted[:, None] * inputs
+        slopes = torch.linalg.solve(inputs.T @ weighted + penalty * torch.eye(len(slopes)), weighted.T @ (aims - level))
 
     # The noise is drawn in the basis itself, since the signs of eigenvectors differ between machines.
     root = directions * (strengths + penalty.clamp(max=_MOST_PENALTY_FOR_DRAWS)).rsqrt() @ directions.T

@@ -24,10 +24,11 @@ Bounds = tuple[float | None, float | None]
 _LOG_DECADES = 2  # between the usual lowest and highest measurements
 _MIN_SPREAD = 1e-30
 _CLOSE = 2.0  # deviations, from a bound to the usual measurements nearest to it
+_NOISY_SHARE = 0.02
 _WILD = 2.5  # times the width of the usual measurements, beyond them
 _NEVER_NEGATIVE = "mass", "time", "length", "volume", "concentration", "amount of substance", "frequency"
 # A plain % may be a part of a whole or a change, and a part of a whole is often written without its %.
-_SHARES = re.compile(r"(?i)yield|purity|conversion|selectivity|percent|pct")
+_SHARES = re.compile(r"(?i)yield(?!.*(?:strength|stress|point))|purity|conversion|selectivity|percent|pct")
 _CHANGES = re.compile(r"(?i)elong|strain|stretch|swell|expan|increase|gain|growth|change|uptake|iacs")
 
 
@@ -35,8 +36,10 @@ def scaled(outcome: NumberOutcome, values: NDArray, bounds: Bounds | None = None
     """The outcome with a scale for these measurements, and with their bounds unless `bounds` are given."""
     distinct, counts = np.unique(values, return_counts=True)
     knee = outcome.knee or (find_knee(distinct, counts, _LOG_DECADES) if _is_from_zero(outcome) else 0.0)
-    if knee and not outcome.knee and distinct[0] > 0:  # with no zero to reach, the scale is logarithmic throughout
-        knee = min(knee, float(f"1e{np.floor(np.log10(max(distinct[0], knee / 1e6))) - 1:.0f}"))
+    if (
+        knee and not outcome.knee and (smallest := abs(distinct).min())
+    ):  # with no zero to reach, the scale is logarithmic throughout
+        knee = min(knee, float(f"1e{np.floor(np.log10(max(smallest, knee / 1e6))) - 1:.0f}"))
     on_scale = warp(values, knee)
     center = float(np.median(on_scale))
     distances = np.abs(on_scale - center)
@@ -47,19 +50,24 @@ def scaled(outcome: NumberOutcome, values: NDArray, bounds: Bounds | None = None
             f"The outcome {quote(outcome.name)} varies by about {spread:.1g} around {center:g}, which the model's "
             "32-bit numbers cannot tell apart. Subtract a constant from it, or give it in a smaller unit."
         )
-    center = float(replace(Grid.of(on_scale), step=round_step(spread / 6)).nearest(center))
-    low, high = bounds or _natural_bounds(outcome, values, bool(knee))
-    return replace(outcome, center=center, spread=significant(spread, 2) or 1.0, knee=knee, low=low, high=high)
+    center = float(replace(Grid.of(on_scale), step=float(round_step(spread / 6 or 1))).nearest(center))
+    outcome = replace(outcome, center=center, spread=significant(spread, 2) or 1.0, knee=knee)
+    low, high = bounds or _natural_bounds(outcome, np.delete(values, wild_rows(outcome, values)))
+    return replace(outcome, low=low, high=high)
 
 
 def within_bounds(targets: Targets) -> Targets:
-    """A measurement at a bound says only that the recipe got that far, so it trains as "at most" or "at least"."""
+    """A measurement at a bound says only that the recipe got that far, so it trains as "at most" or "at least".
+
+    So does one a little beyond it. A wild one is left as it is, since it says nothing of either side.
+    """
     values, limits = targets.values.copy(), targets.limits.copy()
     for outcome, own, own_limits in zip(targets.outcomes, values.T, limits.T, strict=True):
         if isinstance(outcome, NumberOutcome):
             low, high = outcome.bounds
-            own_limits[own <= low], own_limits[own >= high] = -1, 1
-            own[:] = own.clip(low, high)
+            is_tame = ~np.isin(np.arange(len(own)), wild_rows(outcome, own))
+            own_limits[is_tame & (own <= low)], own_limits[is_tame & (own >= high)] = -1, 1
+            own[is_tame] = own[is_tame].clip(low, high)
     return targets._replace(values=values, limits=limits)
 
 
@@ -68,7 +76,8 @@ def wild_rows(outcome: NumberOutcome, values: NDArray) -> NDArray:
     on_scale = outcome.to_scale(values)
     low, high = np.nanquantile(on_scale, [0.1, 0.9])
     beyond = np.fmax(low - on_scale, on_scale - high)
-    rows = np.flatnonzero(beyond > _WILD * (high - low)) if high > low else np.empty(0, int)
+    has_other_sign = (on_scale * outcome.center < 0) & bool(outcome.knee)
+    rows = np.flatnonzero((beyond > _WILD * (high - low)) | has_other_sign) if high > low else np.empty(0, int)
     return np.asarray(rows[np.argsort(-beyond[rows], kind="stable")])
 
 
@@ -123,20 +132,26 @@ def _is_from_zero(outcome: Outcome) -> bool:
     return outcome.unit == "K" if is_temperature else not outcome.unit.startswith("dB")
 
 
-def _natural_bounds(outcome: Outcome, values: NDArray, is_log: bool) -> Bounds:
-    """Those that the unit forbids crossing, and those that measurements come close to and never cross."""
-    kind = kind_of(outcome.unit) if outcome.unit else ""
+def _natural_bounds(outcome: NumberOutcome, values: NDArray) -> Bounds:
+    """Those that the unit forbids crossing, and those that measurements come close to and never cross.
+
+    A measurement or two may cross one of the first by noise, as a yield of 100.2% does.
+    """
+    kind, few = kind_of(outcome.unit) if outcome.unit else "", max(1, _NOISY_SHARE * len(values))
     if kind == "temperature":
         zero = convert(0.0, "K", outcome.unit)
         return zero if values.min() >= zero else None, None
     lowest, highest = np.quantile(values, [0.05, 0.95])
-    reach, is_part = _CLOSE * values.clip(lowest, highest).std(), kind.startswith("share by")
-    is_share = bool(_SHARES.search(outcome.name)) and values.max() > 1
-    is_percentage = (outcome.unit == "%" or (not outcome.unit and is_share)) and not _CHANGES.search(outcome.name)
-    is_part |= outcome.unit == "%" and is_share and is_percentage
-    has_floor = is_log or is_part or kind in _NEVER_NEGATIVE or (_is_from_zero(outcome) and lowest <= reach)
-    has_ceiling = (is_part and outcome.unit.endswith("%")) or (is_percentage and 100 - highest <= reach)
-    return 0.0 if has_floor and values.min() >= 0 else None, 100.0 if has_ceiling and values.max() <= 100 else None
+    reach = _CLOSE * values.clip(lowest, highest).std()
+    is_change, is_share = (bool(words.search(outcome.name)) for words in (_CHANGES, _SHARES))
+    is_percentage = not is_change and (outcome.unit == "%" or (not outcome.unit and is_share and values.max() > 1))
+    is_part = kind.startswith("share by") or (outcome.unit == "%" and is_share and not is_change)
+
+    has_floor = values.min() >= 0 and _is_from_zero(outcome) and lowest <= reach
+    has_floor |= (values < 0).sum() <= few and (is_part or bool(outcome.knee) or kind in _NEVER_NEGATIVE)
+    has_ceiling = values.max() <= 100 and is_percentage and 100 - highest <= reach
+    has_ceiling |= (values > 100).sum() <= few and is_part and outcome.unit.endswith("%")
+    return 0.0 if has_floor else None, 0.0 if outcome.knee and highest < 0 else 100.0 if has_ceiling else None
 
 
 def wild_notes(outcomes: Sequence[Outcome], values: NDArray, place: Any, most: int = 5) -> list[str]:

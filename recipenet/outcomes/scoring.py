@@ -17,7 +17,7 @@ from ..metrics import ClassScores
 from ..splits import Split
 from ..subsets import sample, subset
 from ..training import TokenizedRecipes
-from .chance import beats, is_clearly_lower, resample
+from .chance import at_least_a_few, beats, is_clearly_lower, resample
 from .features import Columns
 from .peers import PEERS, peer_answers
 from .predictor import Prediction, Predictor
@@ -159,13 +159,12 @@ def summarize_latest(latest: HeldOut, usual: HeldOut) -> dict[str, Any]:
     """How a model of the earlier recipes did on the latest, beside how the `usual` splits did on the earlier ones."""
     is_earlier = ~np.isin(usual.measured.rows, latest.measured.rows)
     new, old = latest.losses[OURS], usual.losses[OURS][is_earlier]
-    summary = {"recipes": len(new), "loss": float(new.mean()), "earlier_loss": float(old.mean()), "drifts": False}
-    means = [
-        resample({OURS: own}, ids).get(OURS) for own, ids in ((new, latest.clusters), (old, usual.clusters[is_earlier]))
-    ]
-    if means[0] is None or means[1] is None:  # too few groups, so each recipe stands for itself
-        means = [resample({OURS: own}, np.arange(len(own))).get(OURS) for own in (new, old)]
-    if means[0] is not None and means[1] is not None:
-        is_clear = np.quantile(means[0] - means[1][::-1], 0.025) > 0
-        summary["drifts"] = bool(is_clear and new.mean() > _DRIFT * old.mean())
-    return summary
+    later, earlier = (
+        resample({OURS: own}, at_least_a_few(clusters)).get(OURS)
+        for own, clusters in ((new, latest.clusters), (old, usual.clusters[is_earlier]))
+    )
+    drifts: bool | None = False
+    if new.mean() > _DRIFT * old.mean():  # None, unless that is beyond chance
+        is_clear = later is not None and earlier is not None and np.quantile(later - earlier[::-1], 0.025) > 0
+        drifts = True if is_clear else None
+    return {"recipes": len(new), "loss": float(new.mean()), "earlier_loss": float(old.mean()), "drifts": drifts}

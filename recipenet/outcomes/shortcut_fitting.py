@@ -12,7 +12,7 @@ from modeling_recipenet import RecipeNetTokenizer
 from modeling_recipenet.config_parts import ShortcutPlan
 from modeling_recipenet.features import compress
 from modeling_recipenet.outcome_types import ClassOutcome, NumberOutcome, Outcome
-from modeling_recipenet.shortcut import Shortcut, wave_basis
+from modeling_recipenet.shortcut import Process, Shortcut, wave_basis
 
 from ..training import TokenizedRecipes
 from ..training.arguments import Base
@@ -29,6 +29,8 @@ _FEW_NETWORKS = 15  # with more, each chooses on fewer recipes
 _MOST_CLASSES = 6  # that inputs are chosen for: the commonest
 _WILD = 4  # times the distance from the centre that holds 95% of the values. A value further out counts as there.
 _CONTRAST = 1.3  # a network does better with the differences in relevance stretched
+_SELDOM = 0.05  # an input that more recipes lack is one whose absence the model has learned
+_MOST_GAP = 1000.0
 _WAVE_VARIETY = 0.6  # the deviation of the waves' log lengths: some follow a trend, and some a peak
 
 
@@ -38,6 +40,16 @@ class Sample(NamedTuple):
     recipes: TokenizedRecipes
     targets: Targets
     held_out: NDArray  # [recipes, members]
+
+
+class _Known(NamedTuple):
+    """The measured recipes of one outcome."""
+
+    views: Tensor
+    truth: Tensor
+    limits: Tensor
+    weights: Tensor
+    left_out: NDArray  # [members, recipes]
 
 
 def plan_shortcut(sample: Sample, tokenizer: RecipeNetTokenizer, base: Base | None, width: int | None) -> ShortcutPlan:
@@ -71,28 +83,44 @@ def prepare_shortcut(shortcut: Shortcut, table: NDArray, sample: Sample, base: B
     process.phases.uniform_(0, 2 * torch.pi)
 
     for index, outcome in enumerate(targets.outcomes):
-        rows, values, _, counts = targets.measurements(index)
-        order = np.random.default_rng(0).permutation(len(rows))
-        rows, truth, weights = rows[order], _as_outputs(outcome, values[order]), torch.from_numpy(counts[order])
-        doubts = []
-        for member, is_left_out in enumerate(sample.held_out[rows].T):
-            if (own := np.flatnonzero(~is_left_out)).size < 2:
-                continue
-            if index not in inherited:
-                few = own[own < most]
+        measured = targets.measurements(index)
+        order = np.random.default_rng(0).permutation(len(measured.rows))
+        rows, values, limits, weights = (part[order] for part in measured)
+        truth, left_out = _as_outputs(outcome, values), sample.held_out[rows].T
+        known = _Known(views[rows], truth, torch.from_numpy(limits), torch.from_numpy(weights), left_out)
+        for member, is_left_out in enumerate(left_out) if index not in inherited else ():
+            if len(own := np.flatnonzero(~is_left_out[:most])) > 1:
                 shortcut.inputs[member, index], shortcut.scales[member, index] = _choose_inputs(
-                    distinct[rows[few]], compress(truth[few]), weights[few], shortcut.inputs.shape[-1]
+                    distinct[rows[own]], compress(truth[own]), known.weights[own], shortcut.inputs.shape[-1]
                 )
-            network = member * len(targets.outcomes) + index
-            inputs, scales = shortcut.inputs[member, index], shortcut.scales[member, index]
-            lines, chosen = shortcut.choose(views[rows], inputs, scales)
-            basis = wave_basis(lines.T, chosen.T, process.frequencies[network], process.phases[network])
-            priors = prior_sizes(scales, inputs < table.shape[1], _WAVES)
-            mean, draws = fit_process(basis[own], truth[own], weights[own], priors, is_robust=outcome.is_number)
-            process.mean[network, :, : outcome.size], process.draws[network] = _as_answers(outcome, mean), draws
-            doubts.append((basis[is_left_out] @ draws).square().mean(dim=1))
-        if len(held_out := torch.cat([torch.empty(0), *doubts])):
-            process.draws[index :: len(targets.outcomes)] /= held_out.median().sqrt()
+        _fit_processes(shortcut, process, index, outcome, known, np.isnan(table[rows]).mean(axis=0) < _SELDOM)
+
+
+def _fit_processes(
+    shortcut: Shortcut, process: Process, index: int, outcome: Outcome, known: _Known, is_usual: NDArray
+) -> None:
+    """Those of one outcome, with draws that give a usual left-out recipe a doubt of 1."""
+    step, doubts, errors = shortcut.inputs.shape[1], [], []
+    for member, is_left_out in enumerate(known.left_out):
+        if len(own := np.flatnonzero(~is_left_out)) < 2:
+            continue
+        network, inputs, scales = member * step + index, shortcut.inputs[member, index], shortcut.scales[member, index]
+        lines, chosen = shortcut.choose(known.views, inputs, scales)
+        basis = wave_basis(lines.T, chosen.T, process.frequencies[network], process.phases[network])
+        priors, limits = prior_sizes(scales, inputs < len(is_usual), _WAVES), known.limits[own]
+        mean, draws = fit_process(
+            basis[own], known.truth[own], known.weights[own], priors, limits if outcome.is_number else None
+        )
+        process.mean[network, :, : outcome.size], process.draws[network] = _as_answers(outcome, mean), draws
+        doubts.append((basis[is_left_out] @ draws).square().mean(dim=1))
+        errors.append((basis[is_left_out] @ mean - known.truth[is_left_out]).norm(dim=1))
+        # Without an input, its part of the outcome's whole spread is unknown.
+        parts = chosen.std(dim=1) * torch.from_numpy(is_usual)[inputs % len(is_usual)]
+        process.gaps[network] = parts[:, None] * torch.randn_like(process.gaps[network])
+    if doubts and len(doubt := torch.cat(doubts)):
+        spread = (known.truth - known.truth.mean(dim=0)).norm(dim=1).mean()
+        process.draws[index::step] /= doubt.median().sqrt()
+        process.gaps[index::step] *= (spread / torch.cat(errors).mean()).nan_to_num().clamp(max=_MOST_GAP)
 
 
 def _choose_inputs(views: Tensor, truth: Tensor, weights: Tensor, count: int) -> tuple[Tensor, Tensor]:

@@ -5,6 +5,11 @@ from typing import Any, NamedTuple
 from ..methods import OURS
 
 CLASS_COLUMNS = {"log_loss": "log-loss", "accuracy": "accuracy", "balanced_accuracy": "balanced accuracy"}
+_DRIFT = {
+    True: "The process drifts: expect the larger error.",
+    None: "The process may drift, but these recipes are too few to tell that from chance.",
+    False: "That shows no drift.",
+}
 
 
 class ScoreTable(NamedTuple):
@@ -40,7 +45,7 @@ def _outcome(scores: dict[str, Any], is_held_out: bool) -> ScoreTable:
         notes.append(
             f"Trained on earlier recipes, the model's error on the latest {latest['recipes']:,} was "
             f"{_figure(latest['loss'])}, against {_figure(latest['earlier_loss'])} on the others. "
-            + ("The process drifts: expect the larger error." if latest["drifts"] else "That shows no drift.")
+            + _DRIFT[latest["drifts"]]
         )
     title = f"{scores['name']}: {scores['recipes']:,} {'held-out ' * is_held_out}recipes"
     return ScoreTable(title, *_methods(scores["methods"], columns), notes)

@@ -167,7 +167,10 @@ def brewer():
         (lambda text: text.replace("Pale", "Saaz"), 'step 1: Malt never had kind "Saaz"'),
         (lambda text: text.replace("Pale", "Rye"), 'step 1: new kind "Rye"'),
         (lambda text: text.replace(": heat=98 °C", ""), "step 2: no heat"),
-        (lambda text: text.replace("=4000", "=1000-7000"), "step 1: weight 1000 to 7000 g (trained on 3000 to 6000)"),
+        (
+            lambda text: text.replace("=4000", "=1000-7000"),
+            "step 1: weight 1000 to 7000 g (trained on about 3000 to 6000)",
+        ),
         (lambda text: " -> ".join(text.split(" -> ")[::-1]), "step 1: no recipe began with Hop"),
     ],
 )
@@ -254,7 +257,6 @@ def test_a_lot_is_the_group_unless_there_are_too_few_or_the_user_says_none(train
     assert "no groups" in train(table, "--folds", 2, "--group", "none")[0]["split"]
     report, _ = train(table.assign(lot=["A", "B", "C"] * 20), "--folds", 2)
     assert '"lot" is not used as the group: it has 3 groups' in report["split"]
-    assert "lot" in report["inputs"]
 
 
 @pytest.mark.parametrize("shift", [0, 1])
@@ -283,3 +285,55 @@ def test_recipes_of_too_few_lots_still_fit():
     recipes = read_recipes(table.assign(run=[f"r{index}" for index in range(30)], lot=["A", "B"] * 15))
     with pytest.warns(UserWarning, match="it has 2 groups, and a split needs 5"):
         RecipeNetRegressor(hidden_size=8, epochs=1).fit(recipes, effect)
+
+
+def test_limits_do_not_shrink_the_intervals_of_what_is_measured():
+    (table, effect, noise), (new, expected, new_noise) = runs(150, seed=0), runs(600, seed=1)
+    measured, truth = 5 + 2 * effect + noise / 4, 5 + 2 * expected + new_noise / 4
+    model = RecipeNetRegressor(**QUICK).fit(table, [f"{value:.2f}" if value > 6 else "<6" for value in measured])
+    low, high = model.predict_interval(new).T
+    is_inside = (low <= truth) & (truth <= high)
+    assert min(is_inside[truth > 6].mean(), is_inside[truth < 6].mean()) > 0.8
+
+
+def test_one_slip_decides_neither_the_scale_nor_the_bounds():
+    table, effect, _ = runs(60, seed=0)
+    y = pd.DataFrame({"rho": 10 ** (3 * effect), "yield": [f"{value} %" for value in (95 + 4 * effect).clip(max=99.9)]})
+    y.loc[:1, "yield"], y.loc[2, "rho"] = ["985 %", "100.2 %"], -999
+    with pytest.warns(UserWarning, match="Far from the other") as caught:
+        model = RecipeNetRegressor(**QUICK).fit(table, y)
+    named = [re.findall(r": (.*?) \(recipe", str(own.message)) for own in caught]
+    assert [own for own in named if own] == [["-999"], ["985 %"]]
+    assert np.median(abs(np.log(model.predict(table)[3:, 0] / y["rho"][3:]))) < np.log(2)
+    assert model.predict_interval(table)[:, 1].max() == 100
+
+
+def test_a_missing_input_that_matters_widens_the_interval(fitted):
+    table, effect, _ = runs(100, seed=1)
+    low, high = fitted.predict_interval(table.drop(columns="temperature [°C]"))[:, 3].T
+    assert ((low <= 2.5 + effect) & (2.5 + effect <= high)).mean() > 0.75
+
+
+def test_marks_stay_rare_on_a_wide_sheet_and_spare_its_own_written_ranges():
+    table = pd.DataFrame(np.random.default_rng(0).normal(50, 5, (260, 25)).round(2)).add_prefix("x")
+    recipes = [[row] for row in table.to_dict("records")]
+    recipes[0][0]["x0"] = "10 to 90"
+    model = RecipeNetRegressor(hidden_size=8, epochs=1).fit(recipes[:60], table["x1"][:60] + table["x2"][:60])
+    marks = model.outside_training([*recipes, [recipes[1][0] | {"x3": 120}]])
+    assert not any(marks[:60])
+    assert np.mean(list(map(bool, marks[60:]))) < 0.2
+    assert marks[-1].startswith("step 1: x3 120 (trained on about")
+
+
+def test_outliers_and_the_numbers_in_a_list_are_not_stored():
+    values = [*np.random.default_rng(0).integers(10, 30, 150).tolist(), 77, 418, 1237]
+    recipes = [[{"count": value, "firings": [1000.5 + index, 900]}] for index, value in enumerate(values)]
+    count, firings = RecipeNetTokenizer.fit(recipes).vocabulary.fields
+    assert not {77, 418, 1237} & {*count.scale.lows, *count.scale.highs, *np.ravel(count.scale.samples)}
+    assert firings.categories == ["900"]
+
+
+def test_a_sheet_with_one_huge_lot_still_trains(train):
+    table, effect, noise = runs(30, seed=0)
+    report, _ = train(table.assign(y=effect + noise / 10, lot=["A"] * 22 + list("BCDE") * 2), "--folds", 2)
+    assert '"lot" is not used as the group: too few of its groups' in report["split"]

@@ -204,7 +204,7 @@ def test_recipes_are_held_a_chunk_at_a_time_to_the_same_result(recipes, monkeypa
             find_clusters(source).tolist(),
             tokenized.take(np.arange(len(source)))[0].tobytes(),
             tokenized.procedures.tolist(),
-            describe_domain(tokenized, tokenizer.vocabulary, places),
+            describe_domain(source, tokenized, tokenizer, places),
             fingerprints(source, read_targets(columns), Settings()),
         ]
 
