@@ -24,7 +24,7 @@ from ..proposing.notation import WHOLE, Plan, copied, exact, placed
 from ..unseen import operation_of
 
 _BEYOND = 0.1  # of the range of training, on each side
-_MOST_VALUES = 201, 41  # of one field, and of each of two
+_MOST_VALUES, _PARTS = (201, 41), (12, 6)  # along one field, and along each of two
 _VALUES_ON_A_LOG_SCALE = 21
 
 
@@ -77,8 +77,7 @@ def sweep(
     first, last = addresses[0], addresses[-1]
     if len(asked) == 2 and first.column == last.column and len({first.occurrence, last.occurrence} - {None}) < 2:
         raise RecipeError(f"{quote(first)} and {quote(last)} are one field. Name two, or one.")
-    most = _MOST_VALUES[len(asked) - 1]
-    axes = [sweeper.axis(address, text, most) for address, (_, text) in zip(addresses, asked, strict=True)]
+    axes = [sweeper.axis(address, text, len(asked)) for address, (_, text) in zip(addresses, asked, strict=True)]
     grid = list(product(*(axis.values for axis in axes)))
     recipes = [sweeper.changed(dict(zip(addresses, values, strict=True))) for values in grid]
     names, predicted = [axis.name for axis in axes], sweeper.predictor.predict(recipes, level).iloc[:, 1:]
@@ -108,7 +107,8 @@ class _Sweeper:
     def address(self, name: str) -> Address:
         return self._book.one_named(name)
 
-    def axis(self, address: Address, text: str, most: int) -> Axis:
+    def axis(self, address: Address, text: str, axes: int) -> Axis:
+        most = _MOST_VALUES[axes - 1]
         field, seen = self._fields[address.field], self._trained.get(address.operation, {}).get(address.field)
         unit, limits = field.unit if field.kind == "number" else None, seen.get("range") if seen else None
         trained = (exact(limits[0]), exact(limits[1])) if limits and unit is not None else None
@@ -116,7 +116,7 @@ class _Sweeper:
             read = str if unit is None else partial(read_number, unit=unit)
             domain = given_domain(str(address), text, unit, (), read)
         elif trained and trained[0] < trained[1]:
-            domain = _around(*trained)
+            domain = _around(*trained, _PARTS[axes - 1])
         elif seen and len(indices := seen.get("categories", range(len(field.categories)))) > 1:
             domain = Choices(tuple(field.categories[index] for index in indices))
         else:
@@ -170,9 +170,9 @@ class _Sweeper:
         return str(written or WHOLE) if index is None else self._vocabulary.operations[index]
 
 
-def _around(low: float, high: float) -> Span:
+def _around(low: float, high: float, parts: int) -> Span:
     """A little past training, in round numbers, and never across zero."""
-    inside = Span.of((), low, high)
+    inside = Span.of((), low, high, parts)
     if inside.is_logarithmic:
         return Span.of((), exact(low / 2), exact(high * 2))
     reach = _BEYOND * (high - low)

@@ -18,6 +18,8 @@ Draws = dict[Measure, NDArray]  # each [draws, points]
 
 _SCREENING_DRAWS, _JOINT_DRAWS = 48, 256
 _SOFTNESS = 0.03  # in deviations. It keeps an order among candidates that no draw puts ahead.
+_CROWDING = 3  # at half the wanted distance, a candidate is worth an eighth
+_CAUTION = 2
 _MOST_RIVALS = 60
 _FLOOR = -2.0  # the merit that an acceptable run improves on while there is none
 
@@ -36,6 +38,8 @@ class Acquisition:
         random: np.random.Generator,
     ) -> None:
         self._goals, self._surrogates, self._depth, self._random = goals, surrogates, depth, random
+        scales = np.max([surrogates[measure].scales for measure in goals.measures], axis=0)
+        self._scales = scales / (np.sqrt(np.mean(scales**2)) if len(scales) else 1)
         self._corner, self._reach = _trade_off_box(goals)
         weights = abs(random.standard_normal((_JOINT_DRAWS, len(goals.goals))))
         self._weights = weights / np.linalg.norm(weights, axis=1, keepdims=True)
@@ -48,6 +52,10 @@ class Acquisition:
         self._rivals = self._rivals[:_MOST_RIVALS]
         self._pending = pending[np.argsort(-self.screen(pending))[:_MOST_RIVALS]]
 
+    def weighted(self, points: NDArray) -> NDArray:
+        """With each column stretched by its relevance, so that changing what does not matter is no change."""
+        return points * self._scales
+
     def screen(self, points: NDArray) -> NDArray:
         """The logarithm of each one's worth on its own."""
         draws = self._independent(points, spread=1)
@@ -55,7 +63,7 @@ class Acquisition:
 
     def batch(self, points: NDArray, count: int, apart: float) -> tuple[list[int], float]:
         """The indices of a batch, each the best addition to those before, and the batch's expected gain on the best
-        run. Members stay `apart` from each other and from pending runs as long as any candidate does."""
+        run. A candidate is worth less the closer it is than `apart` to a member or a pending run."""
         joined = np.concatenate([points, self._pending, self._rivals])
         draws = {m: self._surrogates[m].draws(joined, _JOINT_DRAWS, self._random) for m in self._goals.measures}
         merits, log_acceptable = self._merit(draws), self._log_acceptable(draws)
@@ -63,13 +71,15 @@ class Acquisition:
         first_rival = len(joined) - len(self._rivals)
         results[:, first_rival:] = merits[:, first_rival:]
         chosen, others = list[int](), list(range(len(points), len(joined)))
-        gaps = distances(points, self._pending).min(axis=1, initial=np.inf)
+        places = self.weighted(points)
+        gaps = distances(places, self.weighted(self._pending)).min(axis=1, initial=np.inf)
         for _ in range(min(count, len(points))):
             bar = self._kth(results[:, others + chosen])
             worth = _log_worth(merits[:, : len(points)], bar, log_acceptable[:, : len(points)])
-            gaps[chosen] = -1
-            chosen.append(int(np.argmax(np.where(gaps >= min(apart, gaps.max()), worth, -np.inf))))
-            gaps = np.minimum(gaps, distances(points, points[chosen[-1:]])[:, 0])
+            worth += _CROWDING * np.log((gaps / apart).clip(1e-6, 1))
+            worth[chosen] = -np.inf
+            chosen.append(int(np.argmax(worth)))
+            gaps = np.minimum(gaps, distances(places, places[chosen[-1:]])[:, 0])
         best = results[:, first_rival:].max(axis=1, initial=self._floor)
         return chosen, float((results[:, chosen].max(axis=1) - best).clip(0).mean())
 
@@ -135,4 +145,5 @@ def _trade_off_box(goals: Goals) -> tuple[NDArray, NDArray]:
 def _log_worth(merits: NDArray, bar: NDArray, log_acceptable: NDArray) -> NDArray:
     lead = (merits - bar) / _SOFTNESS
     log_gain = np.where(lead < -20, lead, np.log(np.logaddexp(0, lead.clip(-20))))
-    return logsumexp(log_gain + log_acceptable, axis=0)
+    # A large gain would otherwise pay for a run that almost surely fails.
+    return logsumexp(log_gain + log_acceptable, axis=0) + _CAUTION * logsumexp(log_acceptable, axis=0)

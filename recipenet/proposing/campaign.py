@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.recipe_text import Recipe
 
-from .acquisition import Acquisition, distances, front
+from .acquisition import Acquisition, front
 from .addresses import AddressBook
-from .candidates import Candidates, filling
+from .candidates import Candidates, filling, spaced
 from .conditions import Condition
 from .coordinates import Coordinates
 from .forecasts import Prediction, chances, predict
@@ -29,7 +29,7 @@ _SHORTLIST = 150
 _PARENT_RUNS = 10
 # A list is searched for several good recipes. A space has endless near copies of each, so there only the best counts.
 _DEPTH_IN_LIST, _DEPTH_IN_SPACE = 5, 1
-_APART, _APART_WHEN_GUESSING = 0.1, 0.5  # where two recipes are usually 1 apart
+_APART_IN_LIST, _APART_IN_SPACE = 0.15, 0.35  # where two recipes are usually 1 apart
 _SMALL_GAIN, _SMALL_GAIN_IN_NOISE = 0.01, 0.1  # in deviations of the results, and of their noise
 
 
@@ -57,7 +57,7 @@ class Campaign:
     ) -> None:
         self.notation = Notation([*runs, *(listed or ()), *([base] if base else ())], categorical)
         self.runs, self.plans = runs, self.notation.plans(runs)
-        self.names = [f"run {n}" if run.get("id") is None else str(run["id"]) for n, run in enumerate(runs, 1)]
+        self.names = [str(run.get("id", number)) for number, run in enumerate(runs, 1)]
         self.identities = list(map(identity, self.plans))
         self.base = self.notation.plans([base])[0] if base else None
         self.listed, listed_plans = listed, self.notation.plans(listed or ())
@@ -118,9 +118,9 @@ class Campaign:
         comparable = [run for run in rivals if self.limits.admit(self.plans[run])]
         acquisition = Acquisition(goals, surrogates, known[comparable], known[goals.is_pending], depth, random)
         if candidates:
-            points = candidates.climb(points, coordinates, acquisition.screen)
-        apart = _APART_WHEN_GUESSING if explores else _APART
-        shortlist = _shortlist(points, acquisition.screen(points), _SHORTLIST + 2 * count, apart)
+            points = candidates.climb(points, coordinates, acquisition)
+        apart = (_APART_IN_SPACE if candidates else _APART_IN_LIST) * (2 if explores else 1)
+        shortlist = _shortlist(acquisition.weighted(points), acquisition.screen(points), _SHORTLIST + 2 * count, apart)
         picks, gain = acquisition.batch(points[shortlist], count, apart)
         chosen = shortlist[picks].tolist()
 
@@ -194,9 +194,5 @@ def _is_on_an_outcome(condition: Condition, outcomes: Sequence[str], book: Addre
 
 def _shortlist(points: NDArray, worth: NDArray, size: int, apart: float) -> NDArray:
     """The most promising, and then the most promising of those that are not crowded by a better one."""
-    order = np.argsort(-worth, kind="stable")[: 10 * size]
-    gaps, spaced = np.full(len(order), np.inf), []
-    while len(spaced) < size // 2 and (gaps >= apart).any():
-        spaced.append(order[np.argmax(gaps >= apart)])
-        gaps = np.minimum(gaps, distances(points[order], points[spaced[-1:]])[:, 0])
-    return np.array(list(dict.fromkeys([*order[: size // 2], *spaced])))
+    best = np.argsort(-worth, kind="stable")[: size // 2]
+    return np.array(list(dict.fromkeys([*best, *spaced(points, worth, size // 2, apart / 2)])))

@@ -6,9 +6,9 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
-from modeling_recipenet.errors import RecipeError
+from modeling_recipenet.errors import RecipeError, quote
 
-from .acquisition import distances
+from .acquisition import Acquisition, distances
 from .notation import Plan, copied, identity
 from .space import Space
 from .variation import changed, spread
@@ -16,7 +16,9 @@ from .variation import changed, spread
 _SPREAD, _NEAR_RUNS = 120, 240
 _ROUNDS, _PER_ROUND, _PARENTS = 3, 160, 12
 _MOST_SETTINGS_TO_SPREAD = 12  # with more, a random recipe has nothing in common with any run
+_PARENTS_APART = 0.3  # so that several peaks are climbed
 _DESIGNS_TRIED = 24
+_MOST_COMPARED = 2000
 _PATIENCE = 20  # times the usual tries, where requirements leave little room
 
 
@@ -40,16 +42,17 @@ class Candidates:
                 break
         self._refuse_none()
 
-    def climb(
-        self, points: NDArray, locate: Callable[[list[Plan]], NDArray], screen: Callable[..., NDArray]
-    ) -> NDArray:
+    def climb(self, points: NDArray, locate: Callable[[list[Plan]], NDArray], acquisition: Acquisition) -> NDArray:
         """Add changes of the most promising candidates, some rounds over. The points of all."""
-        worth = screen(points)
+        worth = acquisition.screen(points)
         for _ in range(0 if self._space.base and not self._space.limits.varied else _ROUNDS):
-            self._add_near([self.plans[index] for index in np.argsort(-worth)[:_PARENTS]], _PER_ROUND)
+            self._add_near(
+                [self.plans[index] for index in spaced(acquisition.weighted(points), worth, _PARENTS, _PARENTS_APART)],
+                _PER_ROUND,
+            )
             if len(self.plans) > len(points):
                 new = locate(self.plans[len(points) :])
-                points, worth = np.concatenate([points, new]), np.concatenate([worth, screen(new)])
+                points, worth = np.concatenate([points, new]), np.concatenate([worth, acquisition.screen(new)])
         return points
 
     def add_designs(self) -> list[list[int]]:
@@ -83,6 +86,10 @@ class Candidates:
                 "Nothing has varied yet, so there are no ranges to go by. Give some with --vary, as in "
                 "--vary 'Heating.temperature=700 to 1200 °C'."
             )
+        for mixture in space.mixtures:
+            if sum(space.domain(*part).varies for part in mixture.parts) == 1:
+                names = ", ".join(dict.fromkeys(quote(name) for _, _, name in mixture.parts))
+                raise RecipeError(f"{names} add up to {mixture.total:g}, so one cannot vary alone. --vary another too.")
         settled = [copied(base) for base in self._bases[:200]]
         if not any([space.settle(plan, self._random) for plan in settled]):  # noqa: C419 (each must be settled)
             broken = next(filter(None, map(space.limits.broken_by, settled)), "the totals of its mixtures")
@@ -90,6 +97,16 @@ class Candidates:
                 f"No recipe within the known ranges meets {broken}. Relax it, or widen a range with --vary."
             )
         raise RecipeError("Every recipe within the known ranges has been run. Widen a range or refine it with --vary.")
+
+
+def spaced(points: NDArray, worth: NDArray, count: int, apart: float) -> list[int]:
+    """The most promising, passing over those that a better one crowds."""
+    order = np.argsort(-worth, kind="stable")[:_MOST_COMPARED]
+    points, gaps, found = points[order], np.full(len(order), np.inf), list[int]()
+    while len(found) < count and (gaps >= apart).any():
+        found.append(int(np.argmax(gaps >= apart)))
+        gaps = np.minimum(gaps, distances(points, points[found[-1:]])[:, 0])
+    return order[found].tolist()
 
 
 def filling(points: NDArray, known: NDArray, count: int, designs: Sequence[list[int]] = ()) -> list[int]:

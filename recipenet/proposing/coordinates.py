@@ -18,7 +18,6 @@ _RANK_SHARE = 0.5  # a number's place is this much its rank, and the rest its va
 _EVENNESS = 0.5  # at 1, a rare category would count as much as a common one
 _BEND = 0.7  # each number comes with its square, since a setting is usually best between its ends
 _MOST_ORDERS = 64
-_NEIGHBOUR_WEIGHT = 0.5
 
 
 class Coordinates:
@@ -52,7 +51,6 @@ class Coordinates:
         self._middles = np.nanmean(scaled, axis=0)
         variances = np.nan_to_num(scaled - self._middles).var(axis=0)
         self._weights = (np.bincount(self.groups, variances)[self.groups] + 1e-9) ** (-_EVENNESS / 2)
-        self._weights[np.flatnonzero(["after" in column for column in self._columns.plan])] *= _NEIGHBOUR_WEIGHT
         self._weights /= np.sqrt(2 * variances @ self._weights**2) or 1  # two recipes are about 1 apart
         self.points = self._centred(scaled)
 

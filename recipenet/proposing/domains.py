@@ -10,12 +10,13 @@ from random import Random
 from typing import Any, Self
 
 from modeling_recipenet.errors import RecipeError, quote
-from modeling_recipenet.values import Quantity, format_number, parse_quantity
+from modeling_recipenet.values import Quantity, parse_quantity
 
 from .notation import exact
 
 _LEVELS_THAT_SET_A_STEP = 4
 _FINEST = 1000  # steps in a range. Past that, the levels are readings and not settings.
+_PARTS_OF_READINGS = 100
 _DECADES = 50  # a range whose ends are this many times apart is searched on a log scale
 _STEP = re.compile(r"(?i),? +(?:by|step|in steps of) +")
 
@@ -51,16 +52,18 @@ class Span:
     is_even: bool = False  # the user gave the step, so the scale is never logarithmic
 
     @classmethod
-    def of(cls, levels: Sequence[float], low: float, high: float) -> Self:
-        """In the steps that `levels` show, or else in round ones."""
+    def of(cls, levels: Sequence[float], low: float, high: float, parts: int = 20) -> Self:
+        """In the steps that `levels` show, or else in at least so many round ones."""
+        is_logarithmic = 0 < low < high / _DECADES
         if len(levels) >= _LEVELS_THAT_SET_A_STEP:
             step = _common_step(levels)
-            if step <= high - low < _FINEST * step or (step <= high - low and 0 < low < high / _DECADES):
+            if step <= high - low and (high - low < _FINEST * step or is_logarithmic):
                 return cls(low, high, step, levels[0])
-        wanted = (high - low) / (10 if len(levels) < _LEVELS_THAT_SET_A_STEP else 100)
-        wanted = min(wanted, low) if 0 < low < high / _DECADES else wanted
+            parts = max(parts, _PARTS_OF_READINGS)
+        wanted = min((high - low) / parts, low if is_logarithmic else math.inf)
         power = 10.0 ** math.floor(math.log10(wanted))
-        step = max(power * factor for factor in (1, 2, 5) if power * factor <= wanted * (1 + 1e-9))
+        factors = (1, 2, 2.5, 5) if power >= 10 else (1, 2, 5)
+        step = max(power * factor for factor in factors if power * factor <= wanted * (1 + 1e-9))
         return cls(low, high, max(step, 1) if all(n.is_integer() for n in (*levels, low, high)) else step)
 
     @property
@@ -101,7 +104,7 @@ def domain_of(values: Sequence[Any]) -> Domain:
         return Choices(tuple(dict.fromkeys(values)))
     levels = sorted(set(values))
     if len(levels) > 2:
-        return Span.of(levels, levels[0], levels[-1])
+        return Span.of(levels, levels[0], levels[-1], parts=4)
     centre = (levels[0] + levels[-1]) / 2
     if levels[0] > 0 and levels[-1] > _DECADES * levels[0]:
         centre = float(f"{math.sqrt(levels[0] * levels[-1]):.1g}")
@@ -155,7 +158,7 @@ def _given_span(text: str, unit: str, seen: Sequence[float]) -> Span | None:
 def describe(domain: Domain, unit: str) -> str:
     if isinstance(domain, Span):
         spacing = "on a log scale" if domain.is_logarithmic else f"by {domain.step:.12g}"
-        return f"{domain.low:.12g} to {format_number(domain.high, unit)} {spacing}"
+        return f"{domain.low:g} to {f'{domain.high:g} {unit}'.rstrip()} {spacing}"
     shown = [
         f"{option:.12g}" if isinstance(option, float) else "+".join(option) if isinstance(option, tuple) else option
         for option in domain.options

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from .acquisition import front, log_met
+from .acquisition import front
 from .goals import YES, Goals, Requirement
 from .measures import Measure
 from .surrogate import Surrogate
@@ -29,8 +29,9 @@ def predict(measure: Measure, surrogate: Surrogate, points: NDArray) -> list[Pre
     means, variances = surrogate.marginal(points)
     ends = np.array([0, -1, 1])[:, None] * _TAILS.ppf((1 + LEVEL) / 2)
     if measure.number is None:
-        found = np.exp(log_met(Requirement(measure, YES), means + ends * np.sqrt(variances), surrogate.noise))
-        found[0] = np.exp(log_met(Requirement(measure, YES), means, variances + surrogate.noise))
+        leads = (means - measure.standard(YES.low)) / surrogate.widening
+        found = _TAILS.cdf((leads + ends * np.sqrt(variances)) / np.sqrt(surrogate.noise))
+        found[0] = _TAILS.cdf(leads / np.sqrt(variances + surrogate.noise))
         found[1], found[2] = found.min(axis=0), found.max(axis=0)
     else:
         found = measure.natural(means + ends * surrogate.widening * np.sqrt(variances + surrogate.noise))

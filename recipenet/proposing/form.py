@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from modeling_recipenet.errors import RecipeError
 from modeling_recipenet.recipe_text import OPERATION
@@ -48,6 +48,16 @@ class Form:
     roles: dict[str, list[Place]]
     separator: str
     title: str  # of a workbook's sheet
+
+    def with_columns(self, names: Sequence[str]) -> Self:
+        """With a column added at the end for each of these."""
+        named = max(range(len(self.header)), key=lambda row: len(set(self.header[row])))
+        extra = [names if row == named else [None] * len(names) for row in range(len(self.header))]
+        return replace(self, header=[[*row, *more] for row, more in zip(self.header, extra, strict=True)])
+
+    def is_last_before(self, name: str, outcomes: Sequence[str]) -> bool:
+        results = [self.places[outcome].index for outcome in outcomes if outcome in self.places]
+        return name in self.places and self.places[name].index + 1 in results
 
     def follows_a_result(self, name: str, outcomes: Sequence[str]) -> bool:
         """Whether this column comes after an outcome's, in a sheet that does not begin with its outcomes."""

@@ -6,11 +6,11 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize
 
 # Priors on the logarithms, for outcomes of variance 1 and points about 1 apart: (centre, deviation).
-_REACH = 0.0, 1.0  # the weight of all squared distances
+_REACH = -0.3, 1.0  # the weight of all squared distances
 _CURVED = -0.3, 1.0
-_LINEAR = -1.0, 1.0
+_LINEAR = -0.3, 1.0
 _NOISE = -3.0, 1.5
-_RELEVANCE_DEVIATION = 1.5
+_RELEVANCE_DEVIATION = 1.3
 _LEVEL = 1.0  # the variance of the unknown mean
 _LEAST_NOISE = 1e-5
 _MOST_FITTED = 150
@@ -47,7 +47,7 @@ class GaussianProcess:
     def marginal(self, points: NDArray) -> tuple[NDArray, NDArray]:
         """Means and variances, without noise."""
         across = self._kernel(points, self._points)
-        prior = _LEVEL + self._curved + self._linear * ((points * self._scales) ** 2).sum(axis=1)
+        prior = _LEVEL + self._curved + self._linear * ((points * self.scales) ** 2).sum(axis=1)
         return across @ self._shares, np.maximum(prior - ((across @ self._inverse) * across).sum(axis=1), 1e-12)
 
     def joint(self, points: NDArray) -> tuple[NDArray, NDArray]:
@@ -57,10 +57,10 @@ class GaussianProcess:
 
     def _set(self, logs: NDArray) -> None:
         self._reach, self._curved, self._linear, noise = np.exp(logs[:4])
-        self.noise, self._scales = noise + _LEAST_NOISE, np.exp(logs[4:][self._groups] / 2)
+        self.noise, self.scales = noise + _LEAST_NOISE, np.exp(logs[4:][self._groups] / 2)
 
     def _parts(self, some: NDArray, others: NDArray) -> tuple[NDArray, NDArray]:
-        some, others = some * self._scales, others * self._scales
+        some, others = some * self.scales, others * self.scales
         products = some @ others.T
         squares = np.maximum((some**2).sum(axis=1)[:, None] + (others**2).sum(axis=1) - 2 * products, 0)
         return np.sqrt(5 * self._reach * squares), products
@@ -78,7 +78,7 @@ class GaussianProcess:
         shares = inverse @ values
         pull = (inverse - np.outer(shares, shares)) / 2  # the slope along each entry of the kernel
         along_squares = pull * (-5 / 6 * self._reach * self._curved * (1 + distances) * np.exp(-distances))
-        scaled = points * self._scales
+        scaled = points * self.scales
         stretching = 2 * (np.diag(along_squares.sum(axis=1)) - along_squares)
         of_reach = np.vdot(stretching, products)
         of_columns = (scaled * ((stretching + self._linear * pull) @ scaled)).sum(axis=0)

@@ -35,7 +35,9 @@ class Goal(NamedTuple):
     target: float = 0.0
 
     def merit(self, standard: NDArray) -> NDArray:
-        return self.direction * standard if self.direction else -abs(standard - self.measure.standard(self.target))
+        if self.direction:
+            return self.direction * standard
+        return -abs(self.measure.distances(standard) - self.measure.distances(self.measure.standard(self.target)))
 
 
 class Requirement(NamedTuple):

@@ -60,10 +60,22 @@ class Measure:
         return (self._squeezed(np.asarray(values, float)) - mean) / deviation
 
     def natural(self, standard: NDArray) -> NDArray:
-        (mean, deviation), (middle, spread) = self._moments, self._middle_and_spread
+        middle, spread = self._middle_and_spread
+        on_scale = middle + spread * self.distances(standard)
+        return self.number.from_scale(on_scale) if self.number else on_scale
+
+    def distances(self, standard: NDArray) -> NDArray:
+        """From the median, in spreads that are equal throughout."""
+        (mean, deviation), width = self._moments, self._linear_width
         squeezed = standard * deviation + mean
-        distances = np.where(squeezed * self.direction < 0, np.sinh(squeezed.clip(-_FAR, _FAR)), squeezed)
-        return self.number.from_scale(middle + spread * distances) if self.number else middle + spread * distances
+        return np.where(self._is_squeezed(squeezed), width * np.sinh((squeezed / width).clip(-_FAR, _FAR)), squeezed)
+
+    @property
+    def _linear_width(self) -> float:
+        return 1.0 if self.direction else 3.0
+
+    def _is_squeezed(self, distances: NDArray) -> NDArray:
+        return (np.sign(distances) * self.direction <= 0) & (self.number is not None)
 
     def _on_scale(self, values: NDArray) -> NDArray:
         return self.number.to_scale(values) if self.number else values
@@ -72,14 +84,16 @@ class Measure:
         """How bad the bad runs were matters little, and one disaster must not flatten the good ones."""
         middle, spread = self._middle_and_spread
         distances = (self._on_scale(values) - middle) / spread
-        return np.where(np.sign(distances) * self.direction < 0, np.arcsinh(distances), distances)
+        width = self._linear_width
+        return np.where(self._is_squeezed(distances), width * np.arcsinh(distances / width), distances)
 
     @cached_property
     def _middle_and_spread(self) -> tuple[float, float]:
         known = self._on_scale(self.values[self.rows])
         middle = float(np.median(known))
         better = known[(known - middle) * self.direction >= 0]
-        return middle, math.sqrt(np.mean((better - middle) ** 2)) or float(known.std()) or abs(middle) / 4 or 0.25
+        spread = math.sqrt(np.mean((better - middle) ** 2)) if self.direction else 1.5 * np.median(abs(known - middle))
+        return middle, float(spread) or float(known.std()) or abs(middle) / 4 or 0.25
 
     @cached_property
     def _moments(self) -> tuple[float, float]:

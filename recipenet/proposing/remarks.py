@@ -23,6 +23,7 @@ def standing(goals: Goals, rivals: NDArray, names: Sequence[str]) -> str:
     if all(goal.measure.number is None for goal in goals.goals):
         return f"A proposal's chance is that of {' and '.join(goal.measure.question for goal in goals.goals)}."
     best = rivals[front(goals.merits[rivals])].tolist()
+    names = [f"run {name}" if name.isdecimal() else name for name in names]
     shown = [f"{names[run]} ({', '.join(_result(g.measure, run) for g in goals.goals)})" for run in best[:_MOST_NAMED]]
     more = f"; and {len(best) - _MOST_NAMED} more" if len(best) > _MOST_NAMED else ""
     return f"The best {'so far is' if len(best) == 1 else 'trade-offs so far are'} {'; '.join(shown)}{more}."

@@ -12,17 +12,19 @@ _ROUTES_THAT_SHOW_ALL = 12  # two operations that were never neighbours in so ma
 
 
 class Routes:
-    """A new route is no shorter or longer than the known ones, and uses each operation as often as one of them does.
+    """A new route uses each operation as often as a known one does. Its neighbouring steps were neighbours before, and
+    what came first still does.
 
-    Its neighbouring steps were neighbours before, and what came first still does. The exception is operations that
-    the sheet itself moves around: a few runs cannot show all their orders, so only habits bind them.
+    A few routes cannot show everything. Until there are many, optional steps may be combined, and only habits bind the
+    operations that the sheet itself moves around.
     """
 
     def __init__(self, routes: Iterable[Route]) -> None:
         self._verdicts = dict.fromkeys(routes, True)
         seen, counts = list(self._verdicts), list(map(Counter, self._verdicts))
         self.vary = len(seen) > 1
-        self._lengths = range(min(map(len, seen)), max(map(len, seen)) + 1)
+        is_few = len(seen) < 2 * _ROUTES_THAT_SHOW_ALL
+        self._lengths = range(min(map(len, seen)), max(map(len, seen)) + 1 + is_few)
         self._counts = {
             operation: range(min(own[operation] for own in counts), max(own[operation] for own in counts) + 1)
             for operation in set().union(*seen)
@@ -31,6 +33,8 @@ class Routes:
         neighbours = Counter(pair for route in seen for pair in pairwise((_EDGE, *route, _EDGE)))
         mobile = {earlier for earlier, later in before if (later, earlier) in before}
         self._before = set(before) | {(a, b) for a, b in permutations(mobile, 2) if 0 < before[b, a] < _HABIT}
+        if is_few:
+            self._before |= {(a, b) for a, b in permutations(self._counts, 2) if (b, a) not in before}
         self._neighbours = set(neighbours) | {
             (a, b) for a, b in _open_pairs(neighbours, mobile) if before[a, b] + before[b, a] < _ROUTES_THAT_SHOW_ALL
         }

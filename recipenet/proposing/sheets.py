@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from typing import Any
 
-from modeling_recipenet.errors import quote
+from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.recipe import slots_of
 from modeling_recipenet.recipe_text import Recipe
 
@@ -15,7 +17,8 @@ from .conditions import Condition
 from .form import Form, form_of
 from .goals import Wish, find_name
 
-_MOST_LEVELS = 8  # a number with more, nearly all different, looks measured
+_MOST_LEVELS = 8  # a number with more looks measured, as does one that seldom repeats
+_MOST_BASES = 4
 
 
 @dataclass
@@ -37,9 +40,8 @@ def read_runs(
 ) -> Sheet:
     files = source if isinstance(source, list | tuple) else [source]
     source = files[0] if len(files) == 1 else files
-    options = replace(options, outcomes=list(dict.fromkeys([*(wish.name for wish in wishes), *options.outcomes])))
-    reading, notes = read(source, options), []
-    form = form_of(files[0], options)
+    reading, options = _read_with_goals(source, options, [wish.name for wish in wishes])
+    form, notes = form_of(files[0], options), []
     flagged = [
         *options.recipe_level,
         *options.step_level,
@@ -51,7 +53,9 @@ def read_runs(
         options = replace(options, outcomes=[*options.outcomes, *results])
         reading = read(source, options)
         notes.append(f"Read {', '.join(map(quote, results))} as measured. Pass --recipe-level for one that you set.")
-    if inputs := [name for name in names if name in required and name not in results]:
+    doubtful = [name for name in names if form and form.is_last_before(name, _outcomes(reading))]
+    doubtful = [name for name in doubtful if _looks_read_off(name, reading)]
+    if inputs := [name for name in names if name in (*required, *doubtful) and name not in results]:
         notes.append(f"Read {', '.join(map(quote, inputs))} as set by you. Pass --outcome for one that you measure.")
     return Sheet(reading, options, form, notes + _account(reading, ""))
 
@@ -84,14 +88,39 @@ def _one_a_run(reading: Reading) -> list[str]:
 
 def _is_measured(name: str, is_required: bool, reading: Reading, form: Form | None) -> bool:
     """People write results after settings, and leave them empty until a run is done. Settings have few levels."""
-    cells = [next((slot[name] for slot in slots_of(recipe) if name in slot), None) for recipe in reading.recipes]
+    cells, looks_read_off = _cells(name, reading), _looks_read_off(name, reading)
     pending = [cell for cell, recipe in zip(cells, reading.recipes, strict=True) if not recipe["outcomes"]]
-    given = [str(cell) for cell in cells if cell is not None]
-    is_number = any(field["name"] == name and field["kind"] == "number" for field in reading.schema["fields"])
-    looks_read_off = is_number and len(set(given)) > min(_MOST_LEVELS, len(given) / 2)
-    outcomes = [outcome["name"] for outcome in reading.schema["outcomes"]]
-    if form and form.follows_a_result(name, outcomes) and not (pending and None not in pending):
+    is_known_beforehand = bool(pending) and None not in cells
+    if form and form.follows_a_result(name, _outcomes(reading)):
+        return is_required or (looks_read_off and not is_known_beforehand)
+    if pending and set(pending) == {None} and len(pending) < len(cells):
         return is_required or looks_read_off
-    if pending:
-        return (is_required or looks_read_off) and set(pending) == {None}
-    return is_required and (looks_read_off or form is None)
+    return is_required and not is_known_beforehand and (looks_read_off or form is None)
+
+
+def _looks_read_off(name: str, reading: Reading) -> bool:
+    given = [str(cell) for cell in _cells(name, reading) if cell is not None]
+    is_number = any(field["name"] == name and field["kind"] == "number" for field in reading.schema["fields"])
+    return is_number and len(set(given)) > min(_MOST_LEVELS, len(given) / 2)
+
+
+def _cells(name: str, reading: Reading) -> list[Any]:
+    return [next((slot[name] for slot in slots_of(recipe) if name in slot), None) for recipe in reading.recipes]
+
+
+def _outcomes(reading: Reading) -> list[str]:
+    return [outcome["name"] for outcome in reading.schema["outcomes"]]
+
+
+def _read_with_goals(source: Any, options: ReadingOptions, goals: list[str]) -> tuple[Reading, ReadingOptions]:
+    """A base recipe need not have a column for a result yet."""
+    with_goals = replace(options, outcomes=list(dict.fromkeys([*goals, *options.outcomes])))
+    try:
+        return read(source, with_goals), with_goals
+    except RecipeError as error:
+        with suppress(RecipeError):
+            reading = read(source, options)
+            names = [field["name"].casefold() for field in reading.schema["fields"]]
+            if len(reading) <= _MOST_BASES and not any(get_close_matches(g.casefold(), names, 1, 0.75) for g in goals):
+                return reading, options
+        raise error from None

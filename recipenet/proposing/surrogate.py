@@ -28,6 +28,7 @@ class Surrogate:
         self._groups, self._seed = groups, random.integers(2**32)
         self._members = [GaussianProcess(self._points, self._values, groups, random) for _ in range(_MEMBERS)]
         self.noise = float(np.mean([member.noise for member in self._members]))  # a variance
+        self.scales = np.exp(np.mean([np.log(member.scales) for member in self._members], axis=0))  # of the columns
 
     def marginal(self, points: NDArray) -> tuple[NDArray, NDArray]:
         """Means and variances, without noise."""

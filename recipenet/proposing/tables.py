@@ -12,15 +12,18 @@ def proposal_rows(proposals: Proposals) -> list[dict[str, str]]:
         for name, prediction in proposal.predictions.items():
             unit = proposals.outcomes.get(name)
             header = proposals.questions.get(name) or (f"{name} [{unit}]" if unit else name)
-            first[header] = _interval(prediction, "{:.0%}" if name in proposals.questions else "{:.4g}")
+            first[header] = _percent(prediction.value) if name in proposals.questions else _interval(prediction)
         if proposal.chance is not None:
-            first["chance"] = "<1%" if proposal.chance < 0.01 else f"{min(proposal.chance, 0.99):.0%}"
+            first["chance"] = _percent(proposal.chance)
         first["from"] = proposal.nearest
         for index, change in enumerate(proposal.changes or ["nothing"]):
             rows.append((dict.fromkeys(first, "") if index else first) | {"changes": change})
     return rows
 
 
-def _interval(prediction: Prediction, style: str) -> str:
-    value, low, high = (style.format(number) if number < 1e4 else f"{number:.12g}" for number in prediction)
-    return f"{value} ({low} to {high})"
+def _percent(probability: float) -> str:
+    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+def _interval(prediction: Prediction) -> str:
+    return "{:.12g} ({:.12g} to {:.12g})".format(*prediction)

@@ -60,6 +60,8 @@ def find_ties(
 
 def _follows(column: list[Any], leader: list[Any]) -> bool:
     pairs = Counter((lead, value) for lead, value in zip(leader, column, strict=True) if lead is not None)
+    if sum(lead is None and value is not None for lead, value in zip(leader, column, strict=True)) > pairs.total() / 4:
+        return False  # it is often given without the leader
     commonest: dict[Any, tuple[Any, int]] = {}
     for (lead, value), count in pairs.most_common():
         commonest.setdefault(lead, (value, count))

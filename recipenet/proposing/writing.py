@@ -36,13 +36,15 @@ def write_proposals(proposals: Proposals, path: str | Path, overwrite: bool = Fa
     path, sheet = Path(path), proposals.sheet
     check_destination(path, overwrite)
     recipes = [{"id": f"next-{number}"} | proposal.recipe for number, proposal in enumerate(proposals, 1)]
-    outcomes = {own["name"]: own["unit"] for own in sheet.reading.schema["outcomes"]} if sheet else proposals.outcomes
+    in_sheet = {own["name"]: own["unit"] for own in sheet.reading.schema["outcomes"]} if sheet else {}
+    outcomes = in_sheet | proposals.outcomes
     if path.suffix.lower() == ".json":
         records = [{part: recipe[part] for part in ("id", "fields", "steps")} for recipe in recipes]
         write_tables([pd.DataFrame(records).assign(outcomes=[dict.fromkeys(outcomes)] * len(records))], path)
         return []
     if sheet and sheet.form and sheet.form.layout in _WRITTEN_LAYOUTS:
-        writer = _Writer(sheet, sheet.form, outcomes, is_text=path.suffix.lower() != ".xlsx")
+        new = [] if sheet.form.layout == "row-per-field" else [name for name in outcomes if name not in in_sheet]
+        writer = _Writer(sheet, sheet.form.with_columns(new), outcomes, is_text=path.suffix.lower() != ".xlsx")
         if _reads_back(writer, recipes, sheet, path.name):
             writer.write(recipes, path)
             return []

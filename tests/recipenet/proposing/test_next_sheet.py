@@ -103,3 +103,14 @@ def test_no_file_is_overwritten_unasked_and_never_the_runs(cli, tmp_path):
     with pytest.raises(SystemExit, match="would be lost"):
         cli("propose", runs, "--maximize", "yield", "--output", runs, "--overwrite")
     assert Path(other).read_text() == "results"
+
+
+def test_a_base_recipe_needs_no_column_for_its_result(cli, tmp_path):
+    (base := tmp_path / "base.csv").write_text("run,resin [%],hardener [%],filler [%]\n1,60,25,15\n")
+    wishes = base, "--maximize", "strength", "--vary", "resin=40 to 70"
+    with pytest.raises(SystemExit, match="add up to 100, so one cannot vary alone"):
+        cli("propose", *wishes)
+    cli("propose", *wishes, "--vary", "filler=5 to 35", "--output", tmp_path / "next.csv")
+    header, *rows = rows_of(tmp_path / "next.csv", ",")
+    assert header[-1] == "strength"
+    assert {sum(map(float, row[1:4])) for row in rows} == {100}
