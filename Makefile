@@ -9,10 +9,11 @@ TORCH ?= torch==2.13.0
 help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
 
-demo: .venv/package  ## Train on a simulated sheet, predict new runs, and suggest a sol-gel step
+demo: .venv/package  ## Train on a simulated sheet, predict new runs, suggest a sol-gel step, and propose experiments
 	$(BIN)/recipenet train examples/simulated-runs.csv --outcome yield --group lot --output-dir runs/demo --overwrite
 	$(BIN)/recipenet predict runs/demo examples/simulated-new-runs.csv
 	$(BIN)/recipenet next solgel "Mixing -> Drying: temperature=120 °C"
+	$(BIN)/recipenet propose examples/simulated-campaign.csv --maximize strength --output runs/next.csv --overwrite
 
 test: .venv/installed .venv-benchmarks/installed  ## Run the product's tests, and the benchmarks' beside their peers
 	$(BIN)/pytest --numprocesses auto --dist loadfile --ignore tests/benchmarks
@@ -30,6 +31,7 @@ benchmarks: .venv-benchmarks/installed  ## Measure against the peers (needs RECI
 	$(WITH_PEERS) -m benchmarks.pretraining
 	$(WITH_PEERS) -m benchmarks.outcomes
 	$(WITH_PEERS) -m benchmarks.labs
+	$(WITH_PEERS) -m benchmarks.campaigns
 	$(WITH_PEERS) -m benchmarks.time_to_loss
 	$(WITH_PEERS) -m benchmarks.techniques
 	$(WITH_PEERS) -m benchmarks.assistant --model solgel

@@ -19,7 +19,7 @@ from recipenet.disk import whole_files
 
 FOLDER = Path(__file__).parent / "results"
 _PACKAGES = {"torch", "transformers", "lightgbm", "catboost", "scikit-learn", "xgboost", "xgboost-cpu"}
-_PACKAGES |= {"pytorch-tabnet", "pytorch-tabular", "rtdl-revisiting-models"}
+_PACKAGES |= {"pytorch-tabnet", "pytorch-tabular", "rtdl-revisiting-models", "baybe", "botorch", "optuna"}
 
 
 class Results:
@@ -77,9 +77,9 @@ def _setting() -> dict[str, Any]:
     }
 
 
-def parse_arguments(description: str | None) -> argparse.Namespace:
+def parse_arguments(description: str | None, seeds: int = 3) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--seeds", type=int, nargs="+", default=list(range(seeds)))
     parser.add_argument("--fresh", action="store_true", help="measure again what benchmarks/results holds")
     return parser.parse_args()
 

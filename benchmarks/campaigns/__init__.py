@@ -1,0 +1,1 @@
+"""How quickly proposals find good recipes, beside the peers: `python -m benchmarks.campaigns`."""
