@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .proposing import propose
     from .reading import read_recipes
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = [
     "RecipeAssistant",
     "RecipeError",
