@@ -78,7 +78,7 @@ def test_the_installed_command_works_offline_outside_the_checkout(run, root, tmp
         target,
     )
 
-    sheet = [root / "examples/simulated-runs.csv", "--outcome", "yield", "--output-dir", "runs/sheet"]
+    sheet = [root / "examples/simulated-runs.csv", "--outcome", "yield", "--folds", "2", "--output-dir", "runs/sheet"]
     subprocess.run(
         [scripts / "recipenet", "train", *(sheet if source == "wheel" else []), "--max_steps", "4"],
         cwd=tmp_path,

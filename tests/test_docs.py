@@ -3,6 +3,7 @@
 import doctest
 import re
 import shlex
+import shutil
 from importlib import import_module
 from pathlib import Path
 
@@ -21,6 +22,20 @@ MODULES = [
 ]
 
 
+TRAINED = {}
+
+
+def run_once(cli, words):
+    """Several pages train the same model with the same command."""
+    if words[0] != "train" or "--output-dir" not in words:
+        return cli(*words)
+    folder = Path(words[words.index("--output-dir") + 1]).resolve()
+    if known := TRAINED.get(tuple(words)):
+        return shutil.copytree(known, folder)
+    cli(*words)
+    TRAINED[tuple(words)] = folder
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_on_a_page_run_in_order(page, cli, step_folder, tmp_path, monkeypatch):
     """Python blocks, and the `$ recipenet` lines of console blocks. A page may assume `runs/simulated`."""
@@ -34,7 +49,7 @@ def test_examples_on_a_page_run_in_order(page, cli, step_folder, tmp_path, monke
             exec(compile(code, page.name, "exec"), names)
         else:
             for command in re.findall(r"^\$ recipenet (.*)", code, re.MULTILINE):
-                cli(*shlex.split(command))
+                run_once(cli, shlex.split(command))
 
 
 @pytest.mark.parametrize("module", MODULES)

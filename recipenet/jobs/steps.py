@@ -37,12 +37,12 @@ def train_steps_on_sheet(job: Job, reading: Reading) -> Result:
         raise RecipeError("--folds and --weight apply to outcomes. Name one with --outcome, or leave them out.")
     if not any(field["name"] == "operation" for field in reading.schema["fields"]):
         raise RecipeError("The step tasks predict operations, and no column holds them. Pass --operation or --outcome.")
-    result = train_steps_on_recipes(job, reading, reading.categorical)
-    result.report["split"] += f" {job.why_no_groups or describe_groups(reading)}"
-    return result
+    return train_steps_on_recipes(job, reading, reading.categorical, job.why_no_groups or describe_groups(reading))
 
 
-def train_steps_on_recipes(job: Job, recipes: Any, categorical: Sequence[str]) -> Result:
+def train_steps_on_recipes(
+    job: Job, recipes: Any, categorical: Sequence[str], groups: str = "Groups and identical recipes stay together."
+) -> Result:
     """For recipes without a split of their own: score on a held-out part, then fit the model to save."""
     clusters, seed = find_clusters(recipes, categorical), job.settings.seed
     [split], description = plan_splits(recipes, clusters, None, bool(job.reading.time), seed)
@@ -59,7 +59,7 @@ def train_steps_on_recipes(job: Job, recipes: Any, categorical: Sequence[str]) -
         f"The saved model was fitted after scoring, on {len(final.training):,} of all {len(recipes):,} recipes; "
         "the rest validated it."
     )
-    return Result(final.model, final.tokenizer, {"split": description, "fitted_on": fitted_on, **scores})
+    return Result(final.model, final.tokenizer, {"split": f"{description} {groups}", "fitted_on": fitted_on, **scores})
 
 
 def _tasks(job: Job) -> list[str]:

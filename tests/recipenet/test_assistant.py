@@ -339,7 +339,7 @@ def test_a_prediction_without_effects_is_the_same(assistant):
 
 def test_an_outcome_is_explained_by_its_true_drivers(regressor):
     assistant, new = RecipeAssistant(regressor.model_, regressor.tokenizer_), list(simulate(30, seed=9))
-    sizes = {part.field: part.size for part in assistant.importance(new)}
+    sizes = {part.field: part.size for part in reversed(assistant.importance(new))}  # in its main operation
     assert min(sizes[name] for name in ("temperature", "duration", "purity")) > max(map(sizes.get, IRRELEVANT_FIELDS))
     for purity, sign in ("97.1 %", -1), ("99.8 %", 1):
         new[0]["fields"]["purity"] = purity

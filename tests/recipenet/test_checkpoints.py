@@ -64,7 +64,7 @@ def test_of_saves_into_one_folder_at_once_only_one_succeeds(step_folder, tmp_pat
 def test_a_hand_edited_outcome_gets_a_message(step_folder, tmp_path, outcome):
     config = shutil.copytree(step_folder, tmp_path / "model") / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | {"outcomes": [outcome]}))
-    with pytest.raises(RecipeError, match='Entry 1 of "outcomes"'):
+    with pytest.raises(RecipeError, match='is in the "outcomes" of the config'):
         load_checkpoint(RecipeNetForPreTraining, config.parent)
 
 

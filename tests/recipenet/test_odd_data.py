@@ -110,7 +110,7 @@ def test_an_infinity_or_a_word_among_numbers_is_named_with_its_place(train, valu
 
 def test_a_diverging_outcome_stops_with_its_cause():
     with pytest.raises(RecipeError, match=r"diverged.*learning_rate below"):
-        regress(runs(), learning_rate=1e30)
+        regress(runs(100), learning_rate=1e30)
 
 
 def test_names_that_are_markup_or_formulas_stay_text(train, cli, tmp_path):

@@ -18,7 +18,18 @@ def sheet(root):
 def model(cli, sheet, tmp_path_factory):
     place = tmp_path_factory.mktemp("predict")
     sheet.to_csv(place / "runs.csv", index=False)
-    cli("train", place / "runs.csv", "--outcome", "yield", "--output-dir", place / "model", "--max_steps", 2)
+    cli(
+        "train",
+        place / "runs.csv",
+        "--outcome",
+        "yield",
+        "--output-dir",
+        place / "model",
+        "--max_steps",
+        2,
+        "--folds",
+        2,
+    )
     return Predictor.from_pretrained(place / "model")
 
 

@@ -136,7 +136,7 @@ def sheet(home):
 
 @pytest.fixture(scope="module")
 def outcomes(online, hub, home, sheet):
-    online("train", home / "runs.csv", *sheet, *TINY, "--output_dir", "outcomes", "--push_to_hub")
+    online("train", home / "runs.csv", *sheet, *TINY, "--folds", 2, "--output_dir", "outcomes", "--push_to_hub")
     return hub.repos["model", "owner/outcomes"]
 
 

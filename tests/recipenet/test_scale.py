@@ -1,6 +1,7 @@
 """Many recipes, long recipes and wide steps. These tests watch sizes; `benchmarks.scale` measures time and memory."""
 
 import json
+import re
 import weakref
 from collections.abc import Sequence
 
@@ -131,9 +132,9 @@ def test_a_saved_data_set_is_predicted_and_asked_about(cli, root, parts, step_fo
 def test_a_saved_data_set_without_a_sound_split_is_split_anew(cli, parts, tmp_path):
     DatasetDict(parts | {"test": parts["train"]}).save_to_disk(tmp_path / "leaky")
     parts["train"].to_parquet(tmp_path / "one[1].parquet")
-    for name, flags in ("leaky", ()), ("one[1].parquet", ()), ("one[1].parquet", ("--outcome", "yield")):
+    for name, flags in ("leaky", ()), ("one[1].parquet", ()), ("one[1].parquet", ("--outcome", "yield", "--folds", 2)):
         cli("train", tmp_path / name, *flags, *QUICK, "--output-dir", tmp_path / "model", "--overwrite")
-        assert "held out at random, keeping groups" in report_of(tmp_path / "model")["split"]
+        assert re.search("(at random|folds). (Groups|The groups are)", report_of(tmp_path / "model")["split"])
 
 
 @pytest.mark.parametrize("command", ["inspect", "train"])
@@ -241,7 +242,17 @@ def test_running_sums_give_the_class_scores():
 
 def test_a_report_says_when_its_peers_saw_a_sample(cli, root, tmp_path, monkeypatch):
     monkeypatch.setattr("recipenet.outcomes.scoring._MOST_TOKENS", 5000)
-    cli("train", root / "examples/simulated-runs.csv", "--outcome", "yield", *QUICK, "--output-dir", tmp_path)
+    cli(
+        "train",
+        root / "examples/simulated-runs.csv",
+        "--outcome",
+        "yield",
+        "--folds",
+        2,
+        *QUICK,
+        "--output-dir",
+        tmp_path,
+    )
     report = report_of(tmp_path)
     assert "which favours RecipeNet" in report["split"]
-    assert 10 < report["outcomes"][0]["recipes"] < 80
+    assert 10 < report["outcomes"][0]["recipes"] < 300

@@ -177,7 +177,19 @@ def test_two_processes_learn_an_outcome_and_one_may_not_resume_them(cli, launch,
     """One recipe is so long that its batch runs in parts, so the processes differ in their numbers of passes."""
     table, sheet = pd.read_csv(root / "examples/simulated-runs.csv"), tmp_path_factory.mktemp("sheet") / "runs.csv"
     pd.concat([table, table.iloc[[0] * 280].assign(run="long", step=range(1, 281))]).to_csv(sheet, index=False)
-    words = (sheet, "--outcome", "yield", "--max_steps", 60, "--save_total_limit", 2, "--output_dir", tmp_path)
+    words = (
+        sheet,
+        "--outcome",
+        "yield",
+        "--folds",
+        2,
+        "--max_steps",
+        20,
+        "--save_total_limit",
+        2,
+        "--output_dir",
+        tmp_path,
+    )
     launch("multi_gpu", "train.py", *words)
     methods = report_of(tmp_path)["outcomes"][0]["methods"]
     assert methods["RecipeNet"]["mae"] < 0.8 * methods["median"]["mae"]
