@@ -78,7 +78,9 @@ def print_replays(cells: Cells, methods: list[str]) -> None:
         )
     print_table(["Of the best 5%, found", *methods, "ours / baybe"], rows)
     ranks = {m: np.array([cell["best_rank_by_batch"] for name in POOLS for cell in cells[name, m]]) for m in methods}
-    rows = [[5 * (b + 1), *(f"{geometric_mean(own[:, b].tolist()):.1f}" for own in ranks.values())] for b in (2, 5)]
+    rows = [
+        [str(5 * (b + 1)), *(f"{geometric_mean(own[:, b].tolist()):.1f}" for own in ranks.values())] for b in (2, 5)
+    ]
     print_table(["Rank of the best, after picks", *methods], rows)
 
 

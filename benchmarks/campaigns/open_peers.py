@@ -64,7 +64,7 @@ def _near(process: Process, settings: Settings, random: np.random.Generator) -> 
 
 def _as_run(process: Process, settings: Settings) -> Settings:
     """One row for one recipe: places are ranks, and the settings of an unused step do not vary."""
-    order, row = process.order(settings), {}
+    order, row = process.order(settings), dict[str, Any]()
     for name, values in process.parameters.items():
         number, kind = int(name.split()[0]), name.split()[1]
         if kind == "place":

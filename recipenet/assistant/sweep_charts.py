@@ -85,7 +85,7 @@ def _map(axes: Axes, sweep: "Sweep", title: str, values: NDArray, shade_runs: st
     axes.autoscale(False)
     if shade_runs and not (runs := _runs(sweep, shade_runs)).empty:
         at = _run_places(first, runs), _run_places(second, runs)
-        axes.scatter(*at, s=14, c=runs[shade_runs], cmap=colours, norm=mesh.norm, edgecolors=_INK, linewidths=0.4)
+        axes.scatter(*at, s=14, c=mesh.to_rgba(runs[shade_runs].to_numpy(float)), edgecolors=_INK, linewidths=0.4)
     _mark_training(axes, "x", first)
     _mark_training(axes, "y", second)
     axes.set(title=title)

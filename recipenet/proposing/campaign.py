@@ -24,7 +24,7 @@ from .remarks import counted, replicate_noise, standing
 from .space import Space
 from .surrogate import Surrogate
 
-_LEAST_RUNS = 5  # different measured recipes, to learn from
+_LEAST_RUNS = 5  # different recipes that were measured or failed, to learn from
 _SHORTLIST = 150
 _PARENT_RUNS = 10
 # A list is searched for several good recipes. A space has endless near copies of each, so there only the best counts.
@@ -79,7 +79,8 @@ class Campaign:
     def batch(self, count: int, seed: int) -> Batch:
         goals, random = self.goals, np.random.default_rng(seed)
         measured = min(len({self.identities[row] for row in goal.measure.rows}) for goal in goals.goals)
-        if measured >= _LEAST_RUNS and any(goal.measure.varies for goal in goals.goals):
+        failed = len({self.identities[row] for row in np.flatnonzero(goals.is_failed)})
+        if measured > 1 and measured + failed >= _LEAST_RUNS and any(goal.measure.varies for goal in goals.goals):
             return self._guided(count, random)
         why = f"With {counted(measured, 'measured recipe')}, there is too little"
         why = why if measured < _LEAST_RUNS else "Every run gave the same result, so there is nothing"

@@ -37,9 +37,9 @@ def _matched(before: Plan, after: Plan) -> dict[int, int]:
     """For the steps of `after` that stayed in order, their places in `before`. Equal steps are paired first."""
     if route_of(before) == route_of(after):
         return {index: index for index in range(len(after["steps"]))}
-    whole = ([frozenset(step.items()) for step in plan["steps"]] for plan in (before, after))
-    pairs = {}
-    for _, start, end, new_start, new_end in SequenceMatcher(None, *whole, autojunk=False).get_opcodes():
+    olds, news = ([frozenset(step.items()) for step in plan["steps"]] for plan in (before, after))
+    pairs: dict[int, int] = {}
+    for _, start, end, new_start, new_end in SequenceMatcher(None, olds, news, autojunk=False).get_opcodes():
         rest = SequenceMatcher(None, route_of(before)[start:end], route_of(after)[new_start:new_end], autojunk=False)
         for old, new, size in rest.get_matching_blocks():
             pairs |= {new_start + new + offset: start + old + offset for offset in range(size)}

@@ -24,7 +24,8 @@ _MOST_HEADER_ROWS = 200
 _STEPS_LOOKED_AT = 20_000
 
 
-class Place(NamedTuple):
+@dataclass(frozen=True)
+class Place:
     """A column of the sheet."""
 
     index: int
@@ -127,7 +128,7 @@ def _places(table: Table, grid: Grid, header: list[list[Any]]) -> list[Place] | 
 
 def _with_unit(place: Place, column: Column) -> Place:
     """A layout may find a unit where the header did not, as in `temperature [°C] 2`."""
-    return place._replace(unit=place.unit or (column.unit if column.units is None else ""))
+    return replace(place, unit=place.unit or (column.unit if column.units is None else ""))
 
 
 def _step_places(steps: Steps, columns: list[Column], by_mark: dict[str, Place]) -> list[StepPlaces]:

@@ -90,7 +90,9 @@ class Goals:
     @cached_property
     def measures(self) -> list[Measure]:
         """Those that the choice depends on."""
-        return list(dict.fromkeys(part.measure for part in (*self.goals, *self.requirements)))
+        return list(
+            dict.fromkeys([*(goal.measure for goal in self.goals), *(own.measure for own in self.requirements)])
+        )
 
     def other_measures(self) -> list[Measure]:
         """The numeric outcomes that are only predicted."""
@@ -191,7 +193,9 @@ class Goals:
                     raise RecipeError(f"No measurement meets {quote(condition.text)} exactly. Give a range, or --aim.")
                 allowed = Between(max(own.low, earlier.low), min(own.high, earlier.high))
                 aims = [goal.target for goal in self.goals if goal.measure is measure and not goal.direction]
-                is_impossible = allowed.low >= allowed.high or (len(measure.rows) and not all(map(own.passes, aims)))
+                is_impossible = allowed.low >= allowed.high or (
+                    len(measure.rows) > 0 and not all(map(own.passes, aims))
+                )
             if is_impossible:
                 raise RecipeError(
                     f"{quote(condition.text)} contradicts another goal or requirement on {quote(measure.name)}. "

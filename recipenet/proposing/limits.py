@@ -11,7 +11,7 @@ from modeling_recipenet.values import Quantity
 from .addresses import Address, AddressBook, assignments
 from .conditions import Condition, Test
 from .domains import Choices, Domain, Span, given_domain, items_in
-from .notation import Notation, Plan, copied, exact
+from .notation import Notation, Plan, Slot, copied, exact
 
 _TOTAL = re.compile(r"(?i)(?:total|sum)(?: of)?(?: +(.+)|\((.+)\))")
 
@@ -76,7 +76,7 @@ class Limits:
         """The first thing that the user asked for and this plan is not."""
         for address in self.domains:
             # A step with a fixed value must be there, and one with a range may be dropped.
-            slots = address.slots(plan) or [{}][: address in self.fixed]
+            slots: list[Slot] = address.slots(plan) or ([{}] if address in self.fixed else [])
             for occurrence, slot in enumerate(slots, address.occurrence or 1):
                 domain, value = self.domain(address.operation, occurrence, address.field), slot.get(address.field)
                 if isinstance(domain, Span):

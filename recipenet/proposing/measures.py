@@ -16,7 +16,7 @@ from modeling_recipenet.values import FAILED, infer_unit, is_absent
 from ..outcomes.scales import scaled
 from ..outcomes.targets import encode
 
-_FAR = 30.0  # in spreads, to keep the long side of an interval finite
+_FAR = 3.0  # times the furthest run: the long side of an interval ends there
 
 
 def has_failed(value: Any) -> bool:
@@ -68,7 +68,8 @@ class Measure:
         """From the median, in spreads that are equal throughout."""
         (mean, deviation), width = self._moments, self._linear_width
         squeezed = standard * deviation + mean
-        return np.where(self._is_squeezed(squeezed), width * np.sinh((squeezed / width).clip(-_FAR, _FAR)), squeezed)
+        most = np.arcsinh(_FAR * self._furthest / width)
+        return np.where(self._is_squeezed(squeezed), width * np.sinh((squeezed / width).clip(-most, most)), squeezed)
 
     @property
     def _linear_width(self) -> float:
@@ -94,6 +95,11 @@ class Measure:
         better = known[(known - middle) * self.direction >= 0]
         spread = math.sqrt(np.mean((better - middle) ** 2)) if self.direction else 1.5 * np.median(abs(known - middle))
         return middle, float(spread) or float(known.std()) or abs(middle) / 4 or 0.25
+
+    @cached_property
+    def _furthest(self) -> float:
+        middle, spread = self._middle_and_spread
+        return max(1.0, float(abs(self._on_scale(self.values[self.rows]) - middle).max()) / spread)
 
     @cached_property
     def _moments(self) -> tuple[float, float]:

@@ -54,7 +54,7 @@ def read_runs(
         reading = read(source, options)
         notes.append(f"Read {', '.join(map(quote, results))} as measured. Pass --recipe-level for one that you set.")
     doubtful = [name for name in names if form and form.is_last_before(name, _outcomes(reading))]
-    doubtful = [name for name in doubtful if _looks_read_off(name, reading)]
+    doubtful = [name for name in doubtful if _levels(name, reading) > max(_MOST_LEVELS, len(reading) / 2)]
     if inputs := [name for name in names if name in (*required, *doubtful) and name not in results]:
         notes.append(f"Read {', '.join(map(quote, inputs))} as set by you. Pass --outcome for one that you measure.")
     return Sheet(reading, options, form, notes + _account(reading, ""))
@@ -88,20 +88,21 @@ def _one_a_run(reading: Reading) -> list[str]:
 
 def _is_measured(name: str, is_required: bool, reading: Reading, form: Form | None) -> bool:
     """People write results after settings, and leave them empty until a run is done. Settings have few levels."""
-    cells, looks_read_off = _cells(name, reading), _looks_read_off(name, reading)
+    cells = _cells(name, reading)
     pending = [cell for cell, recipe in zip(cells, reading.recipes, strict=True) if not recipe["outcomes"]]
-    is_known_beforehand = bool(pending) and None not in cells
+    is_known_beforehand = (bool(pending) or len(set(map(str, cells))) == 1) and None not in cells
     if form and form.follows_a_result(name, _outcomes(reading)):
-        return is_required or (looks_read_off and not is_known_beforehand)
-    if pending and set(pending) == {None} and len(pending) < len(cells):
+        return is_required or not is_known_beforehand
+    looks_read_off = _levels(name, reading) > min(_MOST_LEVELS, sum(cell is not None for cell in cells) / 2)
+    if 0 < pending.count(None) == len(pending) < len(cells):
         return is_required or looks_read_off
     return is_required and not is_known_beforehand and (looks_read_off or form is None)
 
 
-def _looks_read_off(name: str, reading: Reading) -> bool:
-    given = [str(cell) for cell in _cells(name, reading) if cell is not None]
+def _levels(name: str, reading: Reading) -> int:
+    """How many different numbers a field has."""
     is_number = any(field["name"] == name and field["kind"] == "number" for field in reading.schema["fields"])
-    return is_number and len(set(given)) > min(_MOST_LEVELS, len(given) / 2)
+    return len({cell for cell in _cells(name, reading) if cell is not None}) if is_number else 0
 
 
 def _cells(name: str, reading: Reading) -> list[Any]:

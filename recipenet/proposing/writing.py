@@ -72,7 +72,8 @@ class _Writer:
         write_tables([table], path, form.title, form.separator)
 
     def _step_rows(self, recipe: Recipe) -> Iterator[Row]:
-        for number, step in enumerate(recipe["steps"] or [{}], 1):
+        steps: list[dict[str, Any]] = recipe["steps"] or [{}]
+        for number, step in enumerate(steps, 1):
             yield self._filled(self._new_row(recipe, number), recipe["fields"] | step, self._form.places)
 
     def _one_row(self, recipe: Recipe) -> Iterator[Row]:

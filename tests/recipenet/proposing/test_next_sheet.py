@@ -79,11 +79,11 @@ def test_a_campaign_starts_from_one_typed_recipe(ending, cli, tmp_path, capsys):
 
 
 def test_other_results_are_left_empty_and_a_setting_can_be_required(cli, tmp_path, capsys):
-    rows = [f"{n},{t},{gas},{result},{t / 997 + n / 100:.3f}" for n, _, t, gas, result in RUNS]
-    (runs := tmp_path / "runs.csv").write_text("\n".join(["run,heat,gas,yield,impurity", *rows]))
+    rows = [f"{n},{t},{gas},{result},{t / 997 + n / 100:.3f},{'ab'[n % 2]}" for n, _, t, gas, result in RUNS]
+    (runs := tmp_path / "runs.csv").write_text("\n".join(["run,heat,gas,yield,impurity,grade", *rows]))
     cli("propose", runs, "--maximize", "yield", "--require", "gas<3", "--output", tmp_path / "next.csv")
-    assert 'Read "impurity" as measured' in capsys.readouterr().out
-    assert all(float(gas) < 3 and rest == ["", ""] for _, _, gas, *rest in rows_of(tmp_path / "next.csv", ",")[1:])
+    assert 'Read "impurity", "grade" as measured' in capsys.readouterr().out
+    assert all(float(gas) < 3 and rest == ["", "", ""] for _, _, gas, *rest in rows_of(tmp_path / "next.csv", ",")[1:])
 
 
 def test_candidates_keep_their_ids(cli, tmp_path, capsys):
