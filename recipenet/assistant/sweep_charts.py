@@ -82,7 +82,7 @@ def _map(axes: Axes, sweep: "Sweep", title: str, values: NDArray, shade_runs: st
     axes.figure.colorbar(mesh)
     outside = np.nonzero((sweep.table[OUTSIDE] != "").to_numpy().reshape(len(across), len(up)))
     axes.plot(across[outside[0]], up[outside[1]], "x", color="#ea580c", markersize=3)
-    axes.autoscale(False)
+    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())  # runs beyond the map must not shrink it
     if shade_runs and not (runs := _runs(sweep, shade_runs)).empty:
         at = _run_places(first, runs), _run_places(second, runs)
         axes.scatter(*at, s=14, c=mesh.to_rgba(runs[shade_runs].to_numpy(float)), edgecolors=_INK, linewidths=0.4)

@@ -185,5 +185,6 @@ def _values(domain: Domain, most: int) -> list[Any]:
         return sorted(domain.options) if isinstance(domain.options[0], float) else list(domain.options)
     if domain.is_logarithmic:
         return sorted({domain.low, domain.high, *map(domain.at, np.linspace(0, 1, _VALUES_ON_A_LOG_SCALE).tolist())})
-    steps = range(min(int((domain.high - domain.low) / domain.step) + 2, most + 1))
-    return sorted({domain.high, *(domain.nearest(domain.low + number * domain.step) for number in steps)})
+    steps = range(min(int((domain.high - domain.low) / domain.step) + 3, most + 2))
+    start = domain.low - (domain.low - domain.origin) % domain.step
+    return sorted({domain.low, domain.high, *(domain.nearest(start + number * domain.step) for number in steps)})

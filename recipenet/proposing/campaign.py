@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from modeling_recipenet.errors import RecipeError, quote
+from modeling_recipenet.errors import RecipeError, nearest_known, quote
 from modeling_recipenet.recipe_text import Recipe
 
 from .acquisition import Acquisition, front
@@ -30,6 +30,7 @@ _PARENT_RUNS = 10
 # A list is searched for several good recipes. A space has endless near copies of each, so there only the best counts.
 _DEPTH_IN_LIST, _DEPTH_IN_SPACE = 5, 1
 _APART_IN_LIST, _APART_IN_SPACE = 0.15, 0.35  # where two recipes are usually 1 apart
+_SMALL_CHANCE = 0.05
 _SMALL_GAIN, _SMALL_GAIN_IN_NOISE = 0.01, 0.1  # in deviations of the results, and of their noise
 
 
@@ -132,13 +133,16 @@ class Campaign:
                 f"guessing{', so this batch explores: its recipes are far apart' if explores else ''}."
             )
         noise = min(np.sqrt(surrogates[goal.measure].noise) for goal in goals.goals)
-        if not guessed and comparable and gain < max(_SMALL_GAIN, _SMALL_GAIN_IN_NOISE * noise):
+        if not guessed and comparable and gain < max(_SMALL_CHANCE = 0.05
+_SMALL_GAIN, _SMALL_GAIN_IN_NOISE * noise):
             advice = "Add other candidates" if self.space is None else "Widen a range with --vary"
             self.cautions.append(
                 f"Further runs are unlikely to help: the model expects no real gain on the best. {advice}, or stop."
             )
         batch = Batch([plans[i] for i in chosen], [indices[i] for i in chosen if indices], points[chosen], known)
         batch.chances = chances(goals, surrogates, batch.points, rivals, random)
+        if not len(rivals) and max(batch.chances) < _SMALL_CHANCE:
+            self.cautions.append("No proposal is likely to meet the requirements. Relax one, or look further afield.")
         for measure in goals.other_measures():
             if len(measure.rows) >= _LEAST_RUNS:
                 surrogates[measure] = Surrogate(measure, known, coordinates.groups, random)
@@ -190,7 +194,13 @@ class Campaign:
 
 def _is_on_an_outcome(condition: Condition, outcomes: Sequence[str], book: AddressBook) -> bool:
     names, is_total = input_names(condition.name, book)
-    return find_name(condition.name, outcomes) is not None or not (is_total or "." in names[0] or book.find(names[0]))
+    if find_name(condition.name, outcomes) is not None:
+        return True
+    is_unknown = not (is_total or "." in names[0] or book.find(names[0]))
+    if is_unknown and outcomes:
+        nearest = nearest_known(condition.name, [*outcomes, *(name for _, name in book.columns)])
+        raise RecipeError(f"No recipe has an outcome or a field {quote(condition.name)}. {nearest}")
+    return is_unknown  # with nothing measured yet, it can only be an outcome to come
 
 
 def _shortlist(points: NDArray, worth: NDArray, size: int, apart: float) -> NDArray:

@@ -11,7 +11,7 @@ from modeling_recipenet.config_parts import Column
 
 from ..outcomes.features import Columns
 from ..training.tokenized import TokenizedRecipes
-from .notation import Plan, route_of
+from .notation import UNNAMED, Plan, route_of
 from .routes import Route, first_sightings
 
 _RANK_SHARE = 0.5  # a number's place is this much its rank, and the rest its value
@@ -28,7 +28,8 @@ class Coordinates:
     """
 
     def __init__(self, plans: Sequence[Plan], categorical: Collection[str]) -> None:
-        self._tokenizer = RecipeNetTokenizer.fit(plans, categorical)
+        a_step = [] if any(plan["steps"] for plan in plans) else [[UNNAMED]]  # the tokenizer needs one
+        self._tokenizer = RecipeNetTokenizer.fit([*plans, *a_step], categorical)
         tokenized = TokenizedRecipes(plans, self._tokenizer)
         columns = Columns.fit(tokenized, self._tokenizer.vocabulary, least_recipes=1)
         self._columns, table = columns.telling(columns.table(tokenized))

@@ -89,10 +89,10 @@ def propose(
     several, or a data frame, which are read with the options in `reading`. The other arguments are the flags of
     `recipenet propose`. `like` is a run's id or a recipe.
 
-    >>> runs = [{"steps": [{"heat": f"{t} °C"}], "outcomes": {"yield": 90 - abs(t - 830) / 10}}
+    >>> runs = [{"steps": [{"heat": f"{t} °C"}], "outcomes": {"yield": 90 - abs(t - 840) / 10}}
     ...         for t in (600, 700, 750, 900, 950, 1000)]
     >>> propose(runs, maximize="yield", count=1)[0].recipe["steps"]
-    [{'heat': '800 °C'}]
+    [{'heat': '850 °C'}]
     """
     for name, number, least, most in (("count", count, 1, _MOST_PROPOSALS), ("seed", seed, 0, 2**63)):
         if not isinstance(number, Integral) or not least <= number <= most:

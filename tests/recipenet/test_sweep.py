@@ -30,6 +30,7 @@ def test_by_default_it_goes_past_the_edge_of_training_and_marks_that(assistant):
     sweep = assistant.sweep(RECIPE, "Add#1.amount")
     [axis], marks = sweep.axes, sweep.table["outside training"]
     assert axis.values[-1] > axis.trained[1]
+    assert axis.values[:4] == [1.6, 2, 4, 6]
     assert "amount" in marks.iloc[-1]
     assert "amount" not in marks.iloc[len(marks) // 3]
     assert "edge of training" in sweep.charts()[0]
@@ -43,6 +44,7 @@ def test_the_command_draws_two_fields_with_the_runs_and_keeps_text_as_text(assis
     assert len(json.loads(capsys.readouterr().out)) == 6
     page = (tmp_path / "chart.html").read_text("utf-8")
     assert page.count("<svg") == 2
+    assert all(f">{tick}</text>" in page for tick in (10, 30, "Dark S1"))
     assert "Dots are measured runs" in page
     assert "<b>" not in page
 

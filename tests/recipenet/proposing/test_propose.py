@@ -221,6 +221,7 @@ def test_replicates_give_the_noise_and_a_finished_campaign_says_so():
         ({"maximize": None, "aim": "yield=60 %", "require": "yield>80"}, "contradicts"),
         ({"require": "yield>120 %"}, "impossible"),
         ({"require": "yield>5 kg"}, "is a mass"),
+        ({"require": "tempreature<900"}, 'nearest known one is "temperature"'),
         ({"require": "yield"}, "not a requirement"),
         ({"require": "total duration<1 h"}, 'meets --require "total duration<1 h"'),
         ({"fix": "Heating.duration=9", "require": "duration<5 h"}, "meets --require"),
@@ -236,6 +237,14 @@ def test_replicates_give_the_noise_and_a_finished_campaign_says_so():
 def test_a_bad_request_names_its_cause(options, message):
     with pytest.raises(RecipeError, match=message):
         propose(campaign(8, **{"yield": lambda t, h: f"{peak(t, h)} %"}), **{"maximize": "yield"} | options)
+
+
+def test_recipes_need_no_steps_and_an_unlikely_requirement_is_called_so():
+    runs = [{"fields": {"x": x}, "steps": [], "outcomes": {"gain": x, "loss": 50 + x % 4}} for x in range(1, 30, 3)]
+    with pytest.warns(ProposalWarning, match="No proposal is likely to meet"):
+        [only] = propose(runs, maximize="gain", require="loss<10", vary="x=1 to 30 by 1", count=1)
+    assert only.recipe["steps"] == []
+    assert only.recipe["fields"]["x"] in range(1, 31)
 
 
 def test_without_ranges_it_asks_for_vary():
