@@ -1,4 +1,4 @@
-"""A whole campaign on a simulated ceramic, with the simulation in place of the lab: `python examples/campaign.py`.
+"""A whole campaign on a simulated ceramic, with the simulation in place of the lab: `python -m examples.campaign`.
 
 It writes the sheet of the first ten runs, and the chart in docs/proposing.md.
 """
@@ -67,5 +67,5 @@ if __name__ == "__main__":
     axes.step(runs, results_of(unguided).cummax(), where="post", color="#94a3b8", label="best so far, at random")
     axes.set(xlabel="run", ylabel=f"simulated {_RESULT}")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="lower right", fontsize=8)
+    figure.legend(frameon=False, loc="outside upper center", ncols=2, fontsize=8)
     figure.savefig(root / "docs/campaign.png", dpi=130)

@@ -1,6 +1,6 @@
 """Proposals beside BayBE, TPE, greedy models and random picks: `python -m benchmarks.campaigns`."""
 
-from functools import partial
+from functools import cache, partial
 from statistics import fmean, geometric_mean, median, stdev
 from time import process_time
 from typing import Any
@@ -36,8 +36,14 @@ def measure_search(name: str, method: str, seed: int) -> dict[str, Any]:
 
 def measure_time(name: str) -> dict[str, float]:
     """Core-seconds for one batch, from recipes for us and from a finished table for BayBE."""
-    _batches("crossed-barrel", 12)  # so that no import is timed
+    _warm_up()
     return _batches(name, _TIMED_RUNS)
+
+
+@cache
+def _warm_up() -> None:
+    """So that no import is timed."""
+    _batches("crossed-barrel", 12)
 
 
 def _batches(name: str, runs: int) -> dict[str, float]:
