@@ -133,8 +133,7 @@ class Campaign:
                 f"guessing{', so this batch explores: its recipes are far apart' if explores else ''}."
             )
         noise = min(np.sqrt(surrogates[goal.measure].noise) for goal in goals.goals)
-        if not guessed and comparable and gain < max(_SMALL_CHANCE = 0.05
-_SMALL_GAIN, _SMALL_GAIN_IN_NOISE * noise):
+        if not guessed and comparable and gain < max(_SMALL_GAIN, _SMALL_GAIN_IN_NOISE * noise):
             advice = "Add other candidates" if self.space is None else "Widen a range with --vary"
             self.cautions.append(
                 f"Further runs are unlikely to help: the model expects no real gain on the best. {advice}, or stop."
