@@ -17,15 +17,19 @@ from .values import END, MASK, UNKNOWN, format_number, is_absent
 
 Recipe = dict[str, Any]
 OPERATION = "operation"
+HIDDEN = "?"  # quicker to type than [MASK]
 MAX_TEXT_LENGTH = 1_000_000
 
 _MARKS = "|".join(map(re.escape, (MASK, END, UNKNOWN)))
 _QUOTED = re.compile(r'\s*("(?:[^"\\]|\\.)*+")')
 _NAME = re.compile(rf'\s*+((?i:{_MARKS})|(?:[^-→,=:"\[\]]|-(?!>))*+)')
-_ITEM = re.compile(rf'\s*+((?i:{_MARKS})|(?:[^-→,="\[\]]|-(?!>))*+)')
-_VALUE = re.compile(rf'\s*+((?i:{_MARKS})|(?:[^-→,="\[\]]|-(?!>)|(?<=\d),(?=\d))*+)')  # "2,5 bar" is one value
+_BRACKETS = r'\[[^\[\],="]++\]'  # within a word, as in K3[Fe(CN)6]
+_LETTER = rf'[^-→,="\[\]]|-(?!>)|(?<=[\w)]){_BRACKETS}|{_BRACKETS}(?=[\w(])'
+_ITEM = re.compile(rf"\s*+((?i:{_MARKS})|(?:{_LETTER})*+)")
+_VALUE = re.compile(rf"\s*+((?i:{_MARKS})|(?:{_LETTER}|(?<=\d),(?=\d))*+)")  # "2,5 bar" is one value
 _ARROW, _COMMA, _EQUALS, _COLON, _OPEN, _CLOSE, _STOP = (
-    re.compile(rf"\s*+(?:{pattern})") for pattern in ("->|→", ",", "=", ":", rf"(?!(?i:{_MARKS}))\[", r"\]", r"\Z")
+    re.compile(rf"\s*+(?:{pattern})")
+    for pattern in ("->|→", ",", "=", ":", rf"(?!(?i:{_MARKS})|{_BRACKETS}[\w(])\[", r"\]", r"\Z")
 )
 
 
@@ -70,7 +74,9 @@ def _format_fields(fields: Mapping[str, Any]) -> str:
 
 
 def _protect(text: str, bare: re.Pattern[str]) -> str:
-    is_plain = text == text.strip() and text.isprintable() and not text.startswith("[") and bare.fullmatch(text)
+    is_plain = (
+        text == text.strip() and text.isprintable() and "[" not in text and text != HIDDEN and bare.fullmatch(text)
+    )
     return text if text in (MASK, UNKNOWN) or (text and is_plain) else json.dumps(text, ensure_ascii=False)
 
 
@@ -147,7 +153,7 @@ class _Parser:
                 self.fail("a backslash in quotes is written twice")
         match = self.take(bare)
         word = match[1].strip() if match else ""
-        return word.upper() if word.startswith("[") else word
+        return MASK if word == HIDDEN else word.upper() if word.upper() in (MASK, END, UNKNOWN) else word
 
     def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         if match := pattern.match(self.text, self.position):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from modeling_recipenet import RecipeError, format_recipe, parse_recipe
 
-awkward = st.lists(st.sampled_from([*'ab1,.:=[]"\\- >→\n°', "->", "[END]", "[mask]", "True"]), min_size=1, max_size=6)
+awkward = st.lists(st.sampled_from([*'ab1?,.:=[]"\\- >→\n°', "->", "[END]", "[mask]", "True"]), min_size=1, max_size=6)
 words = awkward.map("".join).filter(lambda text: text.strip() and text != "[END]")
 scalars = words | st.integers(-(10**6), 10**6) | st.floats(-1e9, 1e9) | st.booleans() | st.just("[MASK]")
 fields = st.dictionaries(words, scalars | st.lists(scalars, max_size=3), max_size=3)
@@ -33,6 +33,13 @@ def test_text_reads_as_people_type_it():
         "fields": {"target": "ZnO:Al", "precursors": ["ZnO", "Al(OH)3, wet"]},
         "steps": [{"operation": "Mixing", "pressure": "2,5 bar", "time": "1:30:00"}, "[MASK]"],
         "finished": True,
+    }
+
+
+def test_a_question_mark_hides_and_a_formula_keeps_its_brackets():
+    assert parse_recipe('salts=[K3[Fe(CN)6], [Co(NH3)6]Cl3], dye=[Ru(bpy)3]Cl2 -> ? -> Heating: time=?, note="?"') == {
+        "fields": {"salts": ["K3[Fe(CN)6]", "[Co(NH3)6]Cl3"], "dye": "[Ru(bpy)3]Cl2"},
+        "steps": ["[MASK]", {"operation": "Heating", "time": "[MASK]", "note": "?"}],
     }
 
 
