@@ -214,6 +214,8 @@ def _a(kind: str) -> str:
 def _factor_and_offset(source: str, target: str) -> tuple[float, float]:
     if source == "%" and target.endswith("%"):
         return 1.0, 0.0
+    if source in ("°", "º", "∘", "˚") and target in ("°C", "°F"):
+        return 1.0, 0.0  # among temperatures, 80° is no angle
     if kind_of(source) != kind_of(target):
         if not is_known_unit(source):
             raise RecipeError(f"has the unknown unit {quote(source)}, but this field is in {target}")

@@ -27,8 +27,8 @@ def reading_order(field: Field) -> tuple[bool, bool]:
 def written_unit(value: object, field: Field) -> str:
     """The unit of a number as the user wrote it. A bare number is in the field's own."""
     quantity = parse_quantity(value[0] if isinstance(value, LIST_TYPES) and len(value) else value)
-    # A bare % also stands for wt% and its like, and is no unit to convert to.
-    return display_unit(quantity.unit) if quantity and quantity.unit not in ("", "%") else field.unit
+    # A bare % also stands for wt% and its like, and a bare ° for °C, so neither is a unit to convert to.
+    return display_unit(quantity.unit) if quantity and quantity.unit not in ("", "%", "°") else field.unit
 
 
 def written_units(recipe: Recipe, vocabulary: Vocabulary) -> dict[str, str]:

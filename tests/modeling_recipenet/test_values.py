@@ -267,3 +267,10 @@ def test_repetitive_text_is_no_number():
         for text in (f"1{piece * 25}!", f"1 {piece * 100_000}"):
             decimal_marks([text])
             assert parse_quantity(text) is None
+
+
+def test_a_bare_degree_sign_among_temperatures_is_no_angle():
+    assert (read_number("80°", "°C"), read_number("80 °", "°F")) == (80, 80)
+    for value, unit in ("80°", "K"), ("80 °C", "°"):
+        with pytest.raises(RecipeError, match="angle"):
+            read_number(value, unit)
