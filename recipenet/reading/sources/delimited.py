@@ -1,5 +1,6 @@
 """The cells of a CSV or TSV file."""
 
+import re
 from io import BytesIO
 
 import pandas as pd
@@ -15,6 +16,7 @@ _SEPARATORS = ",;\t|"
 _SAMPLE_LINES = 50
 _SAMPLE_CHARACTERS = 4_000  # sniffing costs far more than parsing
 _CHUNK_CELLS = 4_000_000  # only so many are Python strings at a time
+_GUARD = re.compile(r"\A'(?=[-+=@][^']*\Z)")  # keeps a spreadsheet from running the text as a formula
 
 
 def load_delimited(text: Text, separator: str | None) -> Grid:
@@ -68,4 +70,5 @@ def _columns(text: Text, separator: str, width: int) -> list[Cells]:
     )
     with chunks:
         parts = [[Cells.as_written(cells.to_numpy()) for _, cells in chunk.items()] for chunk in chunks]
-    return [Cells.concat(column).cleaned() for column in zip(*parts, strict=True)]
+    columns = [Cells.concat(column).cleaned() for column in zip(*parts, strict=True)]
+    return [cells.map(lambda text: _GUARD.sub("", text)) for cells in columns] if b"'" in data else columns
