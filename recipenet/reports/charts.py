@@ -2,12 +2,14 @@
 
 import io
 import warnings
+from threading import Lock
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from modeling_recipenet.outcome_types import NumberOutcome
 
@@ -26,6 +28,7 @@ _STYLE: Any = {
 _MAX_POINTS = 1500
 _MAX_LABELLED_CLASSES = 12
 _CONFIDENCE_BINS = 8
+_DRAWING = Lock()  # matplotlib's style is the whole process's
 
 
 def outcome_charts(held_out: HeldOut, scores: dict[str, Any]) -> list[str]:
@@ -40,11 +43,17 @@ def curve_chart(curve: list[dict[str, float]]) -> str:
 
 def as_svg(draw: Any, data: Any) -> str:
     with (
+        _DRAWING,
         mpl.rc_context(_STYLE),
         warnings.catch_warnings(action="ignore", category=UserWarning),
     ):  # the browser has the glyphs
         figure = Figure(figsize=(4.6, 3.8), layout="constrained")
-        draw(figure.subplots(), data)
+        draw(axes := figure.subplots(), data)
+        for axis in axes.xaxis, axes.yaxis:
+            if axis.get_scale() != "linear":  # its own labels are mathtext, which is off for the sake of users' names
+                axis.set_major_formatter("{x:g}")
+                low, high = axis.get_view_interval()
+                axis.set_minor_formatter("{x:g}" if high < 10 * low else "")
         figure.savefig(
             buffer := io.StringIO(), format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
         )
@@ -60,14 +69,26 @@ def _predicted_against_measured(axes: Axes, held_out: HeldOut) -> None:
         )
         axes.set_xscale(**scale)
         axes.set_yscale(**scale)
-        for axis in axes.xaxis, axes.yaxis:
-            axis.set_major_formatter("{x:g}")
-            axis.set_minor_formatter("")
-    axes.plot(*[[truth.min(), truth.max()]] * 2, color=GREY, linewidth=1)
-    axes.plot(truth, predicted, ".", color=BLUE, alpha=0.45, markeredgewidth=0)
+    points, to_axis = np.stack([truth, predicted]), axes.xaxis.get_transform()
+    is_far = _is_far(to_axis.transform(points.ravel()).reshape(points.shape)).any(axis=0)
+    low, high = points[:, ~is_far].min(), points[:, ~is_far].max()
+    axes.plot([low, high], [low, high], color=GREY, linewidth=1, label="a perfect prediction")
+    axes.plot(*points[:, ~is_far], ".", color=BLUE, alpha=0.45, markeredgewidth=0)
+    if is_far.any():
+        farthest = max(points[:, is_far].ravel(), key=lambda value: max(low - value, value - high))
+        label = f"{is_far.sum()} beyond the edge, as far as {farthest:.4g}"
+        axes.plot(*points[:, is_far].clip(low, high), "D", color="#ea580c", markersize=4, label=label)
+    axes.legend(fontsize=8, framealpha=0.7)
     unit = f" [{held_out.outcome.unit}]" if held_out.outcome.unit else ""
     sample = f" ({len(shown):,} at random)" if len(shown) < len(held_out.measured.values) else ""
     axes.set(title=f"Predicted against measured{sample}", xlabel=f"measured{unit}", ylabel=f"predicted{unit}")
+
+
+def _is_far(values: NDArray) -> NDArray:
+    """Those that would squash the rest: further from the middle four fifths than twice their width."""
+    low, high = np.quantile(values, [0.1, 0.9])
+    reach = 2 * (high - low) or np.inf
+    return np.asarray((values < low - reach) | (values > high + reach))
 
 
 def _coverage(axes: Axes, scores: dict[str, Any]) -> None:
@@ -84,8 +105,9 @@ def _reliability(axes: Axes, held_out: HeldOut) -> None:
 
 
 def _against_promise(axes: Axes, promised: list[float], kept: list[float]) -> None:
-    axes.axline((1, 1), slope=1, color=GREY, linewidth=1)
+    axes.axline((1, 1), slope=1, color=GREY, linewidth=1, label="just as often as promised")
     axes.plot(promised, kept, "o-", color=BLUE)
+    axes.legend(fontsize=8, framealpha=0.7)
     for axis in axes.xaxis, axes.yaxis:
         axis.set_major_formatter("{x:.0%}")
 
