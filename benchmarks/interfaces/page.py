@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,36 +16,52 @@ from .library import size_of
 from .timing import Case, warm
 
 _SHEETS = (20, 1000)
+_ONLY_FOR = {"endings": "steps", "curves": "an outcome"}
 
 
 def page(inputs: Inputs) -> Iterator[Case]:
-    open_page = cache(lambda folder: Page(str(folder), None))
+    open_page, copies = cache(lambda folder: Page(str(folder))), count()
+
+    def ask(served: Page, **request: Any) -> dict[str, Any]:
+        answer = served.answer(request)
+        assert "error" not in answer, answer
+        return answer
+
+    def upload(served: Page, recipes: Recipes) -> dict[str, Any]:
+        """Until the table of runs is drawn. Each copy has a name of its own, so that the server has not kept it."""
+        content = base64.b64encode(inputs.file(NESTED_JSON, len(recipes)).read_bytes())
+        state = ask(served, action="upload", uploads=[{"name": f"runs-{next(copies)}.jsonl", "content": content}])[
+            "set"
+        ]
+        ask(served, action="screen", screen="runs", **state)
+        return dict(state)
 
     def request(action: str, served: Page, recipes: Recipes) -> Callable[[], Any]:
-        typed = {"text": format_recipe(recipes[0]), "seed": 0, "suffix": ".xlsx", "wholeSheet": len(recipes) > 1}
-        if len(recipes) > 1:
-            content = base64.b64encode(inputs.file(NESTED_JSON, len(recipes)).read_bytes())
-            typed |= {"name": "runs.jsonl", "content": content}
-            typed |= {"sheet": served.upload(typed)["sheet"]} if action == "download" else {}
-        return partial(getattr(served, action), typed)
+        if action == "upload":
+            return partial(upload, served, recipes)
+        state = upload(served, recipes) if len(recipes) > 1 else {"draft": {"text": format_recipe(recipes[0])}}
+        what = "results" if len(recipes) > 1 else "answers"
+        return partial(ask, served, action=action, seed=0, suffix=".xlsx", what=what, **state)
 
     def measure(action: str, model: Callable[[], Path], recipes: Recipes) -> list[float]:
         return warm(request(action, open_page(model()), recipes), forward_pass(model(), recipes))
 
-    one, sheets = inputs.recipes(1), [inputs.recipes(count) for count in _SHEETS]
+    one, sheets = inputs.recipes(1), [inputs.recipes(size) for size in _SHEETS]
     models: dict[str, Callable[[], Path]] = {
         "steps": inputs.step_model,
         "an outcome": partial(inputs.outcome_model, NESTED_JSON),
     }
     actions = {
-        "Open the page": ("start", [one]),
-        "Edit a recipe": ("view", [one, inputs.route]),
+        "The answer to an edit": ("view", [one, inputs.route]),
+        "Findings and reasons": ("reasons", [one, inputs.route]),
+        "Two curves": ("curves", [one]),
         "Sample endings": ("endings", [[one[0] | {"steps": one[0]["steps"][:2]}]]),
         "Upload a sheet": ("upload", sheets),
-        "Download as Excel": ("download", [one, sheets[-1]]),
+        "Download answers": ("downloadRecipe", [one]),
+        "Download all results": ("downloadRuns", sheets),
     }
     for name, (action, sizes) in actions.items():
-        for about in ["steps"] if action in ("start", "endings") else models:
+        for about in [_ONLY_FOR[action]] if action in _ONLY_FOR else models:
             for recipes in sizes:
                 measuring = partial(measure, action, models[about], recipes)
                 yield Case(f"{name}, for {about}", size_of(recipes), "forward pass", measuring)

@@ -1,5 +1,23 @@
-"""The assistant as a web page. It needs the `app` extra."""
+"""The whole loop as a web page. It needs the `app` extra.
 
-from .serving import build_app, launch
+    serving, page        Gradio, and which function answers which request
+    visit, shelf         a tab's state comes with each request, and names things that the server keeps
+    screens              one module and one template for each
+    page.js, editor.js   the browser's side
+
+Names load lazily, so that a training's process does without Gradio.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .serving import build_app, launch
 
 __all__ = ["build_app", "launch"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(".serving", __name__), name)

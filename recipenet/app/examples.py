@@ -1,5 +1,6 @@
 """Recipes to start from. A checkpoint holds none of its training recipes, so they are made up from what it knows."""
 
+from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
@@ -19,7 +20,7 @@ _MOST_STEPS = 8
 
 def made_up_examples(assistant: RecipeAssistant) -> dict[str, Recipe]:
     if assistant.why_not("complete"):
-        return {"A step of each operation": _one_of_each(assistant)}
+        return {"Made up: a step of each operation": _one_of_each(assistant)}
     fields = [field for field in assistant.tokenizer.vocabulary.fields if field.scale]
 
     def numbers(recipe: Recipe) -> list[tuple[dict[str, Any], Field]]:
@@ -50,7 +51,8 @@ def _one_of_each(assistant: RecipeAssistant) -> Recipe:
     def values(operation: str) -> dict[str, Any]:
         known = seen.get(operation, {})
         always = [field for field in vocabulary.fields if field.name in known and known[field.name]["always"]]
-        return {field.name: _middling(field, known[field.name]) for field in always}
+        found = {field.name: _middling(field, operation, seen) for field in always}
+        return {name: value for name, value in found.items() if value is not None}
 
     steps = [
         {OPERATION: operation, **values(operation)}
@@ -59,8 +61,13 @@ def _one_of_each(assistant: RecipeAssistant) -> Recipe:
     return {"fields": values(""), "steps": steps}
 
 
-def _middling(field: Field, seen: Seen) -> float | str:
+def _middling(field: Field, operation: str, operations: Mapping[str, Mapping[str, Seen]]) -> float | str | None:
+    """A category must be known to go with this operation: the commonest ingredient of all may be another step's."""
+    seen = operations[operation][field.name]
     if not isinstance(field, NumberField):
-        return field.categories[seen.get("categories", [0])[0]]
+        others = [own[field.name] for name, own in operations.items() if name != operation and field.name in own]
+        shared = {index for other in others for index in other.get("categories", ())}
+        indices = sorted(seen.get("categories", [] if others else [0]), key=shared.__contains__)
+        return field.categories[indices[0]] if indices else None
     [number] = in_unit([float(np.quantile(field.usual(seen), 0.5, method="lower"))], field, field.unit)
     return as_value(number, field.unit)

@@ -1,7 +1,8 @@
-"""All that a model says of one recipe or of a sheet, to be shown or downloaded."""
+"""All that a model says of one recipe, to be shown or downloaded. Each part is worked out when it is first needed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -10,15 +11,18 @@ from modeling_recipenet import RecipeError, format_recipe
 from modeling_recipenet.recipe_text import Recipe
 from modeling_recipenet.values import MASK
 
-from ..assistant import Explanation, Finding, Neighbour, RecipeAssistant, Suggestion, tables
+from ..assistant import Explanation, Finding, Neighbour, Suggestion, tables
 from ..assistant.naming import count_values
 from ..assistant.similar import Library
 from ..new_categories import NewCategories
 from ..outcomes.predictor import Prediction as Predicted
-from ..outcomes.predictor import Predictor
+from .editor import Mark, unknown_in
+from .models import Model
 
 LEVEL = 0.9
-_MOST_EXPLAINED = 150  # values. The cost grows with their square, and is paid at each key press.
+_MOST_EXPLAINED = 150  # values. The cost grows with their square.
+_NEIGHBOURS = 3
+_MOST_DECIMALS = 6
 
 
 class Prediction(NamedTuple):
@@ -30,51 +34,72 @@ class Prediction(NamedTuple):
 
 @dataclass
 class Results:
-    """`refusals` says, for a part that is missing, why the model cannot give it."""
+    """`refusals` says, for a part that is empty, why the model cannot give it."""
 
-    suggestions: list[Suggestion] = field(default_factory=list)
-    masks: list[list[Suggestion]] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    predictions: list[Prediction] = field(default_factory=list)
-    outside: list[str] = field(default_factory=list)
-    explanation: Explanation | None = None
-    neighbours: list[Neighbour] = field(default_factory=list)
+    model: Model
+    recipe: Recipe
+    target: str | None = None
+    library: Library | None = None
+    run: Recipe | None = None  # of the library, which this recipe is or was made from
     refusals: dict[str, str] = field(default_factory=dict)
 
-    @classmethod
-    def of(cls, assistant: RecipeAssistant, recipe: Recipe, target: str | None, library: Library | None) -> "Results":
-        results, calls = cls(), dict[str, Callable[[], Any]]()
-        if not assistant.model.config.has_outcome_head:
-            calls = {
-                "suggestions": lambda: assistant.next_step(recipe, top=4),
-                "findings": lambda: assistant.check(recipe),
-            }
-            results.notes = NewCategories(assistant.tokenizer.vocabulary).add([recipe]).sentences()
-            if MASK in format_recipe(recipe):
-                calls["masks"] = lambda: assistant.fill(recipe, top=3)
-        elif predictor := outcome_model(assistant):
-            calls["predictions"] = lambda: list(map(_prediction, predictor.answers([recipe])))
-            calls["outside"] = lambda: predictor.outside([recipe])[0]
-            results.notes = predictor.notes([recipe])
-        if count_values(recipe) <= _MOST_EXPLAINED:
-            calls["explanation"] = lambda: assistant.explain(recipe, target)
-        else:
-            results.refusals["explanation"] = (
-                f"The page explains recipes of up to {_MOST_EXPLAINED} values. Use `recipenet explain` for this one."
-            )
-        if library:
-            calls["neighbours"] = lambda: assistant.similar(recipe, library, top=3)
-        for name, call in calls.items():
-            try:
-                setattr(results, name, call())
-            except RecipeError as error:
-                results.refusals[name] = str(error)
-        return results
+    @cached_property
+    def unknown(self) -> list[Mark]:
+        return unknown_in(self.recipe, self.model.vocabulary)
 
-    def table(self, recipe: Recipe) -> pd.DataFrame:
-        """A row for each answer, whatever its kind."""
-        rows = [("recipe", "", format_recipe(recipe), "")]
+    @cached_property
+    def predictions(self) -> list[Prediction]:
+        predictor = self.model.predictor
+        return (
+            self._ask("predictions", lambda: list(map(_prediction, predictor.answers([self.recipe]))))
+            if predictor
+            else []
+        )
+
+    @cached_property
+    def outside(self) -> list[str]:
+        return self.model.predictor.outside([self.recipe])[0] if self.model.predictor else []
+
+    @cached_property
+    def notes(self) -> list[str]:
+        if self.model.predictor:
+            return self.model.predictor.notes([self.recipe])
+        return NewCategories(self.model.vocabulary).add([self.recipe]).sentences()
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return self._ask("findings", lambda: self.model.assistant.check(self.recipe)) if self._is_for_steps else []
+
+    @cached_property
+    def suggestions(self) -> list[Suggestion]:
+        next_step = self.model.assistant.next_step
+        return self._ask_if_known("suggestions", lambda: next_step(self.recipe, top=4)) if self._is_for_steps else []
+
+    @cached_property
+    def masks(self) -> list[list[Suggestion]]:
+        is_asked = self._is_for_steps and MASK in format_recipe(self.recipe)
+        return self._ask_if_known("masks", lambda: self.model.assistant.fill(self.recipe, top=3)) if is_asked else []
+
+    @cached_property
+    def explanation(self) -> Explanation | None:
+        if count_values(self.recipe) > _MOST_EXPLAINED:
+            self.refusals["explanation"] = f"The page explains recipes of up to {_MOST_EXPLAINED} values."
+            return None
+        return self._ask_if_known("explanation", lambda: self.model.assistant.explain(self.recipe, self.target)) or None
+
+    @cached_property
+    def neighbours(self) -> list[Neighbour]:
+        if not (library := self.library):
+            return []
+        found = self._ask_if_known("neighbours", lambda: library.nearest([self.recipe], _NEIGHBOURS + 1)[0])
+        return [neighbour for neighbour in found if neighbour.recipe is not self.run][:_NEIGHBOURS]
+
+    def table(self, gaps: dict[str, str]) -> pd.DataFrame:
+        """A row for each answer, whatever its kind. `gaps` are the columns of its sheet that the answers lack."""
+        rows = [
+            ("recipe", "", format_recipe(self.recipe), ""),
+            *((what, "", names, "") for what, names in gaps.items()),
+        ]
         for name, unit, numbers, shares in self.predictions:
             rows += [("prediction", "", f"{name} = {label}", tables.percent(share)) for label, share in shares]
             if numbers:
@@ -90,27 +115,41 @@ class Results:
         if self.explanation:
             kind = f"effect on {self.explanation.target}"
             rows += [(kind, r["step"], r["part"], r["effect"]) for r in tables.effect_rows(self.explanation)]
-        for name, group, _, differences in map(dict.values, tables.neighbour_rows(self.neighbours)):
-            rows.append(("similar", "", f"{name} {group}".strip(), differences))
+        for neighbour, row in zip(self.neighbours, tables.neighbour_rows(self.neighbours), strict=True):
+            name, group, _, differences = list(row.values())[:4]
+            rows.append(("similar", "", f"{name} {group} {measured_text(neighbour.recipe)}".strip(), differences))
         return pd.DataFrame(rows, columns=["result", "step", "about", "answer"])
 
+    @property
+    def _is_for_steps(self) -> bool:
+        return not self.model.config.has_outcome_head
 
-def outcome_model(assistant: RecipeAssistant) -> Predictor | None:
-    """Only a finished `recipenet train` leaves the error bars that it needs."""
-    return Predictor(assistant.model, assistant.tokenizer) if assistant.model.config.domain else None
+    def _ask(self, part: str, call: Callable[[], Any]) -> Any:
+        try:
+            return call()
+        except RecipeError as error:
+            self.refusals[part] = str(error)
+            return []
+
+    def _ask_if_known(self, part: str, call: Callable[[], Any]) -> Any:
+        if not self.unknown:
+            return self._ask(part, call)
+        self.refusals[part] = "This needs a recipe whose names the model knows. Mend the red cells."
+        return []
 
 
-def sheet_table(assistant: RecipeAssistant, recipes: Sequence[Recipe]) -> pd.DataFrame:
-    """A row a recipe: its predictions, or for a step model its findings. Failing both, the model's first answer."""
-    if predictor := outcome_model(assistant):
-        return predictor.predict(recipes, LEVEL)
-    table = pd.DataFrame({"id": [recipe["id"] for recipe in recipes]})
-    if not assistant.why_not("check"):
-        found = assistant.check(recipes)
-        table["findings"] = [" ".join(f"Step {f.step}: {f}" if f.step else str(f) for f in each) for each in found]
-    else:
-        table["prediction"] = list(map(tables.headline, assistant.explain(recipes, effects=False)))
-    return table
+def measured_text(recipe: Recipe) -> str:
+    outcomes = recipe.get("outcomes") or {}
+    return ", ".join(f"{name} {value}" for name, value in outcomes.items() if value is not None)
+
+
+def interval_texts(low: float, value: float, high: float) -> list[str]:
+    """With as many decimals as show each side of the interval to two digits."""
+    side = min(filter(None, (value - low, high - value)), default=1)
+    decimals = max(0, 1 - int(f"{2 * side:e}".partition("e")[2]))
+    return [
+        f"{number:.{decimals}f}" if decimals <= _MOST_DECIMALS else f"{number:.4g}" for number in (low, value, high)
+    ]
 
 
 def _prediction(predicted: Predicted) -> Prediction:
@@ -119,7 +158,4 @@ def _prediction(predicted: Predicted) -> Prediction:
         shares = sorted(zip(map(str, outcome.labels), answers[0].tolist(), strict=True), key=lambda pair: -pair[1])
         return Prediction(outcome.name, "", [], shares)
     low, high = predicted.interval(LEVEL)
-    # As many decimals as show each side of the interval to two digits.
-    side = min(filter(None, (answers[0] - low[0], high[0] - answers[0])), default=1)
-    decimals = max(0, 1 - int(f"{2 * side:e}".partition("e")[2]))
-    return Prediction(outcome.name, outcome.unit, [f"{x[0]:.{decimals}f}" for x in (low, answers, high)], [])
+    return Prediction(outcome.name, outcome.unit, interval_texts(low[0], answers[0], high[0]), [])

@@ -46,7 +46,7 @@ def neighbour_rows(neighbours: Sequence[Neighbour]) -> list[Row]:
             "id": str(neighbour.id),
             "group or DOI": "" if neighbour.group is None else str(neighbour.group),
             "similarity": f"{neighbour.similarity:.3f}",
-            "differences (yours → theirs)": _differences(neighbour.differences),
+            "differences (yours → theirs)": differences_text(neighbour.differences),
         }
         for neighbour in neighbours
     ]
@@ -109,7 +109,7 @@ def _is_hidden_category(suggestion: Suggestion, condition: Condition) -> bool:
     return suggestion.field is not None and isinstance(condition.typical, str)
 
 
-def _differences(differences: Sequence[Difference]) -> str:
+def differences_text(differences: Sequence[Difference]) -> str:
     """Steps that only one recipe has come first, then the steps' values, then the recipe's own."""
     ordered = sorted(differences, key=lambda difference: (difference.field != OPERATION, difference.step == 0))
     texts = [_difference(difference) for difference in ordered[:_SHOWN_DIFFERENCES]]

@@ -1,17 +1,25 @@
-"""`recipenet app`: the assistant as a web page."""
+"""`recipenet app`: the whole loop as a web page."""
 
 import argparse
+import signal
 
 from .asking import COLLECTION_HELP, MODEL_HELP, show_warnings_as_notes
 
 
 def run(argv: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog="recipenet app", description="Open the assistant as a web page.")
+    parser = argparse.ArgumentParser(
+        prog="recipenet app", description="Open a web page that leads from a sheet to the next runs."
+    )
     add = parser.add_argument
-    add("model", metavar="MODEL", help=MODEL_HELP)
+    add("model", metavar="MODEL", nargs="?", help=f"start with this one: {MODEL_HELP}")
     add("--recipes", metavar="FILE", help=f"recipes to pick from and to compare with: {COLLECTION_HELP}")
     add("--port", type=int, help="(default: the first free one from 7860)")
     add("--host", default="127.0.0.1", help="the address to listen on; the page has no login (default: 127.0.0.1)")
+    add(
+        "--allow-training",
+        action="store_true",
+        help="with MODEL and --host, let visitors train, propose and open models",
+    )
     arguments = parser.parse_args(argv)
     if arguments.port is not None and not 0 < arguments.port < 2**16:
         parser.error("--port must be from 1 to 65535")
@@ -24,4 +32,8 @@ def run(argv: list[str]) -> None:
         raise RecipeError(f"The page needs {error.name}. In a clone of RecipeNet, run: pip install '.[app]'") from None
 
     show_warnings_as_notes()
-    launch(arguments.model, recipes=arguments.recipes, server_name=arguments.host, server_port=arguments.port)
+    for name in "SIGTERM", "SIGHUP":  # these end it as Ctrl-C does, which deletes the visitors' files
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+    allowed = arguments.allow_training or None
+    launch(arguments.model, arguments.recipes, allowed, server_name=arguments.host, server_port=arguments.port)

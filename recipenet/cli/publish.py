@@ -62,6 +62,7 @@ def _arguments(argv: list[str]) -> argparse.Namespace:
     what.add_argument("model", nargs="?", help="a model's folder, or a shipped model such as solgel")
     what.add_argument("--dataset", metavar="FILE|NAME", help="publish these recipes: a file, or a name such as solgel")
     add("--space", action="store_true", help="publish the model's web page as a Space, which includes the model")
+    add("--allow-training", action="store_true", help="let the visitors of the Space train, propose and open models")
     add("--repo", metavar="OWNER/NAME", help="the repository (default: the folder's or file's name, in your account)")
     add("--public", action="store_true", help="let anyone see it (default: private)")
     add("--share-exact-values", action="store_true", help="publish an older model that holds exact training values")
@@ -71,6 +72,8 @@ def _arguments(argv: list[str]) -> argparse.Namespace:
     arguments = parser.parse_args(argv)
     if arguments.dataset and arguments.space:
         parser.error("--space takes a model, not --dataset")
+    if arguments.allow_training and not arguments.space:
+        parser.error("--allow-training applies to --space")
     if arguments.example and (arguments.dataset or arguments.space):
         parser.error("--example is for a model's card, not for --dataset or --space")
     if not arguments.dataset and reading_options(arguments) != ReadingOptions():
@@ -83,7 +86,9 @@ def _model(arguments: argparse.Namespace) -> Upload:
     from ..publishing.model_files import model_files
     from ..publishing.space import space_files
 
-    files_for = space_files if arguments.space else partial(model_files, examples=arguments.example)
+    files_for = partial(model_files, examples=arguments.example)
+    if arguments.space:
+        files_for = partial(space_files, allow_training=arguments.allow_training)
     folder = os.path.abspath(find_checkpoint(arguments.model))  # noqa: PTH100 (Path.absolute keeps "..")
     return Path(folder).name, partial(files_for, arguments.model)
 

@@ -24,11 +24,12 @@ from pathlib import Path
 
 from recipenet.app import launch
 
-launch(str(Path(__file__).parent / "models" / "{name}"), server_name=None)  # None leaves the address to the Space
+model = Path(__file__).parent / "models" / "{name}"
+launch(str(model), allow_training={allow_training}, server_name=None)  # None leaves the address to the Space
 '''
 
 
-def space_files(model_name: str | Path, repository: str) -> Files:
+def space_files(model_name: str | Path, repository: str, allow_training: bool = False) -> Files:
     name, needs = repository.rpartition("/")[2], _requirements()
     # A Space installs the release that its card names.
     gradio = next(Version(bound.version) for bound in needs.pop("gradio").specifier if bound.operator == ">=")
@@ -42,7 +43,7 @@ def space_files(model_name: str | Path, repository: str) -> Files:
     )
     texts = {
         CARD: f"{front_matter(metadata.to_dict())}\n\nThe page of an independent implementation of RecipeNet.\n",
-        "app.py": _APP.format(name=name),
+        "app.py": _APP.format(name=name, allow_training=allow_training),
         "requirements.txt": "".join(f"{need.name}{need.specifier}\n" for need in needs.values()),
     }
     checkpoint = {path: content for path, content in checkpoint_files(model_name).items() if not path.endswith(".py")}

@@ -1,11 +1,11 @@
-"""The web page, in a real headless Chromium."""
+"""The web page, in a real headless browser: Chromium, or Firefox if RECIPENET_BROWSER names it."""
 
+import os
 import re
 import shutil
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
 
 import pandas as pd
 import pytest
@@ -14,12 +14,14 @@ from playwright.sync_api import expect, sync_playwright
 from modeling_recipenet import parse_recipe
 from recipenet import RecipeAssistant
 from recipenet.app import launch
-from recipenet.app.examples import made_up_examples
 from recipenet.outcomes.predictor import Predictor
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 START = "Mixing: duration=0.5 h, media=water -> Drying: temperature=110 °C, duration=12 h"
 MARKUP = "<img src=x onerror=window.ran=1>${window.ran=1}"
+SHEET = "run,operation,temperature [degC],media,Temp\na,Mixing,,water,\na,Drying,110,,9000\n" + (
+    "=1+1,Mixing,,water,\n=1+1,Drying,1100,,\nc,Mixing,,ethanol,\nc,Drying,80,,\n"
+)
 
 expect.set_options(timeout=60_000)
 
@@ -29,32 +31,85 @@ def free_port():
         return server.getsockname()[1]
 
 
+class Tab:
+    """A browser's tab. Each act waits until the page has answered it."""
+
+    def __init__(self, browser, url):
+        self.page, self.faults = browser.new_page(viewport={"width": 1360, "height": 900}), []
+        self.page.on("pageerror", lambda error: self.faults.append(error))
+        self.page.on("request", lambda r: r.url.startswith((url, "data:", "blob:")) or self.faults.append(r.url))
+        self.page.goto(url)
+        self.line, self.picker = self.page.get_by_label("Or type it"), self.box("Run")
+        self.settle()
+
+    def close(self):
+        """Its script never failed, and it asked no other host."""
+        self.page.close()
+        assert not self.faults
+
+    def settle(self):
+        expect(self.page.locator(".rn")).to_have_attribute("aria-busy", "false")
+
+    def box(self, name):
+        return self.page.get_by_label(name, exact=True)
+
+    def card(self, name):
+        return self.page.get_by_role("region", name=name, exact=True)
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=isinstance(name, str)).first
+
+    def click(self, name):
+        self.button(name).click()
+        self.settle()
+
+    def fill(self, name, text):
+        self.box(name).fill(text)
+        self.settle()
+
+    def select(self, name, label):
+        self.box(name).select_option(label=label)
+        self.settle()
+
+    def write(self, text):
+        self.line.fill(text)
+        self.settle()
+
+    def upload(self, path, which="Sheet"):
+        self.page.locator(f'input[type=file][aria-label="{which}"]').set_input_files(path)
+        self.settle()
+
+    def download(self, name, folder):
+        if not self.button(name).is_visible():
+            self.page.locator("summary", has_text="Download").click()
+        with self.page.expect_download() as saved:
+            self.click(name)
+        saved.value.save_as(path := folder / saved.value.suggested_filename)
+        return path
+
+    def reload(self):
+        self.page.reload()
+        self.settle()
+
+
 @pytest.fixture(scope="module")
-def visit():
-    """Opens a page, and afterwards checks that its script never failed and that it asked no other host."""
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-
-    @contextmanager
-    def visit(url):
-        page, faults = browser.new_page(viewport={"width": 1360, "height": 900}), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: request.url.startswith((url, "data:")) or faults.append(request.url))
-        page.goto(url)
-        yield settle(page)
-        page.close()
-        assert not faults
-
+def browser():
+    name = os.environ.get("RECIPENET_BROWSER", "chromium")
+    if not (path := shutil.which(name)):
+        pytest.skip(f"{name} is not on PATH")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=[*QUIET.split(), "--disable-sync"])
-        yield visit
+        if name.startswith("firefox"):
+            browser = playwright.firefox.launch(channel="moz-firefox", executable_path=path)
+        else:
+            browser = playwright.chromium.launch(executable_path=path, args=[*QUIET.split(), "--disable-sync"])
+        yield browser
         browser.close()
 
 
 @pytest.fixture(scope="module")
-def served(step_folder):
+def served(browser):
     """`recipenet app` as a user starts it."""
-    command = [sys.executable, "-u", "-m", "recipenet", "app", step_folder, "--port", str(free_port())]
+    command = [sys.executable, "-u", "-m", "recipenet", "app", "--port", str(free_port())]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield re.search(r"http://\S+", process.stdout.readline())[0]
@@ -63,179 +118,268 @@ def served(step_folder):
 
 
 @pytest.fixture(scope="module")
-def page(visit, served):
-    with visit(served) as page:
-        yield page
+def step_tab(browser, served, step_folder, tmp_path_factory):
+    tab = Tab(browser, served)
+    tab.upload(shutil.make_archive(tmp_path_factory.mktemp("packed") / "steps", "zip", step_folder), "Model")
+    yield tab
+    tab.close()
 
 
 @pytest.fixture
-def stored_page(visit, root):
-    @contextmanager
-    def stored_page(name):
-        folder = str(root / "tests/format_version_1" / name)
-        app = launch(folder, server_port=free_port(), prevent_thread_lock=True, quiet=True)
-        try:
-            with visit(app.local_url) as page:
-                yield page
-        finally:
-            app.close(verbose=False)
-
-    return stored_page
+def tab(step_tab):
+    """With a model of steps, and a recipe of the user's own."""
+    step_tab.click("Recipe")
+    step_tab.click("Clear")
+    step_tab.write(START)
+    return step_tab
 
 
-def settle(page):
-    expect(page.locator(".rn")).to_have_attribute("aria-busy", "false")
-    return page
+@pytest.fixture
+def sheet(tmp_path):
+    (path := tmp_path / "runs.csv").write_text(SHEET)
+    return path
 
 
-def write(page, text):
-    page.get_by_label("Or type it").fill(text)
-    settle(page)
-
-
-def cell(page, name):
-    return page.get_by_label(name, exact=True)
-
-
-def card(page, name):
-    return page.get_by_role("region", name=name)
-
-
-def upload(page, path):
-    page.locator("input[type=file]").set_input_files(path)
-    settle(page)
-
-
-def download(page, name):
-    page.get_by_text("Download results").click()
-    with page.expect_download() as saved:
-        page.get_by_role("button", name=name).click()
-    return saved.value.path()
-
-
-def test_it_serves_this_computer_alone_without_telemetry(served, page):
+def test_it_serves_this_computer_alone_without_telemetry(served, tab):
     assert served.startswith("http://127.0.0.1:")
-    config = page.request.get(f"{served}/config").json()
+    config = tab.page.evaluate("fetch('/config').then((answer) => answer.json())")
     assert (config["analytics_enabled"], config["run_history"]) == (False, False)
 
 
-def test_a_click_adds_a_suggestion_and_undo_takes_it_back(page, step_folder):
-    write(page, START)
+def test_a_sheet_leads_to_a_model_and_the_next_runs(browser, served, tab, tmp_path):
+    runs = pd.DataFrame({"run": [f"r{n}" for n in range(1, 31)], "half": [1, 2] * 15, "gas": ["air", "Ar", "N2"] * 10})
+    runs["temperature [°C]"], runs["time [h]"] = [600 + 70 * n % 410 for n in range(30)], [1, 2, 4, 6, 8] * 6
+    runs["yield [%]"] = runs["temperature [°C]"] / 20 + 2.1 * runs["time [h]"]
+    runs.astype(object).replace({"time [h]": {8: "overnight"}}).to_csv(path := tmp_path / "firing.csv", index=False)
+    own = Tab(browser, served)
+    expect(own.page.get_by_role("heading", name="Bring a sheet, or try an example")).to_be_visible()
+    own.upload(path)
+    expect(own.card("Questions")).to_contain_text('"overnight" is not a number')
+    own.page.get_by_label("overnight” stands for").fill("8 h")
+    own.page.keyboard.press("Enter")
+    own.box("yield").check()
+    own.settle()
+    own.page.get_by_text("Read it another way").click()
+    own.select("Folds", "half")
+
+    own.click("Train")
+    own.click("Stop")
+    expect(own.card("Training")).to_contain_text("was stopped")
+    own.click("Sheet")
+    own.click("Train")
+    own.reload()
+    tab.fill("Step 2, temperature", "1100")  # another's page answers meanwhile
+    expect(tab.box("Step 2, temperature")).to_have_attribute("data-mark", "finding")
+    expect(own.card("Training")).to_contain_text("Scoring", timeout=300_000)
+    expect(own.button("Stop")).to_be_hidden(timeout=300_000)
+    expect(own.page.frame_locator("iframe").locator("body")).to_contain_text("Better than guessing")
+    packed = own.download("Download the model", tmp_path)
+    shutil.unpack_archive(packed, tmp_path)
+    model = Predictor.from_pretrained(tmp_path / packed.stem)
+
+    own.click("See the runs")
+    for _ in "up", "down":
+        own.click(re.compile("yield measured"))
+    best = runs.loc[runs["yield [%]"].idxmax()]
+    expect(own.page.locator("tbody tr").first.locator("td").first).to_have_text(f"{best['yield [%]']:g}")
+    own.click("r1")
+    expect(own.card("Similar recipes")).to_contain_text("measured yield")
+    expect(own.card("Similar recipes").get_by_text("r1", exact=True)).to_have_count(0)
+    for temperature in "700", "1600":
+        own.fill("Step 1, temperature", temperature)
+        row = model.predict([parse_recipe(own.line.input_value())]).iloc[0]
+        shown = own.card("Prediction").inner_text()
+        ends = re.search(r"90% interval: (\S+) to (\S+) %", shown).groups()
+        assert list(map(float, ends)) == pytest.approx([row["yield low [%]"], row["yield high [%]"]], abs=0.5)
+        assert ("temperature 1600 °C (trained on" in shown) == (temperature == "1600")
+        expect(own.card("Why")).to_contain_text(f"temperature {temperature} °C")
+    expect(own.page.get_by_role("img", name="The prediction along temperature")).to_contain_text("measured runs")
+    own.click("Runs")
+    results = pd.read_excel(own.download("All results, Excel", tmp_path), index_col="id", engine="openpyxl")
+    assert results.loc["r1 edited", "yield [%]"] == pytest.approx(row["yield [%]"], abs=0.01)
+    assert results["yield measured"].notna().sum() == results["yield held out"].notna().sum() == 30
+
+    own.click("Next runs")
+    own.fill("temperature", "800 to 900")
+    own.fill("gas", "Ar")
+    own.fill("Number of runs", "3")
+    own.click("Propose")
+    own.reload()
+    proposed = pd.read_csv(written := own.download("The next runs, CSV", tmp_path))
+    assert (list(proposed), proposed["gas"].tolist()) == (list(runs), ["Ar"] * 3)
+    assert proposed["temperature [°C]"].between(800, 900).all()
+    proposed.assign(**{"yield [%]": 60, "half": 1}).to_csv(written, index=False)
+    own.upload(written, "More runs")
+    expect(own.card("How it was read")).to_contain_text("measured in 33 runs")
+
+    own.upload(packed, "Model")
+    own.page.set_viewport_size({"width": 360, "height": 700})
+    report = own.page.frame_locator("iframe").locator("html")
+    expect(report).to_contain_text("a perfect prediction")
+    assert report.evaluate("(html) => html.scrollWidth <= html.clientWidth")
+    for screen in "Sheet", "Runs", "What if", "Next runs":
+        own.click(screen)
+        assert own.page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert "--" not in own.page.locator(".rn").inner_text()
+    own.close()
+
+
+def test_a_click_adds_a_suggestion_and_undo_and_redo_follow(tab, step_folder):
     best = RecipeAssistant.from_pretrained(step_folder).next_step(START)[0]
-    first = card(page, "Next step").get_by_role("button").first
-    expect(first).to_contain_text(best.operation)
-    first.click()
+    tab.click(re.compile(f"^{best.operation}"))
     for name, value in best.as_step().items():
-        expect(cell(page, f"Step 3, {name}")).to_have_value(value)
-    expect(page.get_by_role("img", name="with their temperatures")).to_contain_text("110 °C")
-    settle(page).get_by_role("button", name="Undo").click()
-    expect(page.get_by_label("Or type it")).to_have_value(START)
-    settle(page).get_by_role("button", name="Sample whole endings").click()
-    page.locator(".ending").first.click()
-    expect(page.get_by_label("The recipe ends here")).to_be_checked()
+        expect(tab.box(f"Step 3, {name}")).to_have_value(value)
+    expect(tab.card("Next step").locator(":focus")).to_have_count(1)
+    expect(tab.page.get_by_role("img", name="with their temperatures")).to_contain_text("110 °C")
+    tab.click("Undo")
+    expect(tab.line).to_have_value(START)
+    tab.click("Redo")
+    expect(tab.box("Step 3, operation")).to_have_value(best.operation)
+    tab.click("Sample whole endings")
+    tab.page.locator(".ending").first.click()
+    expect(tab.box("The recipe ends here")).to_be_checked()
 
 
-def test_a_finding_is_marked_on_its_cell_and_a_click_corrects_it(page):
-    write(page, START)
-    temperature = cell(page, "Step 2, temperature")
-    temperature.fill("1100")
+def test_a_finding_is_marked_on_its_cell_even_beside_an_unknown_operation(tab):
+    temperature = tab.box("Step 2, temperature")
+    tab.fill("Step 2, temperature", "1100°")
     expect(temperature).to_have_attribute("data-mark", "finding")
     expect(temperature).to_be_focused()
-    expect(page.locator("[data-mark=finding]")).to_have_count(1)
-    expect(page.get_by_label("Or type it")).to_have_value(re.compile("temperature=1100 °C"))
-    card(page, "Findings").get_by_role("button", name="Use 110 °C").click()
+    tab.click("Use 110 °C")
     expect(temperature).to_have_value("110 °C")
-    expect(card(page, "Findings")).to_contain_text("Nothing stands out")
+    expect(tab.card("Findings")).to_contain_text("Nothing stands out")
+    tab.write(f"{START.replace('110', '1100')} -> Heeting")
+    expect(tab.card("Findings")).to_contain_text("1100 °C")
+    expect(tab.card("Findings")).to_contain_text("Heeting")
+    expect(tab.card("Next step").get_by_role("button")).to_have_count(0)
 
 
-def test_rows_are_added_filled_moved_and_removed(page):
-    write(page, "precursors=[BaCO3, TiO2] -> Mixing -> Heating")
-    page.get_by_role("button", name="Add a step").click()
-    expect(cell(page, "Step 3, operation")).to_be_focused()
-    cell(page, "Step 3, speed").fill("300")
-    card(settle(page), "Gaps").get_by_role("button", name="Milling").click()
-    settle(page).get_by_role("button", name="Move step 3 up").click()
-    settle(page).get_by_role("button", name="Remove step 1").click()
-    typed = re.compile(r"^precursors=\[BaCO3, TiO2\] -> Milling: duration=\d h, speed=300 rpm -> Heating$")
-    expect(page.get_by_label("Or type it")).to_have_value(typed)
+def test_steps_are_added_filled_moved_and_removed(tab):
+    tab.write("precursors=[BaCO3, TiO2] -> Mixing -> Heating: temperature=?")
+    tab.card("Gaps").get_by_role("button").first.click()
+    tab.fill("precursors", "K3[Fe(CN)6], Ba(NO3)2, 1,2-diol")
+    expect(tab.box("precursors")).to_have_attribute("aria-invalid", "false")
+    tab.click("Add a step")
+    tab.fill("Step 3, speed", "300")
+    tab.click(re.compile("^Milling"))
+    tab.click("Move step 3 up")
+    expect(tab.button("Move step 2 up")).to_be_focused()
+    tab.click("Remove step 1")
+    recipe = parse_recipe(tab.line.input_value())
+    assert recipe["fields"] == {"precursors": ["K3[Fe(CN)6]", "Ba(NO3)2", "1,2-diol"]}
+    assert [step["operation"] for step in recipe["steps"]] == ["Milling", "Heating"]
+    assert (recipe["steps"][0]["speed"], recipe["steps"][1]["temperature"][-2:]) == ("300 rpm", "°C")
 
 
-def test_every_example_is_read(page):
-    examples = page.get_by_label("Examples")
-    for name, sign in (
-        ("One with a digit too many", "[data-mark=finding]"),
-        ("One with gaps to fill", "[aria-label=Gaps]"),
-    ):
-        examples.select_option(label=name)
-        expect(settle(page).locator(sign).first).to_be_visible()
-    page.get_by_role("button", name="Clear").click()
-    expect(card(settle(page), "Next step").get_by_role("button").first).to_contain_text("Mixing")
+def test_no_key_press_is_lost_while_the_server_is_slow(tab):
+    tab.page.evaluate(
+        "() => { window.quick = fetch; fetch = (...all) => "
+        "new Promise((go) => setTimeout(go, 400)).then(() => quick(...all)) }"
+    )
+    tab.box("Step 2, duration").fill("7 h")
+    tab.card("Next step").get_by_role("button").first.click()
+    tab.button("Add a step").click()
+    tab.page.keyboard.type("Heating")
+    tab.page.evaluate("() => { fetch = quick }")
+    tab.settle()
+    steps = parse_recipe(tab.line.input_value())["steps"]
+    assert (len(steps), steps[1]["duration"], steps[3]) == (4, "7 h", {"operation": "Heating"})
 
 
-def test_errors_stand_beside_the_input_and_markup_stays_text(page, tmp_path):
-    write(page, "Mixing: duration")
-    expect(page.locator("[data-problem=text]")).to_contain_text("expected name=value")
-    write(page, f'Mixing: duration=80 °C -> "{MARKUP}"')
-    expect(page.locator("[aria-invalid=true]")).to_have_count(2)
-    expect(page.locator("[data-part=errors]")).to_contain_text('Step 1, duration: "80 °C" is a temperature')
-    expect(page.locator("[data-part=errors]")).to_contain_text(MARKUP)
-    expect(page.locator("[data-problem=text]")).to_be_hidden()
-    write(page, f'Mixing: media="{MARKUP}"')
-    expect(page.locator("[data-part=answers]")).to_contain_text(MARKUP)
-    expect(card(page, "Findings")).to_contain_text(f'Read as unknown: media "{MARKUP}"')
-    assert page.evaluate("window.ran") is None
-    write(page, " -> ".join(["Mixing: duration=1 h"] * 76))
-    expect(card(page, "Why")).to_contain_text("up to 150 values")
-    write(page, " -> ".join(["Mixing"] * 201))
-    expect(page.locator("[data-problem=text]")).to_contain_text("the page takes 200")
+def test_a_slip_in_the_line_is_kept_and_undo_finds_the_last_sound_recipe(tab):
+    tab.write(slip := f"{START} -> Heating: temperature")
+    expect(tab.page.locator("[data-slip]")).to_contain_text("expected name=value")
+    expect(tab.card("Findings")).to_have_count(0)
+    tab.page.locator("summary", has_text="Download").click()
+    tab.click("This recipe, CSV")
+    expect(tab.page.locator("[data-problem]")).to_contain_text("expected name=value")
+    tab.fill("Step 1, duration", "1 h")
+    expect(tab.line).to_have_value(slip)
+    expect(tab.page.locator("[data-problem]")).to_be_hidden()
+    for text in slip, START:
+        tab.click("Undo")
+        expect(tab.line).to_have_value(text)
+    expect(tab.box("Step 1, duration")).to_have_value("0.5 h")
+
+
+def test_errors_stand_beside_the_input_and_markup_stays_text(tab):
+    tab.write(f'Mixing: duration=80 °C -> "{MARKUP}"')
+    expect(tab.page.locator("[aria-invalid=true]")).to_have_count(2)
+    expect(tab.page.locator("[data-part=errors]")).to_contain_text('Step 1, duration: "80 °C" is a temperature')
+    expect(tab.page.locator("[data-part=errors]")).to_contain_text(MARKUP)
+    tab.write(f'Mixing: media="{MARKUP}"')
+    expect(tab.card("Findings")).to_contain_text(f'Read as unknown: media "{MARKUP}"')
+    assert tab.page.evaluate("window.ran") is None
+    tab.write(" -> ".join(["Mixing"] * 201))
+    expect(tab.page.locator("[data-slip]")).to_contain_text("the page takes 200")
+
+
+def test_every_example_is_read_and_escape_closes_a_menu(tab):
+    tab.select("Examples", "One with a digit too many")
+    expect(tab.page.locator("[data-mark=finding]").first).to_be_visible()
+    tab.select("Examples", "One with gaps to fill")
+    expect(tab.card("Gaps")).to_be_visible()
+    tab.page.locator("summary", has_text="Download").click()
+    tab.page.keyboard.press("Tab")
+    tab.page.keyboard.press("Escape")
+    expect(tab.button("This recipe, CSV")).to_be_hidden()
+    expect(tab.page.locator("summary", has_text="Download")).to_be_focused()
+
+
+def test_edits_of_a_sheet_outlast_the_picker_a_reload_and_going_back(tab, sheet, tmp_path):
+    tab.upload(sheet)
+    expect(tab.card("Files")).to_contain_text("3 runs, 1 with findings")
+    expect(tab.card("Runs")).to_contain_text('Not checked: "Temp"')
+    tab.click("a")
+    expect(tab.card("Findings")).to_contain_text("Nothing stands out in the columns that the model knows")
+    tab.fill("Step 2, temperature", "1200")
+    tab.card("Similar recipes").get_by_role("button", name="=1+1").click()
+    expect(tab.picker.locator("option:checked")).to_have_text("=1+1")
+    tab.select("Run", "a")
+    tab.page.go_back()
+    expect(tab.card("Runs")).to_contain_text("Edited: step 2 temperature 110 °C → 1200 °C")
+    whole = pd.read_csv(tab.download("All results, CSV", tmp_path), keep_default_na=False)
+    expect(tab.page.locator("summary", has_text="Download")).to_be_focused()
+    assert whole["id"].tolist() == ["a", "'=1+1", "c"]
+    assert ("1200 °C" in whole["findings"][0], set(whole["not checked"])) == (True, {'"Temp"'})
+    tab.page.go_forward()
+    tab.reload()
+    expect(tab.box("Step 2, temperature")).to_have_value("1200")
+    answers = pd.read_excel(tab.download("Its answers, Excel", tmp_path), engine="openpyxl")
+    assert {"recipe", "not checked", "finding", "next step", "similar"} < set(answers["result"])
+    line, alone = tab.line.input_value(), tab.download("This recipe, Excel", tmp_path)
+    for button, run in ("Undo", "=1+1"), ("Clear", "Your own"):
+        tab.click(button)
+        expect(tab.picker.locator("option:checked")).to_have_text(run)
+    tab.upload(alone)
+    tab.click("a edited")
+    assert parse_recipe(tab.line.input_value())["steps"] == parse_recipe(line)["steps"]
+
+
+def test_a_refused_sheet_leaves_nothing_of_the_earlier_one_to_download(tab, sheet, tmp_path):
+    tab.upload(sheet)
     (empty := tmp_path / "empty.csv").touch()
-    upload(page, empty)
-    expect(page.locator("[data-problem=page]")).to_have_text("empty.csv is empty. Save or export it again.")
+    tab.upload(empty)
+    expect(tab.card("Questions")).to_contain_text("empty.csv is empty. Save or export it again.")
+    expect(tab.page.get_by_text("Download")).to_have_count(0)
+    tab.click("Go back to runs.csv")
+    expect(tab.card("Files")).to_contain_text("3 runs")
 
 
-def test_a_sheet_is_checked_compared_and_downloaded(page, tmp_path):
-    sheet = tmp_path / "runs.csv"
-    rows = "good,Mixing,,water\ngood,Drying,110,\n=1+1,Mixing,,water\n=1+1,Drying,1100,\n"
-    sheet.write_text(f"run,operation,temperature [degC],media\n{rows}")
-    upload(page, sheet)
-    expect(page.locator(".sheet")).to_contain_text("runs.csv: 2 recipes, 1 with findings")
-    page.get_by_label("Recipe of the sheet").select_option(label="=1+1 ⚠")
-    expect(cell(page, "Step 2, temperature")).to_have_attribute("data-mark", "finding")
-    expect(card(page, "Similar recipes")).to_contain_text("step 2 temperature 1100 °C → 110 °C")
-    whole = pd.read_csv(download(page, "The whole sheet, CSV"), keep_default_na=False)
-    assert whole["id"].tolist() == ["good", "'=1+1"]
-    assert [text[:24] for text in whole["findings"]] == ["", "Step 2: Drying, 1100 °C:"]
-    own = pd.read_excel(download(page, "This recipe, Excel"), engine="openpyxl")
-    assert {"recipe", "finding", "next step", "similar"} < set(own["result"])
-
-
-def test_a_prediction_and_its_explanation_follow_the_edits(stored_page, root):
-    model = Predictor.from_pretrained(root / "tests/format_version_1/outcome")
-    with stored_page("outcome") as page:
-        write(page, text := "Mixing: duration=1 h -> Heating: temperature=900 °C, duration=4 h")
-        for temperature in "700", "1600":
-            cell(page, "Step 2, temperature").fill(temperature)
-            row = model.predict([parse_recipe(text.replace("900", temperature))]).iloc[0]
-            shown = card(settle(page), "Prediction").inner_text()
-            ends = re.search(r"90% interval: (\S+) to (\S+) %", shown).groups()
-            assert list(map(float, ends)) == pytest.approx([row["yield low [%]"], row["yield high [%]"]], abs=0.5)
-            assert ("temperature 1600 °C (trained on" in shown) == (temperature == "1600")
-            expect(card(page, "Why")).to_contain_text(f"yield: {row['yield [%]']:.4g} %")
-            expect(card(page, "Why")).to_contain_text(f"Heating, temperature {temperature} °C")
-        page.get_by_role("button", name="Explain grade").click()
-        expect(card(page, "Why")).to_contain_text("grade = ")
-        upload(page, root / "examples/simulated-new-runs.csv")
-        assert len(pd.read_csv(download(page, "The whole sheet, CSV"))["yield [%]"].dropna()) == 5
-
-
-def test_a_model_that_cannot_check_says_why_and_still_suggests(stored_page):
-    with stored_page("paper") as page:
-        expect(card(page, "Findings")).to_contain_text("The paper preset")
-        expect(card(page, "Next step").get_by_role("button")).to_have_count(4)
-
-
-def test_an_outcome_models_example_has_its_steps_in_their_usual_order(root):
-    assistant = RecipeAssistant.from_pretrained(root / "tests/format_version_1/outcome")
-    assistant.model.config.domain["order"] = order = ["Mixing", "Drying", "Milling", "Heating", "Quenching", "Shaping"]
-    [example] = made_up_examples(assistant).values()
-    assert [step["operation"] for step in example["steps"]] == order
+def test_a_models_page_opens_on_a_recipe_and_may_forbid_training(browser, root, sheet):
+    folder = str(root / "tests/format_version_1/outcome")
+    app = launch(folder, allow_training=False, server_port=free_port(), prevent_thread_lock=True, quiet=True)
+    try:
+        tab = Tab(browser, app.local_url)
+        expect(tab.card("Recipe")).to_contain_text("This example is made up")
+        tab.click("Explain grade")
+        expect(tab.card("Why")).to_contain_text("grade = ")
+        pd.read_csv(root / "examples/simulated-new-runs.csv").drop(columns="atmosphere").to_csv(sheet, index=False)
+        tab.upload(sheet)
+        expect(tab.card("Runs")).to_contain_text('The sheet has no column for "atmosphere"')
+        expect(tab.page.locator("tbody tr")).to_have_count(5)
+        tab.click("Sheet")
+        expect(tab.page.get_by_role("button", name=re.compile("Train|Learn|Next runs"))).to_have_count(0)
+        tab.close()
+    finally:
+        app.close(verbose=False)

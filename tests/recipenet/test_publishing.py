@@ -439,6 +439,9 @@ def test_a_space_serves_the_page_from_its_own_files_without_a_token(online, hub,
     url = f"http://127.0.0.1:{port}/config"
     with serving([python, card.app_file], url, cwd=folder, env=os.environ | address) as page:
         assert "recipenet-solgel" in page
+    assert b"allow_training=False" in repository.files["app.py"]
+    online("publish", "recipenet-solgel", "--space", "--allow-training")
+    assert b"allow_training=True" in repository.files["app.py"]
 
 
 def test_a_protected_space_is_not_taken_for_a_private_one(online, hub, pushed):

@@ -1,0 +1,92 @@
+"""A model as the page holds it, and as one file to keep."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from modeling_recipenet import RecipeError
+from modeling_recipenet.recipe_text import Recipe
+
+from ..assistant import RecipeAssistant
+from ..assistant.similar import Library
+from ..checkpoints import CONFIG, PAGE, REPORT, find_checkpoint
+from ..outcomes.predictor import Predictor
+from ..reading.schema import model_schema
+from ..reports.tables import ScoreTable, score_tables
+from .examples import made_up_examples
+from .files import NO_SUCH_LIMIT, Upload
+from .shelf import Scratch
+
+_OPENED = (CONFIG, "model.safetensors", "recipe_vocabulary.json", "tokenizer_config.json", REPORT, PAGE)  # no code
+_MOST_UNPACKED_BYTES = 100_000_000
+_OWN_EXAMPLES = 10
+
+
+class Model:
+    """`recipes` are compared with, and offered as examples. `scratch` holds a model that came through the page."""
+
+    def __init__(self, source: str | Path, name: str, recipes: Any = None, scratch: Scratch | None = None) -> None:
+        self.name, self.scratch, self._found = name, scratch, find_checkpoint(source)
+        self.assistant = RecipeAssistant.from_pretrained(source)
+        self.config, self.vocabulary = self.assistant.model.config, self.assistant.tokenizer.vocabulary
+        # Only a finished training leaves the error bars that a predictor needs.
+        self.predictor = Predictor(self.assistant.model, self.assistant.tokenizer) if self.config.domain else None
+        self.library: Library | None = None if recipes is None else self.assistant.library(recipes)
+        self.trained_on: Sequence[str] = ()  # the keys of its uploads, if it was trained here
+        self.held_out: dict[str, dict[str, Any]] = {}
+
+    @classmethod
+    def unpacked(cls, upload: Upload) -> "Model":
+        """Only a checkpoint's data is taken, by name, so nothing in the archive runs or is written elsewhere."""
+        scratch = Scratch()
+        (folder := scratch.path / upload.name).mkdir()
+        try:
+            with zipfile.ZipFile(upload.path) as archive:
+                paths = {PurePosixPath(entry.filename): entry for entry in archive.infolist()}
+                top = min(
+                    (path for path in paths if path.name == CONFIG), key=lambda path: len(path.parts), default=None
+                )
+                if top is None:
+                    raise zipfile.BadZipFile
+                wanted = {name: paths[top.parent / name] for name in _OPENED if top.parent / name in paths}
+                if sum(entry.file_size for entry in wanted.values()) > _MOST_UNPACKED_BYTES:
+                    raise RecipeError(f"{upload.name} holds over {_MOST_UNPACKED_BYTES // 10**6} MB. {NO_SUCH_LIMIT}")
+                for name, entry in wanted.items():
+                    (folder / name).write_bytes(archive.read(entry))
+        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
+            raise RecipeError(f"{upload.name} is not a model. Choose a .zip file of a model's folder.") from None
+        return cls(folder, Path(upload.name).stem, scratch=scratch)
+
+    def pack(self, path: Path) -> None:
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            for file in sorted(filter(Path.is_file, Path(self._found).iterdir())):
+                archive.write(file, f"{path.stem}/{file.name}")
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        return model_schema(self.config, self.vocabulary)
+
+    @cached_property
+    def examples(self) -> dict[str, Recipe]:
+        own = self.library.recipes[:_OWN_EXAMPLES] if self.library else []
+        named = {str(recipe.get("id") or number): recipe for number, recipe in enumerate(own, 1)}
+        return named if own and self.assistant.why_not("complete") else made_up_examples(self.assistant) | named
+
+    @property
+    def report_page(self) -> str:
+        return self._text(PAGE)
+
+    @property
+    def scores(self) -> list[ScoreTable]:
+        try:
+            return score_tables(json.loads(self._text(REPORT)))
+        except (ValueError, LookupError, TypeError, AttributeError):  # it has no report, or not one of ours
+            return []
+
+    def _text(self, name: str) -> str:
+        is_there = isinstance(self._found, Path) and (self._found / name).is_file()
+        return Path(self._found, name).read_text("utf-8", errors="replace") if is_there else ""
