@@ -14,6 +14,7 @@ from .surrogate import Surrogate
 
 LEVEL = 0.9
 _DRAWS = 2000
+_OPTIMISM = 0.2  # in deviations: a candidate is chosen partly because the model errs in its favour
 _TAILS = stats.t(5)  # real results surprise more often than a normal curve allows
 
 
@@ -46,7 +47,8 @@ def chances(
     for measure in goals.measures:
         surrogate = surrogates[measure]
         means, variances = surrogate.marginal(points)
-        errors = _TAILS.rvs((_DRAWS, 1), random) * surrogate.widening * np.sqrt(variances + surrogate.noise)
+        scores = _TAILS.rvs((_DRAWS, 1), random) - _OPTIMISM * measure.direction
+        errors = scores * surrogate.widening * np.sqrt(variances + surrogate.noise)
         drawn = measure.natural(means + errors)
         results[measure] = drawn if measure.number else YES.passes(drawn) * 1.0
     merits = np.stack([goal.merit(goal.measure.standard(results[goal.measure])) for goal in goals.goals], axis=-1)
