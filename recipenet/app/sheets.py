@@ -33,14 +33,15 @@ def recipe_sheet(recipes: Sequence[Recipe], schema: Mapping[str, Any]) -> pd.Dat
             values = step | recipe["fields"] | (recipe.get("outcomes") or {})
             if values.get(OPERATION) == UNNAMED_OPERATION:
                 del values[OPERATION]
-            cells = (_cell(name, value, known.get(name, {}), schema["decimal"]) for name, value in values.items())
+            cells = (sheet_cell(name, value, known.get(name, {}), schema["decimal"]) for name, value in values.items())
             rows.append(first | {"step": number} | dict(cells))
     table = pd.DataFrame(rows, dtype=object)
-    results = [_cell(outcome["name"], "", outcome, "")[0] for outcome in schema["outcomes"]]
+    results = [sheet_cell(outcome["name"], "", outcome)[0] for outcome in schema["outcomes"]]
     return table[sorted(table.columns, key=results.__contains__)]
 
 
-def _cell(name: str, value: Any, field: Mapping[str, str], decimal: str) -> tuple[str, Any]:
+def sheet_cell(name: str, value: Any, field: Mapping[str, str], decimal: str = ".") -> tuple[str, Any]:
+    """A value of a schema's `field`, and the header that it stands under."""
     unit = field.get("unit", "")
     header = f"{name} [{unit}]" if unit else name
     if isinstance(value, LIST_TYPES):

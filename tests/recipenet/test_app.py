@@ -197,7 +197,7 @@ def test_a_sheet_leads_to_a_model_and_the_next_runs(browser, served, tab, tmp_pa
     own.click("Runs")
     results = pd.read_excel(own.download("All results, Excel", tmp_path), index_col="id", engine="openpyxl")
     assert results.loc["r1 edited", "yield [%]"] == pytest.approx(row["yield [%]"], abs=0.01)
-    assert results["yield measured"].notna().sum() == results["yield held out"].notna().sum() == 30
+    assert results["yield measured [%]"].notna().sum() == results["yield held out [%]"].notna().sum() == 30
 
     own.click("Next runs")
     own.fill("temperature", "800 to 900")
@@ -310,7 +310,8 @@ def test_errors_stand_beside_the_input_and_markup_stays_text(tab):
     tab.write(f'Mixing: media="{MARKUP}"')
     expect(tab.card("Findings")).to_contain_text(f'Read as unknown: media "{MARKUP}"')
     assert tab.page.evaluate("window.ran") is None
-    tab.write(" -> ".join(["Mixing"] * 201))
+    paste = "(box, text) => { box.value = text; box.dispatchEvent(new Event('input', { bubbles: true })) }"
+    tab.line.evaluate(paste, " -> ".join(["Mixing"] * 201))
     expect(tab.page.locator("[data-slip]")).to_contain_text("the page takes 200")
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from modeling_recipenet import RecipeError
 from modeling_recipenet.errors import quote
+from modeling_recipenet.grid import significant
 from modeling_recipenet.outcome_types import Outcome
 from modeling_recipenet.recipe import slots_of
 from modeling_recipenet.recipe_text import OPERATION, Recipe
@@ -20,7 +21,7 @@ from ..files import download_table
 from ..rendering import parts
 from ..results import interval_texts
 from ..runs import Edit, Runs
-from ..sheets import download_recipes
+from ..sheets import download_recipes, sheet_cell
 from ..visit import FOR_THE_MODEL, Message, Visit
 
 _MOST_SETTINGS = 8
@@ -78,11 +79,20 @@ def download(visit: Visit) -> Message:
         return download_recipes(f"{runs.name}-recipes{suffix}", recipes, runs.model.schema)
     rows = []
     for _, recipe, answer, edit in _with_edits(runs, edits):
-        measured = {f"{name} measured": value for name, value in (recipe.get("outcomes") or {}).items()}
-        held_out = {f"{name} held out": own.get(str(recipe["id"])) for name, own in runs.held_out.items()}
         changes = {"edited": edit.changes if edit else ""} if edits else {}
-        rows.append(answer | {"id": recipe["id"]} | measured | held_out | changes | runs.gaps)
+        rows.append(answer | {"id": recipe["id"]} | dict(_measured_cells(recipe, runs)) | changes | runs.gaps)
     return download_table(f"{runs.name}-results{suffix}", pd.DataFrame(rows), "Results")
+
+
+def _measured_cells(recipe: Recipe, runs: Runs) -> Iterator[tuple[str, Any]]:
+    for outcome in runs.model.schema["outcomes"]:
+        name, held_out = outcome["name"], runs.held_out.get(outcome["name"], {}).get(str(recipe["id"]))
+        if (value := (recipe.get("outcomes") or {}).get(name)) is not None:
+            yield sheet_cell(f"{name} measured", value, outcome)
+        if held_out is not None:
+            yield sheet_cell(
+                f"{name} held out", significant(held_out, 5) if isinstance(held_out, float) else held_out, outcome
+            )
 
 
 def _with_edits(
