@@ -125,9 +125,8 @@ function act(action, request) {
 }
 
 function saveFile({ name, content }) {
-  const href = URL.createObjectURL(new Blob([Uint8Array.from(atob(content), (letter) => letter.charCodeAt(0))]));
+  const href = `data:application/octet-stream;base64,${content}`;
   Object.assign(document.createElement("a"), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 function upload(action, files, adds) {

@@ -99,7 +99,10 @@ def browser():
         pytest.skip(f"{name} is not on PATH")
     with sync_playwright() as playwright:
         if name.startswith("firefox"):
-            browser = playwright.firefox.launch(channel="moz-firefox", executable_path=path)
+            keeps_focus = {"browser.download.alwaysOpenPanel": False}
+            browser = playwright.firefox.launch(
+                channel="moz-firefox", executable_path=path, firefox_user_prefs=keeps_focus
+            )
         else:
             browser = playwright.chromium.launch(executable_path=path, args=[*QUIET.split(), "--disable-sync"])
         yield browser
@@ -128,6 +131,7 @@ def step_tab(browser, served, step_folder, tmp_path_factory):
 @pytest.fixture
 def tab(step_tab):
     """With a model of steps, and a recipe of the user's own."""
+    step_tab.page.bring_to_front()
     step_tab.click("Recipe")
     step_tab.click("Clear")
     step_tab.write(START)
