@@ -60,7 +60,7 @@ class Grid:
         return np.where(np.isin(exact, self.shared), exact, rounded)
 
 
-def round_step(widths: ArrayLike) -> NDArray:
+def round_step(widths: NDArray | float) -> NDArray:
     """The next 1, 2 or 5 times a power of ten."""
     powers, digits = 10.0 ** np.floor(np.log10(widths)), np.array([1, 2, 5, 10])
     return np.asarray(powers * digits[np.searchsorted(digits[:-1], widths / powers)])

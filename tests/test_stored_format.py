@@ -15,6 +15,7 @@ from torch.testing import assert_close
 from transformers import AutoModel, AutoModelForMaskedLM, AutoModelForSequenceClassification, AutoTokenizer
 
 from modeling_recipenet import RecipeError
+from recipenet import RecipeNetRegressor
 
 STORED = Path(__file__).parent / "format_version_1"
 
@@ -50,7 +51,7 @@ def test_version_1_keeps_its_units_intervals_and_marks(cli, root, capsys):
         assert row == pytest.approx(expected, abs=1e-3)
 
 
-@pytest.mark.parametrize(("version", "added"), [(2, "totals"), (3, "shortcut")])
+@pytest.mark.parametrize(("version", "added"), [(2, "totals"), (3, "shortcut"), (4, "shortcut")])
 def test_a_later_version_gives_the_answers_that_it_gave(version, added):
     folder = STORED.with_name(f"format_version_{version}") / "outcome"
     expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
@@ -59,6 +60,14 @@ def test_a_later_version_gives_the_answers_that_it_gave(version, added):
     assert not any(loaded.values())
     inputs = AutoTokenizer.from_pretrained(folder)(expected["recipes"], return_tensors="pt")
     assert_near(model(**inputs).logits, expected["logits"])
+
+
+def test_version_4_keeps_its_intervals_and_marks():
+    folder = STORED.with_name("format_version_4") / "outcome"
+    expected, model = json.loads((folder / "expected.json").read_bytes()), RecipeNetRegressor.from_pretrained(folder)
+    assert model.outside_training(expected["recipes"]) == expected["marks"]
+    with pytest.warns(UserWarning, match="outside training"):
+        assert_near(torch.tensor(model.predict_interval(expected["recipes"])).float(), expected["intervals"])
 
 
 def edit(name, **changes):

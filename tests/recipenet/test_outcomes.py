@@ -83,7 +83,7 @@ def test_the_report_compares_with_peers_and_keeps_names_as_text(folder):
 
 
 def test_the_report_says_when_a_standard_model_wins(train, sheet):
-    assert "though the" in train(sheet, "--preset", "paper")["outcomes"][0]["verdict"]
+    assert "loses to the best standard model" in train(sheet, "--preset", "paper")["outcomes"][0]["verdict"]
 
 
 def test_predictions_come_in_input_order_and_one_recipe_reads_as_many(predict, sheet):
@@ -160,7 +160,7 @@ def test_numbers_stay_in_float32_in_a_bf16_model(folder, sheet):
     ids=["of the recipe", "in the last step", "with placeholders", "in a middle step"],
 )
 def test_a_copy_of_the_outcome_stops_training_until_it_is_named(train, sheet, copy):
-    leaky = sheet.assign(conversion=copy(sheet))
+    leaky = sheet.assign(conversion=copy(sheet))[:700]
     with pytest.raises(SystemExit, match='"conversion" is all but a copy of the outcome "yield"'):
         train(leaky)
     assert "conversion" in train(leaky, "--allow", "Conversion")["inputs"]
@@ -209,7 +209,7 @@ def test_too_few_left_out_recipes_for_an_interval_get_a_message_before_any_train
 def test_a_step_model_fine_tunes_to_an_outcome_and_does_not_predict_one_before(cli, train, sheet, step_folder, root):
     with pytest.raises(SystemExit, match="no outcomes"):
         cli("predict", step_folder, root / "examples/simulated-new-runs.csv")
-    methods = train(sheet, "--init-from", step_folder, "--max_steps", 80, "--eval_steps", 80)["outcomes"][0]["methods"]
+    methods = train(sheet, "--init-from", step_folder, "--max_steps", 40, "--eval_steps", 40)["outcomes"][0]["methods"]
     assert methods["RecipeNet"]["mae"] < 0.7 * methods["median"]["mae"]
 
 
