@@ -4,16 +4,20 @@ import json
 import zipfile
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import fields
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from modeling_recipenet import RecipeError
+import torch
+
+from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetForSequenceClassification
 from modeling_recipenet.recipe_text import Recipe
 
 from ..assistant import RecipeAssistant
 from ..assistant.similar import Library
-from ..checkpoints import CONFIG, PAGE, REPORT, find_checkpoint
+from ..checkpoints import CONFIG, PAGE, REPORT, find_checkpoint, load_config
 from ..outcomes.predictor import Predictor
 from ..reading.schema import model_schema
 from ..reports.tables import ScoreTable, score_tables
@@ -23,6 +27,7 @@ from .shelf import Scratch
 
 _OPENED = (CONFIG, "model.safetensors", "recipe_vocabulary.json", "tokenizer_config.json", REPORT, PAGE)  # no code
 _MOST_UNPACKED_BYTES = 100_000_000
+_MOST_LAYERS = 100
 _OWN_EXAMPLES = 10
 
 
@@ -56,9 +61,16 @@ class Model:
                 if sum(entry.file_size for entry in wanted.values()) > _MOST_UNPACKED_BYTES:
                     raise RecipeError(f"{upload.name} holds over {_MOST_UNPACKED_BYTES // 10**6} MB. {NO_SUCH_LIMIT}")
                 for name, entry in wanted.items():
-                    (folder / name).write_bytes(archive.read(entry))
+                    # The stated size may be wrong, and zipfile stops at it only for these methods.
+                    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                        raise RecipeError(f"{upload.name} has an unusual compression. Zip it again with Deflate.")
+                    with archive.open(entry) as file:
+                        (folder / name).write_bytes(file.read(entry.file_size))
         except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
             raise RecipeError(f"{upload.name} is not a model. Choose a .zip file of a model's folder.") from None
+        _keep_own_settings(folder / CONFIG)
+        if _is_too_large(load_config(folder)):
+            raise RecipeError(f"{upload.name} describes a larger model than the page takes. {NO_SUCH_LIMIT}")
         return cls(folder, Path(upload.name).stem, scratch=scratch)
 
     def pack(self, path: Path) -> None:
@@ -90,3 +102,21 @@ class Model:
     def _text(self, name: str) -> str:
         is_there = isinstance(self._found, Path) and (self._found / name).is_file()
         return Path(self._found, name).read_text("utf-8", errors="replace") if is_there else ""
+
+
+def _keep_own_settings(path: Path) -> None:
+    """Transformers acts on others: "attn_implementation" may name code to fetch from the Hub."""
+    own = {"model_type", *(entry.name for entry in fields(RecipeNetConfig))}
+    with suppress(ValueError, AttributeError):  # loading says what is wrong with it
+        stored = json.loads(path.read_bytes())
+        path.write_text(json.dumps({name: value for name, value in stored.items() if name in own}))
+
+
+def _is_too_large(config: RecipeNetConfig) -> bool:
+    """Loading makes every weight that the config asks for, before it finds that the file lacks them."""
+    if max(config.num_step_layers, config.num_recipe_layers) > _MOST_LAYERS:
+        return True
+    with suppress(RuntimeError, ValueError, TypeError, AttributeError), torch.device("meta"):  # as above
+        weights = RecipeNetForSequenceClassification(config).state_dict().values()
+        return sum(weight.nbytes for weight in weights) > _MOST_UNPACKED_BYTES
+    return False

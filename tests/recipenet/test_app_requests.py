@@ -5,6 +5,7 @@ import html
 import io
 import json
 import re
+import tracemalloc
 import zipfile
 from pathlib import Path
 
@@ -103,6 +104,35 @@ def test_a_models_file_opens_without_running_or_writing_anything(page, tmp_path)
     assert not list(tmp_path.iterdir())
     refusal = page.answer({"action": "openModel", "uploads": sent("mine.zip", packed.getvalue()[:1000])})
     assert refusal == {"error": "mine.zip is not a model. Choose a .zip file of a model's folder."}
+
+
+def open_model(page, settings):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("config.json", json.dumps(json.loads((OUTCOME / "config.json").read_text()) | settings))
+        for name in "model.safetensors", "recipe_vocabulary.json", "tokenizer_config.json":
+            archive.write(OUTCOME / name, name)
+    return page.answer({"action": "openModel", "uploads": sent("mine.zip", packed.getvalue())})
+
+
+def test_a_models_file_gives_transformers_no_orders(page):
+    assert "set" in open_model(page, {"attn_implementation": "unheard_of"})
+
+
+@pytest.mark.parametrize("settings", [{"intermediate_size": 10**6}, {"num_recipe_layers": 101}])
+def test_a_small_file_cannot_ask_for_a_huge_model(page, settings):
+    assert "larger model than the page takes" in open_model(page, settings)["error"]
+
+
+def test_a_models_file_is_not_unpacked_past_its_stated_size(page):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("config.json", b" " * 20_000_000)
+        archive.filelist[0].file_size = 10
+    tracemalloc.start()
+    answer = page.answer({"action": "openModel", "uploads": sent("mine.zip", packed.getvalue())})
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert "is not a model" in answer["error"]
+    assert peak < 5_000_000
 
 
 def test_a_tab_is_told_of_work_that_the_server_has_lost(page):
