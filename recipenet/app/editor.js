@@ -78,8 +78,8 @@ function markCells(marks = []) {
   }
 }
 
-function clearAnswers() {
-  showParts(Object.fromEntries(all(".result").map((part) => [part.dataset.part, ""])));
+function clearAnswers(selector = ".result") {
+  showParts(Object.fromEntries(all(selector).map((part) => [part.dataset.part, ""])));
 }
 
 function startEditor(told) {
@@ -171,7 +171,10 @@ function send(errorPause = ERROR_PAUSE_MS) {
     for (const action of answer.follow) {
       const more = isLatest() && (await ask(action, request()));
       if (!isLatest()) return;
-      if (more.error) return complain(more.error);
+      if (more.error) {
+        clearAnswers(".result.stale"); // they are of an earlier recipe
+        return complain(more.error);
+      }
       Object.assign(state, more.set);
       showParts(more.parts);
       if (more.marks) markCells(more.marks);
