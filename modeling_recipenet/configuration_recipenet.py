@@ -146,7 +146,8 @@ class RecipeNetConfig(PreTrainedConfig):
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
         """As the base class, but `num_labels` or `id2label` asks for a new head even if as many operations exist."""
-        config_dict = upgrade_config(config_dict)
+        # Transformers acts on a stored "attn_implementation" and its like, which may name code to fetch from the Hub.
+        config_dict = {key: value for key, value in upgrade_config(config_dict).items() if "_implementation" not in key}
         saved = list((config_dict.get("id2label") or {}).values())
         operations = config_dict.get("operations", [])
         asked = kwargs.get("num_labels") or len(kwargs.get("id2label") or ())

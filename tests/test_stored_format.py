@@ -144,6 +144,12 @@ def test_a_shipped_model_does_not_stand_in_for_an_incomplete_folder_of_its_name(
         cli("next", "solgel", "Mixing")
 
 
+def test_a_config_cannot_name_code_to_fetch(tmp_path):
+    folder = shutil.copytree(STORED / "step", tmp_path / "model")
+    edit("config.json", attn_implementation="someone/kernel")(folder)
+    assert "someone" not in str(vars(AutoModel.from_pretrained(folder).config))
+
+
 def test_a_lost_head_never_answers(cli, tmp_path):
     folder = shutil.copytree(STORED / "outcome", tmp_path / "model")
     without("outcome")(folder)

@@ -69,6 +69,8 @@ class Runs:
                 recipe = editor.recipe_of(draft, self.model.vocabulary)
                 for mark in editor.errors_in(recipe, self.model.assistant.tokenizer):
                     raise RecipeError(mark.message)
+                if not self.model.predictor and self.model.assistant.why_not("check"):
+                    self._answers([recipe | {"id": key}])  # such a model refuses an unknown name, and so all runs
             except RecipeError as error:
                 found[place] = Edit(None, str(error))
             else:
