@@ -56,7 +56,7 @@ class Span:
         """In the steps that `levels` show, or else in at least so many round ones."""
         is_logarithmic = 0 < low < high / _DECADES
         if len(levels) >= _LEVELS_THAT_SET_A_STEP:
-            step = _common_step(levels)
+            step = common_step(levels)
             if step <= high - low and (high - low < _FINEST * step or is_logarithmic):
                 return cls(low, high, step, levels[0])
             parts = max(parts, _PARTS_OF_READINGS)
@@ -122,7 +122,7 @@ def given_domain(name: str, text: str, unit: str | None, seen: Sequence[Any], re
         if "," not in text:
             raise RecipeError(f"--vary {quote(name)}: {quote(text)} {error}.") from None
     items = items_in(text)
-    if unit is not None and (last_unit := re.sub(r"^[-+\d.eE]+ ?", "", items[-1])):  # "2, 4, 8 min"
+    if unit is not None and items[1:] and (last_unit := re.sub(r"^[-+\d.eE]+ ?", "", items[-1])):  # "2, 4, 8 min"
         items = [f"{item} {last_unit}" if item[-1].isdigit() else item for item in items]
     if len(options := tuple(dict.fromkeys(map(read, items)))) < 2:
         raise RecipeError(
@@ -166,7 +166,7 @@ def describe(domain: Domain, unit: str) -> str:
     return f"{', '.join(shown[:6])}{f' and {len(shown) - 6} more' if len(shown) > 6 else ''} {unit}".rstrip()
 
 
-def _common_step(levels: Sequence[float]) -> float:
+def common_step(levels: Sequence[float]) -> float:
     decimals = [Decimal(f"{level:.12g}") for level in levels]
     places = max(0, *(-int(number.as_tuple().exponent) for number in decimals))
     return math.gcd(*(int((number - decimals[0]).scaleb(places)) for number in decimals)) / 10**places

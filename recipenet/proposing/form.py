@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import dropwhile, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -59,6 +60,11 @@ class Form:
     def is_last_before(self, name: str, outcomes: Sequence[str]) -> bool:
         results = [self.places[outcome].index for outcome in outcomes if outcome in self.places]
         return name in self.places and self.places[name].index + 1 in results
+
+    def up_to_a_result(self, name: str, outcomes: Sequence[str]) -> list[str]:
+        """This column, and those between it and the next outcome's."""
+        later = sorted(self.places, key=lambda other: self.places[other].index)
+        return list(takewhile(lambda other: other not in outcomes, dropwhile(name.__ne__, later))) or [name]
 
     def follows_a_result(self, name: str, outcomes: Sequence[str]) -> bool:
         """Whether this column comes after an outcome's, in a sheet that does not begin with its outcomes."""

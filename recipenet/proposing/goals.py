@@ -164,6 +164,8 @@ class Goals:
                     f"No run has {quote(label)} for {quote(condition.name)}. {nearest_known(label, labels.values())}"
                 )
         values = np.array([np.nan if is_absent(v) else test.passes(tidy(v).casefold()) for v in column], float)
+        if not test.is_wanted:  # a failure is no way to avoid a class
+            values[list(map(has_failed, column))] = 0
         return Measure(condition.name, values, question=f"{condition.name} {condition.sign} {condition.value}")
 
     def _possible(self, condition: Condition, measure: Measure) -> Between:

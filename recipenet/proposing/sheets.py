@@ -10,14 +10,17 @@ from typing import Any
 from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.recipe import slots_of
 from modeling_recipenet.recipe_text import Recipe
+from modeling_recipenet.values import parse_quantity
 
 from ..reading import Reading, ReadingOptions, is_frame, read
 from .addresses import assignments
 from .conditions import Condition
+from .domains import common_step
 from .form import Form, form_of
 from .goals import Wish, find_name
 
 _MOST_LEVELS = 8  # a number with more looks measured, as does one that seldom repeats
+_MOST_WHOLE_UNITS = 24
 _MOST_BASES = 4
 
 
@@ -93,10 +96,26 @@ def _is_measured(name: str, is_required: bool, reading: Reading, form: Form | No
     is_known_beforehand = (bool(pending) or len(set(map(str, cells))) == 1) and None not in cells
     if form and form.follows_a_result(name, _outcomes(reading)):
         return is_required or not is_known_beforehand
-    looks_read_off = _levels(name, reading) > min(_MOST_LEVELS, sum(cell is not None for cell in cells) / 2)
     if 0 < pending.count(None) == len(pending) < len(cells):
-        return is_required or looks_read_off
-    return is_required and not is_known_beforehand and (looks_read_off or form is None)
+        return is_required or _seldom_repeats(name, reading)
+    if not is_required or is_known_beforehand:
+        return False
+    beside = form.up_to_a_result(name, _outcomes(reading)) if form else []
+    return all(_seldom_repeats(other, reading) and not _is_round(other, reading) for other in beside)
+
+
+def _seldom_repeats(name: str, reading: Reading) -> bool:
+    return _levels(name, reading) > min(_MOST_LEVELS, sum(cell is not None for cell in _cells(name, reading)) / 2)
+
+
+def _is_round(name: str, reading: Reading) -> bool:
+    """Such as 700, 710, 750 °C, or 1.5, 2, 4 h, or 1, 2, 5 h. A reading uses every last digit."""
+    quantities = [own for cell in set(_cells(name, reading)) - {None} if (own := parse_quantity(cell))]
+    if len(levels := sorted({own.low for own in quantities})) < 2:
+        return False
+    if (step := common_step(levels)) == 1:
+        return levels[-1] <= _MOST_WHOLE_UNITS and quantities[0].unit not in ("", "%")
+    return step > 1 or not f"{step:e}".startswith("1.000")
 
 
 def _levels(name: str, reading: Reading) -> int:

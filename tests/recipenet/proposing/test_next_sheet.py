@@ -86,6 +86,29 @@ def test_other_results_are_left_empty_and_a_setting_can_be_required(cli, tmp_pat
     assert all(float(gas) < 3 and rest == ["", "", ""] for _, _, gas, *rest in rows_of(tmp_path / "next.csv", ",")[1:])
 
 
+@pytest.mark.parametrize(
+    ("header", "require", "empty"),
+    [
+        ("heat,time,gas,yield", "heat<800", []),
+        ("load,gas,time,yield", "load<9", []),
+        ("gas,heat,time,yield", "time<6 h", []),
+        ("gas,heat,hours,yield", "hours<6 h", []),
+        ("gas,heat,impurity,yield", "impurity<1", ["impurity"]),
+        ("gas,heat,impurity,load,yield", "impurity<1", ["impurity"]),
+    ],
+)
+def test_a_requirement_does_not_turn_a_setting_into_a_result(header, require, empty, cli, tmp_path):
+    names, lines = header.split(","), [header]
+    for n, _, heat, gas, result in RUNS:
+        cells = {"heat": heat + 10 * n, "gas": gas, "time": f"{n * 1.5} h", "hours": f"{n} h", "yield": result}
+        cells |= {"load": round(n**1.2, 2), "impurity": "<0.1" if n == 1 else round(n * n / 37, 2)}
+        lines.append(",".join(str(cells[name]) for name in names))
+    (runs := tmp_path / "runs.csv").write_text("\n".join(lines))
+    cli("propose", runs, "--maximize", "yield", "--require", require, "--count", "1", "--output", tmp_path / "next.csv")
+    row = rows_of(tmp_path / "next.csv", ",")[1]
+    assert [name for name, cell in zip(names, row, strict=True) if not cell] == [*empty, "yield"]
+
+
 def test_candidates_keep_their_ids(cli, tmp_path, capsys):
     runs, among = write_sheet(tmp_path / "runs.csv", "operations in the names"), tmp_path / "among.csv"
     among.write_text(

@@ -101,6 +101,11 @@ def test_a_class_can_be_the_goal():
     assert all(settings_of(p.recipe)[0] > 950 and p.predictions["grade"].value > 0.7 < p.chance for p in batch)
 
 
+def test_a_failure_is_no_way_to_avoid_a_class():
+    runs = campaign(36, grade=lambda t, h: "failed" if t > 950 else "high" if t > 825 else "low")
+    assert all(825 < t <= 950 for t, _ in proposed(runs, minimize="grade=low", count=3))
+
+
 def test_recipes_that_are_likely_to_fail_are_avoided():
     runs = campaign(36, gain=lambda t, h: "failed" if t > 950 else t / 10 - (h - 6) ** 2)
     assert all(875 <= t <= 1000 for t, _ in proposed(runs, maximize="gain", count=2))
@@ -230,6 +235,7 @@ def test_replicates_give_the_noise_and_a_finished_campaign_says_so():
         ({"vary": "Heating#2.temperature"}, "no recipe has more than 1"),
         ({"vary": "Mixing.duration"}, "never varied"),
         ({"vary": "temperature=1 to 2 h"}, "is a time"),
+        ({"vary": "temperature=900 to 700"}, '"900 to 700" '),
         ({"like": "run-99"}, "no run"),
         ({"count": 0}, "whole number"),
     ],
