@@ -98,7 +98,9 @@ const isInSheet = (run) => Boolean(run) && all("[data-picker] option").some(({ v
 function showDraft() {
   if (state.run && !isInSheet(state.run)) {
     const { text = "", cells, typedIn = "line" } = draft();
-    Object.assign(state, { run: null }).drafts[""] = { text, cells, typedIn };
+    state.run = null;
+    if (state.drafts[""]?.typedIn) remember(); // so that Undo brings back the recipe that this one replaces
+    state.drafts[""] = { text, cells, typedIn };
   }
   if (find("[data-picker]")) find("[data-picker]").value = state.run ?? "";
   find("textarea").value = draft().text ?? "";

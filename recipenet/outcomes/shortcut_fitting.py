@@ -86,7 +86,7 @@ def prepare_shortcut(shortcut: Shortcut, table: NDArray, sample: Sample, base: B
         measured = targets.measurements(index)
         order = np.random.default_rng(0).permutation(len(measured.rows))
         rows, values, limits, weights = (part[order] for part in measured)
-        truth, left_out = _as_outputs(outcome, values), sample.held_out[rows].T
+        truth, left_out = _as_outputs(outcome, values, weights), sample.held_out[rows].T
         known = _Known(views[rows], truth, torch.from_numpy(limits), torch.from_numpy(weights), left_out)
         for member, is_left_out in enumerate(left_out) if index not in inherited else ():
             if len(own := np.flatnonzero(~is_left_out[:most])) > 1:
@@ -132,12 +132,14 @@ def _choose_inputs(views: Tensor, truth: Tensor, weights: Tensor, count: int) ->
     return inputs, (relevance / relevance.norm() / views[:, inputs].std(dim=0)).nan_to_num(posinf=0)
 
 
-def _as_outputs(outcome: Outcome, values: NDArray) -> Tensor:
+def _as_outputs(outcome: Outcome, values: NDArray, weights: NDArray) -> Tensor:
     """[recipes, size]: a number in spreads, or whether a recipe is of each class."""
     if not isinstance(outcome, NumberOutcome):
         return F.one_hot(torch.from_numpy(values).long(), outcome.size).double()
     standard = (outcome.to_scale(values) - outcome.center) / outcome.spread
-    wild = _WILD * max(np.quantile(np.abs(standard), 0.95, method="lower"), 1)
+    sizes = np.abs(standard)
+    usual = np.quantile(sizes, 0.95, method="lower"), np.quantile(sizes, 0.95, weights=weights, method="inverted_cdf")
+    wild = _WILD * (min(usual) if min(usual) > 1 / _WILD else 1)  # recipes that count for nothing must not set it
     return torch.from_numpy(standard.clip(-wild, wild))[:, None]
 
 

@@ -1,6 +1,7 @@
 """Read a campaign's files, and tell the columns that are measured from those that are set."""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -22,6 +23,10 @@ from .goals import Wish, find_name
 _MOST_LEVELS = 8  # a number with more looks measured, as does one that seldom repeats
 _MOST_WHOLE_UNITS = 24
 _MOST_BASES = 4
+_PROPERTY = re.compile(  # of a product. Purity and thickness are left out, since people often choose those.
+    r"(?i)yield|(?<!ionic.)strength|hardness|toughness|modulus|elongation|conductivity|resistivity|life|efficiency"
+    r"|coverage|impurit|conversion|selectivity|roughness|porosity|crystallinity|peak(?!.?temp)|defect"
+)
 
 
 @dataclass
@@ -98,10 +103,13 @@ def _is_measured(name: str, is_required: bool, reading: Reading, form: Form | No
         return is_required or not is_known_beforehand
     if 0 < pending.count(None) == len(pending) < len(cells):
         return is_required or _seldom_repeats(name, reading)
-    if not is_required or is_known_beforehand:
-        return False
     beside = form.up_to_a_result(name, _outcomes(reading)) if form else []
-    return all(_seldom_repeats(other, reading) and not _is_round(other, reading) for other in beside)
+    is_named_so = bool(beside) and all(_PROPERTY.search(other) for other in (name, *beside))
+    if is_known_beforehand or not (is_required or is_named_so):
+        return False
+    if is_named_so and _seldom_repeats(name, reading):
+        return True
+    return is_required and all(_seldom_repeats(other, reading) and not _is_round(other, reading) for other in beside)
 
 
 def _seldom_repeats(name: str, reading: Reading) -> bool:

@@ -385,7 +385,7 @@ def test_a_published_sheet_trains_as_the_file_does(online, hub, home, sheet, out
     recipes = read_recipes(home / "runs.csv", outcomes=["yield", "grade"], group="lot", categorical=["furnace"])
     assert [list(map(json.loads, steps)) for steps in rows["steps"]] == [recipe["steps"] for recipe in recipes]
 
-    online("train", "--dataset", "owner/runs", *sheet[:4], *TINY, "--output_dir", "from-hub")
+    online("train", "--dataset", "owner/runs", *sheet[:4], *TINY, "--folds", 2, "--output_dir", "from-hub")
     ours, theirs = (AutoTokenizer.from_pretrained(home / name).get_vocab() for name in ("from-hub", "outcomes"))
     assert ours.keys() == theirs.keys()
     medians = [scores_of(home / name)[0]["methods"]["median"] for name in ("from-hub", "outcomes")]

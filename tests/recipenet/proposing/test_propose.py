@@ -6,6 +6,7 @@ from itertools import combinations, pairwise
 from random import Random
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -256,3 +257,12 @@ def test_recipes_need_no_steps_and_an_unlikely_requirement_is_called_so():
 def test_without_ranges_it_asks_for_vary():
     with pytest.raises(RecipeError, match="no ranges to go by. Give some with --vary"):  # noqa: RUF043
         propose([firing(800, 2, gain=1)], maximize="gain")
+
+
+def test_a_property_before_the_goal_is_a_result_and_no_setting():
+    random = np.random.default_rng(0)
+    heat = random.uniform(700, 1100, 30).round(1)
+    runs = pd.DataFrame({"heat": heat, "hardness": heat / 3 + random.normal(0, 9, 30), "strength": heat / 2})
+    proposals = propose(runs, maximize="strength", count=2)
+    assert any('"hardness" as measured' in note for note in proposals.notes)
+    assert [list(own.recipe["steps"][0]) for own in proposals] == [["heat"]] * 2
