@@ -270,6 +270,7 @@ def test_a_paper_checkpoint_fine_tunes_to_an_outcome_and_is_loaded_once(train, s
 @pytest.mark.parametrize("name", OUTCOMES)
 def test_public_files_train_and_predict_unchanged(cli, tmp_path, name):
     flags = [word for column in (*OUTCOMES[name], *OTHER_OUTCOMES.get(name, ())) for word in ("--outcome", column)]
+    flags += ["--folds", 2] if name == "brewdog" else []  # few recipes would get five
     cli("train", find_file(name), *flags, "--max_steps", 30, "--eval_steps", 30, "--output-dir", tmp_path / "model")
     methods = json.loads((tmp_path / "model/report.json").read_text())["outcomes"][0]["methods"]
     assert methods["RecipeNet"]["mae"] < methods["median"]["mae"]
