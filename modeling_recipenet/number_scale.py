@@ -76,7 +76,7 @@ class NumberScale:
     def unscale(self, scaled: float) -> float:
         """The shortest decimal number that scales to `scaled`, which is the number as it was typed."""
         number = float(self.invert(scaled))
-        candidates = (0.0, *(float(f"{number:.{digits}g}") for digits in range(1, 13)))
+        candidates = (0.0, *(significant(number, digits) for digits in range(1, 13)))
         return next((short for short in candidates if self.scale(np.float64(short)) == np.float32(scaled)), number)
 
     def quantile(self, probabilities: NDArray, level: ArrayLike) -> NDArray:

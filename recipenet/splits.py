@@ -1,6 +1,6 @@
 """Splits that do not flatter: recipes of one group, and identical recipes, stay on one side."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -117,14 +117,14 @@ def plan_splits(
 def describe_groups(reading: "Reading") -> str:
     """A sentence on what the splits keep together."""
     if column := reading.schema["roles"].get("group"):
-        count = len({recipe.get("group") for recipe in reading} - {None})
+        count = _count_groups(reading)
         return f"The groups are the {count:,} values of {quote(column[0])}; identical recipes also stay together."
     return "There were no groups, so only identical recipes stay together."
 
 
 def why_too_few(recipes: Sequence[Any], clusters: NDArray, known: Mapping[str, NDArray] = {}) -> str:
     """Why these recipes' groups cannot split them, if they cannot. `known` says which recipes have each outcome."""
-    if not (named := len({recipe.get("group") for recipe in recipes} - {None})):
+    if not (named := _count_groups(recipes)):
         return ""
     if (independent := len(np.unique(clusters))) < LEAST_GROUPS:
         linked = f", and recipes that they share leave {independent} independent" if named > independent else ""
@@ -134,6 +134,10 @@ def why_too_few(recipes: Sequence[Any], clusters: NDArray, known: Mapping[str, N
         if sizes.sum() > MIN_MEASURED and (len(sizes) < LEAST_GROUPS or sizes.sum() - sizes.max() < MIN_MEASURED):
             return f"too few of its groups have measurements of {quote(name)} to learn from when one is left out"
     return ""
+
+
+def _count_groups(recipes: Iterable[Any]) -> int:
+    return len({recipe.get("group") for recipe in recipes} - {None})
 
 
 def latest_split(recipes: Sequence[Any], clusters: NDArray) -> Split | None:

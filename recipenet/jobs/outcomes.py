@@ -128,11 +128,12 @@ def _cross_validation(
 ) -> tuple[list[Split], str]:
     """Five folds, or more where those leave too few recipes to train on. A fold that still does is not scored."""
     most = int(np.clip(len(np.unique(clusters)), 2, _MOST_FOLDS))
-    plans = [plan_splits(recipes, clusters, str(count), False, seed) for count in range(min(_FOLDS, most), most + 1)]
-    for splits, description in plans:
+    fewest = min(_FOLDS, most)
+    for count in range(fewest, most + 1):
+        splits, description = plan_splits(recipes, clusters, str(count), False, seed)
         if all(_can_learn(targets.select(split.training)) for split in splits):
             return splits, description
-    splits, description = plans[0]
+    splits, description = plan_splits(recipes, clusters, str(fewest), False, seed)
     if usable := [split for split in splits if _can_learn(targets.select(split.training))]:
         return usable, f"{description} Only {len(usable)} are scored: the others leave too few recipes to train on."
     return splits, description

@@ -69,6 +69,10 @@ class _LeftOut(NamedTuple):
     def blend(self, ways: slice = slice(None)) -> Blend:
         return blend(self.outcome, self.ways[ways], self.measured)
 
+    @property
+    def encoder_leads(self) -> bool:
+        return len(self.ways) == 1 or self.blend(slice(1)).loss < _ENCODER_LEAD * self.blend(slice(1, None)).loss
+
 
 def fit_outcomes(
     recipes: Sequence[Any],
@@ -105,14 +109,13 @@ def fit_outcomes(
         prepare_shortcut(shortcut, table, sample, settings.base)
         shortcut.get_submodule("process").requires_grad_(False)
 
+    has_trial = is_small and model.config.preset != "paper" and not settings.trainer.keys() & _SET_THE_LENGTH
+
     def validate() -> dict[str, float]:
         found = _answer_left_out(model.recipenet, sample)
-        leads = [
-            len(f.ways) == 1 or f.blend(slice(1)).loss < _ENCODER_LEAD * f.blend(slice(1, None)).loss for f in found
-        ]
-        return {"loss": float(np.mean([own.blend().loss for own in found])), GO_ON: float(any(leads))}
+        go_on = {GO_ON: float(any(own.encoder_leads for own in found))} if has_trial else {}
+        return {"loss": float(np.mean([own.blend().loss for own in found])), **go_on}
 
-    has_trial = is_small and model.config.preset != "paper" and not settings.trainer.keys() & _SET_THE_LENGTH
     examples = _LabelledRecipes(tokenized, model.config, targets, held_out)
     schedule, trial = _schedule(tokenized.num_steps, is_small, has_trial), Trial(_TRIAL_STEPS) if has_trial else None
     curve = train(model, tokenizer, examples, validate, settings, schedule, trial)
