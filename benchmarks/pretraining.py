@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from matplotlib.figure import Figure
 
 from recipenet.checkpoints import save_checkpoint
-from recipenet.console import quiet_libraries
+from recipenet.system.console import quiet_libraries
 
 from .peers.step_trees import StepTrees
 from .results_file import Results, parse_arguments, print_table

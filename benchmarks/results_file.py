@@ -15,7 +15,7 @@ import torch
 from filelock import FileLock
 
 from recipenet import __version__
-from recipenet.disk import whole_files
+from recipenet.system.disk import whole_files
 
 FOLDER = Path(__file__).parent / "results"
 _PACKAGES = {"torch", "transformers", "lightgbm", "catboost", "scikit-learn", "xgboost", "xgboost-cpu"}

@@ -28,8 +28,8 @@ from dataset_scripts.simulation import TYPICAL_LENGTH
 from modeling_recipenet import RecipeNetTokenizer
 from recipenet import cli
 from recipenet.cli.check import FOUND_SOMETHING
-from recipenet.console import quiet_libraries
-from recipenet.streaming import chunks
+from recipenet.recipes.streaming import chunks
+from recipenet.system.console import quiet_libraries
 from recipenet.training import TokenizedRecipes
 
 from .results_file import Results, print_table

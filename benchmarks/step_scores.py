@@ -8,9 +8,9 @@ import torch
 
 from modeling_recipenet import RecipeNetForMaskedLM
 from modeling_recipenet.values import MASK, read_number
+from recipenet.scores.tally import log_loss
 from recipenet.steps.fitting import StepFit
 from recipenet.steps.scoring import cases_of, score_steps
-from recipenet.tally import log_loss
 from recipenet.training import TokenizedRecipes
 
 _BATCH = 128

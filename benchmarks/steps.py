@@ -11,9 +11,9 @@ from time import process_time
 from typing import Any, TypeVar
 
 import dataset_scripts
-from recipenet.console import quiet_libraries
 from recipenet.steps.fitting import StepFit, fit_steps
 from recipenet.steps.scoring import score_steps
+from recipenet.system.console import quiet_libraries
 from recipenet.training import Settings, TokenizedRecipes
 
 from .peers.step_trees import StepTrees, Task

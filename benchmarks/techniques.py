@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Any
 from unittest.mock import patch
 
-from recipenet.console import quiet_libraries
+from recipenet.system.console import quiet_libraries
 from recipenet.training import Examples
 
 from .results_file import Results, parse_arguments, print_table

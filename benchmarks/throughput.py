@@ -41,7 +41,7 @@ def training_steps(
     device = next(model.train().parameters()).device
     for index in count():
         batch = epoch[index % len(epoch)]
-        cases = len(batch["labels"]) if "labels" in batch else int((batch["layout"].num_steps - 1).clamp(min=0).sum())
+        cases = len(batch["labels"]) if "labels" in batch else int((batch["indexing"].num_steps - 1).clamp(min=0).sum())
         with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
             loss = loss_of(batch)
         loss.backward()

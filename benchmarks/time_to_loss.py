@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Any
 
 from modeling_recipenet.configuration_recipenet import NEXT_STEP
-from recipenet.console import quiet_libraries
+from recipenet.system.console import quiet_libraries
 from recipenet.training import Settings
 
 from .results_file import Results, parse_arguments, print_table

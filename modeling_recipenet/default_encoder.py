@@ -5,9 +5,9 @@ from torch import Tensor, nn
 
 from .configuration_recipenet import RecipeNetConfig
 from .embeddings import Embeddings
-from .encoded import Encoded, Packed, Trace
 from .layers import FeedForward, MemberLinear, MemberTable, add_to, attend, normalize, take
-from .packing import Layout
+from .packing import Indexing
+from .states import Encoded, LayerLog, Packed
 from .stored_format import MASK_ID
 
 _POSITIONS = 32
@@ -28,16 +28,18 @@ class StepLayer(nn.Module):
         self.query = MemberLinear(config.num_members, config.hidden_size, config.hidden_size, gain=0.2)
         self.feed_forward = FeedForward(config.num_members, config.hidden_size, config.intermediate_size)
 
-    def forward(self, slots: Tensor, values: Tensor, seen: Tensor, value_slot: Tensor, trace: Trace | None) -> Tensor:
+    def forward(
+        self, slots: Tensor, values: Tensor, seen: Tensor, value_slot: Tensor, layer_log: LayerLog | None
+    ) -> Tensor:
         values = values.unflatten(-1, (self.heads, slots.shape[-1] // self.heads))
         queries = take(self.query(normalize(slots)), value_slot).view_as(values)
         weights = (queries * values).sum(dim=-1).sigmoid() * seen[..., None]
         slots = add_to(slots, value_slot, (values * (2 * weights[..., None])).flatten(2))
         slots = slots + self.feed_forward(slots)
-        if trace is not None:
+        if layer_log is not None:
             by_value = weights.transpose(0, 1).flatten(1)
-            trace.step_attention.append(torch.cat([by_value.new_ones(slots.shape[1], by_value.shape[1]), by_value]))
-            trace.step_states.append(slots)
+            layer_log.step_attention.append(torch.cat([by_value.new_ones(slots.shape[1], by_value.shape[1]), by_value]))
+            layer_log.step_states.append(slots)
         return slots
 
 
@@ -80,61 +82,63 @@ class DefaultEncoder(nn.Module):
         self.directions = MemberTable(members, 3, width, std=0.1)
         self.recipe_layers = nn.ModuleList(RecipeLayer(config) for _ in range(config.num_recipe_layers))
 
-    def forward(self, batch: Packed, trace: Trace | None = None, trains_steps: bool = False) -> Encoded:
-        layout = batch.layout
+    def forward(self, batch: Packed, layer_log: LayerLog | None = None, trains_steps: bool = False) -> Encoded:
+        indexing = batch.indexing
         heads, values = self.embeddings(batch)
         slots, seen = heads, values.new_ones(values.shape[:2])
         if self.training:
-            slots, seen = self._drop(heads, layout, hide_steps=trains_steps)
+            slots, seen = self._drop(heads, indexing, hide_steps=trains_steps)
         for layer in self.step_layers:
-            slots = layer(slots, values, seen, layout.value_slot, trace)
+            slots = layer(slots, values, seen, indexing.value_slot, layer_log)
 
-        directions = self._read_both_ways(slots, layout, trace)
+        directions = self._read_both_ways(slots, indexing, layer_log)
         steps = _join(directions)
-        total = add_to(steps.new_zeros(len(steps), len(layout.num_steps), steps.shape[-1]), layout.slot_recipe, steps)
-        pooled = total / (layout.num_steps[:, None] + 1)
-        return Encoded(heads, values, steps, pooled, directions, own_fields=take(slots, layout.first_slot))
+        total = add_to(
+            steps.new_zeros(len(steps), len(indexing.num_steps), steps.shape[-1]), indexing.slot_recipe, steps
+        )
+        pooled = total / (indexing.num_steps[:, None] + 1)
+        return Encoded(heads, values, steps, pooled, directions, own_fields=take(slots, indexing.first_slot))
 
-    def _drop(self, heads: Tensor, layout: Layout, hide_steps: bool) -> tuple[Tensor, Tensor]:
+    def _drop(self, heads: Tensor, indexing: Indexing, hide_steps: bool) -> tuple[Tensor, Tensor]:
         """Each member loses its own random share of values, and of whole steps."""
-        config, is_step = self.config, layout.slot_step > 0
-        kept = 1 - torch.where(is_step, config.field_dropout, config.recipe_field_dropout)[layout.value_slot]
+        config, is_step = self.config, indexing.slot_step > 0
+        kept = 1 - torch.where(is_step, config.field_dropout, config.recipe_field_dropout)[indexing.value_slot]
         seen = (torch.rand(len(heads), len(kept), device=kept.device) < kept) / kept
         if hide_steps:
             rates = torch.where(is_step, config.step_dropout, _ALL_AT_ONCE * config.recipe_field_dropout)
             hidden = torch.rand(heads.shape[:2], device=kept.device) < rates
             heads = torch.where((hidden & is_step)[..., None], self.embeddings.tokens.weight[:, MASK_ID, None], heads)
-            seen = seen * ~hidden[:, layout.value_slot]
+            seen = seen * ~hidden[:, indexing.value_slot]
         return heads, seen.to(heads.dtype)
 
-    def _read_both_ways(self, slots: Tensor, layout: Layout, trace: Trace | None) -> Tensor:
-        packing, recipe = layout.recipes, layout.slot_recipe
+    def _read_both_ways(self, slots: Tensor, indexing: Indexing, layer_log: LayerLog | None) -> Tensor:
+        packing, recipe = indexing.recipes, indexing.slot_recipe
         # Read backwards, slot 0 stays first and the steps swap ends.
-        mirror = layout.first_slot[recipe] + (-layout.slot_step) % (layout.num_steps[recipe] + 1)
+        mirror = indexing.first_slot[recipe] + (-indexing.slot_step) % (indexing.num_steps[recipe] + 1)
         source = torch.cat([packing.source, mirror[packing.source]])
         place = torch.cat([packing.place, packing.place[mirror] + len(packing.source)])
-        way = torch.cat([torch.zeros_like(packing.source), 2 - layout.finished[recipe[packing.source]].long()])
+        way = torch.cat([torch.zeros_like(packing.source), 2 - indexing.finished[recipe[packing.source]].long()])
         positions = self.positions.weight.unflatten(1, (3, -1)) + self.directions.weight[:, :, None]
         position = way * _POSITIONS + _bucket(packing.offset.flatten()).repeat(2)
         states = take(slots, source) + take(positions.flatten(1, 2), position)
 
-        bias = self._attention_bias(layout, states.dtype).repeat(2 * len(slots), 1, 1, 1)
+        bias = self._attention_bias(indexing, states.dtype).repeat(2 * len(slots), 1, 1, 1)
         for layer in self.recipe_layers:
-            weights: list[Tensor] | None = None if trace is None else []
+            weights: list[Tensor] | None = None if layer_log is None else []
             states = layer(states, bias, weights)
-            if trace is not None and weights:
-                trace.recipe_states.append(_join(take(states, place)))
-                trace.recipe_attention.append(_unpack_attention(weights[0], layout, mirror))
+            if layer_log is not None and weights:
+                layer_log.recipe_states.append(_join(take(states, place)))
+                layer_log.recipe_attention.append(_unpack_attention(weights[0], indexing, mirror))
         return normalize(take(states, place))
 
-    def _attention_bias(self, layout: Layout, dtype: torch.dtype) -> Tensor:
+    def _attention_bias(self, indexing: Indexing, dtype: torch.dtype) -> Tensor:
         """[rows, heads, width, width]: causal, within one recipe, and each head favours near steps at its own rate."""
-        cells = torch.arange(layout.recipes.sequence.shape[1], device=layout.slot_step.device)
+        cells = torch.arange(indexing.recipes.sequence.shape[1], device=indexing.slot_step.device)
         distance = cells[:, None] - cells
         slopes = 2.0 ** torch.linspace(1, -3, self.config.num_attention_heads, device=cells.device)
         # The recipe's own fields are as near to the last step as to the first.
-        nearness = -slopes[:, None, None] * torch.where(layout.recipes.offset[:, None, None] == 0, 2, distance)
-        return nearness.masked_fill(~(layout.recipes.same_sequence & (distance >= 0)), -torch.inf).to(dtype)
+        nearness = -slopes[:, None, None] * torch.where(indexing.recipes.offset[:, None, None] == 0, 2, distance)
+        return nearness.masked_fill(~(indexing.recipes.same_sequence & (distance >= 0)), -torch.inf).to(dtype)
 
 
 def _bucket(offsets: Tensor) -> Tensor:
@@ -147,10 +151,10 @@ def _join(directions: Tensor) -> Tensor:
     return directions.unflatten(1, (2, -1)).mean(dim=1)
 
 
-def _unpack_attention(weights: Tensor, layout: Layout, mirror: Tensor) -> Tensor:
+def _unpack_attention(weights: Tensor, indexing: Indexing, mirror: Tensor) -> Tensor:
     """[batch, 2 * members * heads, steps + 1, steps + 1], the forward heads first, and both in the order of steps."""
-    by_direction = weights.unflatten(0, (-1, 2, len(layout.recipes.sequence))).permute(1, 2, 0, 3, 4, 5).flatten(2, 3)
-    forward, backward = map(layout.recipes.unpack_attention, by_direction)
-    order = layout.by_recipe(layout.slot_step[mirror], fill=layout.most_steps)
+    by_direction = weights.unflatten(0, (-1, 2, len(indexing.recipes.sequence))).permute(1, 2, 0, 3, 4, 5).flatten(2, 3)
+    forward, backward = map(indexing.recipes.unpack_attention, by_direction)
+    order = indexing.by_recipe(indexing.slot_step[mirror], fill=indexing.most_steps)
     backward = backward.take_along_dim(order[:, None, :, None], dim=2).take_along_dim(order[:, None, None, :], dim=3)
     return torch.cat([forward, backward], dim=1)

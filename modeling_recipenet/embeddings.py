@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from .configuration_recipenet import RecipeNetConfig
-from .encoded import Packed
 from .layers import MemberTable, take
+from .states import Packed
 from .stored_format import FIRST_OPERATION_ID, UNKNOWN_ID
 
 KNOTS = 12
@@ -36,7 +36,7 @@ class Rarity(nn.Module):
 
     def forward(self, batch: Packed, members: int) -> Tensor:
         """The ids of the heads, then of the categories: [tokens], or in training [members, tokens]."""
-        split = batch.layout.num_categories
+        split = batch.indexing.num_categories
         token_ids = torch.cat([batch.head_ids, batch.value_ids[:split]])
         if not self.training:
             return token_ids
@@ -62,7 +62,7 @@ class Embeddings(nn.Module):
 
     def forward(self, batch: Packed) -> tuple[Tensor, Tensor]:
         """[members, slots, hidden] for the heads and [members, values, hidden] for the values."""
-        members, split = len(self.tokens.weight), batch.layout.num_categories
+        members, split = len(self.tokens.weight), batch.indexing.num_categories
         heads, categories = self.tokens(self.rarity(batch, members)).split([len(batch.head_ids), split], dim=1)
         numbers = self._numbers(batch.value_fields[split:], batch.numbers[split:], batch.ranks[split:])
         return heads, torch.cat([categories, numbers], dim=1) + self.fields(batch.value_fields)

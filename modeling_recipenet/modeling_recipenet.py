@@ -18,14 +18,14 @@ from .checksum import add_checksum, is_intact
 from .configuration_recipenet import ABLATIONS, MASKED_STEP, NEXT_STEP, RecipeNetConfig
 from .default_encoder import DefaultEncoder
 from .embeddings import Rarity
-from .encoded import Encoded, Packed, Trace
 from .errors import RecipeError
 from .layers import log_mean_probability
 from .outcome_head import OutcomeHead
 from .outputs import RecipeNetOutput, RecipeNetStepsOutput, RecipeNetTaskOutput
-from .packing import Layout
+from .packing import Indexing
 from .paper_encoder import PaperEncoder
 from .paper_heads import PaperHeads
+from .states import Encoded, LayerLog, Packed
 from .step_decoder import StepDecoder
 from .stored_format import FIRST_FIELD, FIRST_OPERATION_ID, MASK_ID, OPERATION_FIELD, check_loaded, damaged
 
@@ -117,7 +117,7 @@ class RecipeNetPreTrainedModel(PreTrainedModel):
 
 
 class RecipeNetModel(RecipeNetPreTrainedModel):
-    """Embeds recipes. It takes what `RecipeNetTokenizer` gives, and optionally a `Layout` made from it in advance."""
+    """Embeds recipes. It takes what `RecipeNetTokenizer` gives, and optionally a `Indexing` made from it in advance."""
 
     _auto_class: Any = "AutoModel"  # makes `save_pretrained` write the code too
     first_value_ids: Tensor
@@ -150,15 +150,15 @@ class RecipeNetModel(RecipeNetPreTrainedModel):
         numbers: Tensor,
         ranks: Tensor,
         attention_mask: Tensor | None = None,
-        layout: Layout | None = None,
+        indexing: Indexing | None = None,
         **kwargs: Any,
     ) -> RecipeNetOutput:
-        batch = self.pack(input_ids, field_ids, numbers, ranks, attention_mask, layout)
+        batch = self.pack(input_ids, field_ids, numbers, ranks, attention_mask, indexing)
         encoded, details = self.encode(batch, **kwargs)
-        layout, steps, pooled = batch.layout, _side_by_side(encoded.steps), _side_by_side(encoded.pooled)
-        tokens = _side_by_side(torch.cat([encoded.heads, encoded.values], dim=1)) + steps[layout.token_slot]
-        tokens = tokens.index_copy(0, layout.first_slot, pooled.to(tokens.dtype))
-        return RecipeNetOutput(layout.by_token(tokens), pooled, layout.by_recipe(steps)[:, 1:], **details)
+        indexing, steps, pooled = batch.indexing, _side_by_side(encoded.steps), _side_by_side(encoded.pooled)
+        tokens = _side_by_side(torch.cat([encoded.heads, encoded.values], dim=1)) + steps[indexing.token_slot]
+        tokens = tokens.index_copy(0, indexing.first_slot, pooled.to(tokens.dtype))
+        return RecipeNetOutput(indexing.by_token(tokens), pooled, indexing.by_recipe(steps)[:, 1:], **details)
 
     def pack(
         self,
@@ -167,16 +167,18 @@ class RecipeNetModel(RecipeNetPreTrainedModel):
         numbers: Tensor,
         ranks: Tensor,
         attention_mask: Tensor | None,
-        layout: Layout | None,
+        indexing: Indexing | None,
     ) -> Packed:
         """Drop the padding and regroup the inputs by step."""
-        if layout is None:
+        if indexing is None:
             present = torch.ones_like(input_ids) if attention_mask is None else attention_mask
-            layout = Layout.of(self.config, *(tensor.cpu().numpy() for tensor in (input_ids, field_ids, present)))
-        layout = layout.to(input_ids.device)
-        ids, fields, numbers, ranks = (t.flatten()[layout.value_index] for t in (input_ids, field_ids, numbers, ranks))
-        heads, fields = input_ids.flatten()[layout.head_index], fields - FIRST_FIELD
-        return Packed(layout, heads, ids, fields, self.first_value_ids[fields], numbers, ranks)
+            indexing = Indexing.of(self.config, *(tensor.cpu().numpy() for tensor in (input_ids, field_ids, present)))
+        indexing = indexing.to(input_ids.device)
+        ids, fields, numbers, ranks = (
+            t.flatten()[indexing.value_index] for t in (input_ids, field_ids, numbers, ranks)
+        )
+        heads, fields = input_ids.flatten()[indexing.head_index], fields - FIRST_FIELD
+        return Packed(indexing, heads, ids, fields, self.first_value_ids[fields], numbers, ranks)
 
     def encode(
         self,
@@ -186,17 +188,20 @@ class RecipeNetModel(RecipeNetPreTrainedModel):
         output_attentions: bool | None = None,
     ) -> tuple[Encoded, dict[str, Any]]:
         """The encoder's states, and whichever per-layer outputs were asked for."""
-        config, layout = self.config, batch.layout
+        config, indexing = self.config, batch.indexing
         with_states = config.output_hidden_states if output_hidden_states is None else output_hidden_states
         with_attention = config.output_attentions if output_attentions is None else output_attentions
-        trace = Trace() if with_states or with_attention else None
-        encoded, details = self.encoder(batch, trace, trains_steps), {}
-        if trace and with_states:
-            for name, layers in ("hidden_states", trace.recipe_states), ("step_hidden_states", trace.step_states):
-                details[name] = tuple(layout.by_recipe(_side_by_side(states)) for states in layers)
-        if trace and with_attention:
-            details["attentions"] = tuple(trace.recipe_attention)
-            details["step_attentions"] = tuple(layout.by_token(weights).mT for weights in trace.step_attention)
+        layer_log = LayerLog() if with_states or with_attention else None
+        encoded, details = self.encoder(batch, layer_log, trains_steps), {}
+        if layer_log and with_states:
+            for name, layers in (
+                ("hidden_states", layer_log.recipe_states),
+                ("step_hidden_states", layer_log.step_states),
+            ):
+                details[name] = tuple(indexing.by_recipe(_side_by_side(states)) for states in layers)
+        if layer_log and with_attention:
+            details["attentions"] = tuple(layer_log.recipe_attention)
+            details["step_attentions"] = tuple(indexing.by_token(weights).mT for weights in layer_log.step_attention)
         return encoded, details
 
     def require(self, task: str, has_labels: bool) -> None:
@@ -239,7 +244,7 @@ class RecipeNetForSequenceClassification(_TaskModel):
         attention_mask: Tensor | None = None,
         labels: Tensor | None = None,
         weights: Tensor | None = None,
-        layout: Layout | None = None,
+        indexing: Indexing | None = None,
         output_members: bool = False,
         limits: Tensor | None = None,
         **kwargs: Any,
@@ -249,7 +254,7 @@ class RecipeNetForSequenceClassification(_TaskModel):
         `limits` are shaped like `labels`: -1 where a number means "at most", 1 for "at least", and else 0.
         """
         model = self.recipenet
-        batch = model.pack(input_ids, field_ids, numbers, ranks, attention_mask, layout).as_finished()
+        batch = model.pack(input_ids, field_ids, numbers, ranks, attention_mask, indexing).as_finished()
         if self.config.has_outcome_head:
             model.outcomes_trained("outcome", labels is not None)
             encoded, details = model.encode(batch, **kwargs)
@@ -285,12 +290,12 @@ class RecipeNetForMaskedLM(_TaskModel):
         ranks: Tensor,
         attention_mask: Tensor | None = None,
         labels: Tensor | None = None,
-        layout: Layout | None = None,
+        indexing: Indexing | None = None,
         **kwargs: Any,
     ) -> RecipeNetTaskOutput:
         model, config = self.recipenet, self.config
         model.require(MASKED_STEP, labels is not None)
-        batch = model.pack(input_ids, field_ids, numbers, ranks, attention_mask, layout)
+        batch = model.pack(input_ids, field_ids, numbers, ranks, attention_mask, indexing)
         encoded, details = model.encode(batch, **kwargs)
         is_mask = input_ids == MASK_ID
         if (is_mask & (step_ids == 0)).any():
@@ -300,7 +305,7 @@ class RecipeNetForMaskedLM(_TaskModel):
 
         logits = torch.full((*input_ids.shape, config.vocab_size), _IMPOSSIBLE, device=input_ids.device)
         logits.scatter_(-1, input_ids[..., None], torch.where(is_mask, _IMPOSSIBLE, 0.0)[..., None])
-        slots = batch.layout.first_slot[:, None] + step_ids
+        slots = batch.indexing.first_slot[:, None] + step_ids
         predict, presence = model.step_head.fill(batch, encoded)
         for field_id in field_ids[is_mask].unique().tolist():
             asked = is_mask & (field_ids == field_id)
@@ -309,7 +314,7 @@ class RecipeNetForMaskedLM(_TaskModel):
             first = FIRST_OPERATION_ID if is_operation else config.first_value_ids[field_id - FIRST_FIELD]
             logits[..., first : first + answers.shape[-1]][asked] = answers
         loss = None if labels is None else F.cross_entropy(logits[is_mask], labels[is_mask])
-        presence = None if presence is None else batch.layout.by_recipe(presence)[:, 1:]
+        presence = None if presence is None else batch.indexing.by_recipe(presence)[:, 1:]
         return RecipeNetTaskOutput(loss, logits, presence, **details)
 
 
@@ -332,11 +337,11 @@ class RecipeNetForPreTraining(_TaskModel):
         ranks: Tensor,
         attention_mask: Tensor | None = None,
         labels: Tensor | None = None,
-        layout: Layout | None = None,
+        indexing: Indexing | None = None,
     ) -> RecipeNetStepsOutput:
         model = self.recipenet
         model.require((self.config.step_tasks or [NEXT_STEP])[0], self.training)
-        batch = model.pack(input_ids, field_ids, numbers, ranks, attention_mask, layout)
+        batch = model.pack(input_ids, field_ids, numbers, ranks, attention_mask, indexing)
         encoded, _ = model.encode(batch, trains_steps=self.training)
         loss = model.step_head.loss(batch, encoded, labels) if self.training or labels is not None else None
         if self.training:

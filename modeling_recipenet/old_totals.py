@@ -5,10 +5,10 @@ from torch import Tensor, nn
 
 from .configuration_recipenet import RecipeNetConfig
 from .embeddings import CURVE_SCALE, KNOTS
-from .encoded import Packed
 from .features import Features
 from .layers import MemberTable
 from .migration import STATISTICS, statistics_of
+from .states import Packed
 
 _FINEST = 1e-4  # in spreads
 

@@ -6,12 +6,12 @@ import torch
 from torch import Tensor, nn
 
 from .configuration_recipenet import RecipeNetConfig
-from .encoded import Encoded, Packed
 from .errors import RecipeError
 from .layers import FeedForward, MemberLinear
 from .old_totals import Totals
 from .outcome_types import Outcome
 from .shortcut import Shortcut
+from .states import Encoded, Packed
 
 _SUM_SCALE = 0.1
 
@@ -80,7 +80,7 @@ class OutcomeHead(nn.Module):
         if self.config.preset != "paper":
             assert encoded.own_fields is not None
             # Some outcomes follow the typical step and others add up over steps, so the head gets the mean and the sum.
-            total = states * (_SUM_SCALE * (batch.layout.num_steps[:, None] + 1)).to(states.dtype)
+            total = states * (_SUM_SCALE * (batch.indexing.num_steps[:, None] + 1)).to(states.dtype)
             own_fields = encoded.own_fields if self.totals is None else encoded.own_fields + self.totals(batch)
             states = self.mix(torch.cat([states, total, own_fields.to(states.dtype)], dim=-1))
             states = states + self.feed_forward(states)

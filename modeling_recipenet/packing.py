@@ -75,7 +75,7 @@ class Packing(_Indices):
 
 
 @dataclass
-class Layout(_Indices):
+class Indexing(_Indices):
     """A batch regrouped by step.
 
     A recipe of n steps has n + 1 slots: slot 0 for its own fields, and one for each step. A slot has a head token
@@ -99,7 +99,7 @@ class Layout(_Indices):
     token_cell: Tensor | None  # [slots + values] where the paper preset puts heads and values
 
     @classmethod
-    def of(cls, config: Any, input_ids: NDArray, field_ids: NDArray, attention_mask: NDArray) -> "Layout":
+    def of(cls, config: Any, input_ids: NDArray, field_ids: NDArray, attention_mask: NDArray) -> "Indexing":
         length = input_ids.shape[1]
         present = attention_mask.astype(bool)
         input_ids, field_ids = input_ids * present, field_ids * present

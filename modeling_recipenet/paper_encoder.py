@@ -5,9 +5,9 @@ from torch import Tensor, nn
 
 from .configuration_recipenet import RecipeNetConfig
 from .embeddings import Rarity
-from .encoded import Encoded, Packed, Trace
 from .layers import add_to, attend, drop
-from .packing import Layout, Packing
+from .packing import Indexing, Packing
+from .states import Encoded, LayerLog, Packed
 
 
 class PaperLayer(nn.Module):
@@ -60,79 +60,83 @@ class PaperEncoder(nn.Module):
             PaperLayer(config) for _ in range(config.num_recipe_layers * config.use_recipe_encoder)
         )
 
-    def forward(self, batch: Packed, trace: Trace | None = None, trains_steps: bool = False) -> Encoded:
+    def forward(self, batch: Packed, layer_log: LayerLog | None = None, trains_steps: bool = False) -> Encoded:
         """The step heads read [RECIPE-CLS] alone, so with `trains_steps` the last layer finishes nothing else."""
-        layout, tokens = batch.layout, self._embed(batch)
-        if layout.steps is None:
-            steps, pooled = self._read_flat(tokens, layout, trace)
+        indexing, tokens = batch.indexing, self._embed(batch)
+        if indexing.steps is None:
+            steps, pooled = self._read_flat(tokens, indexing, layer_log)
         else:
-            slots = self._read_steps(tokens, layout, layout.steps, trace)
-            has_fields = layout.steps.lengths > 1  # false for slot 0 of a recipe without fields of its own
-            steps, pooled = self._read_recipes(slots, has_fields, layout, trace, trains_steps)
+            slots = self._read_steps(tokens, indexing, indexing.steps, layer_log)
+            has_fields = indexing.steps.lengths > 1  # false for slot 0 of a recipe without fields of its own
+            steps, pooled = self._read_recipes(slots, has_fields, indexing, layer_log, trains_steps)
         heads, values = tokens[None].split([len(batch.head_ids), len(batch.value_ids)], dim=1)
         return Encoded(heads, values, steps[None], pooled[None])
 
     def _embed(self, batch: Packed) -> Tensor:
         """[slots + values, hidden]"""
-        layout = batch.layout
-        numbers = batch.numbers[layout.num_categories :, None].to(self.numbers.weight.dtype)
+        indexing = batch.indexing
+        numbers = batch.numbers[indexing.num_categories :, None].to(self.numbers.weight.dtype)
         categories = self.categories(self.rarity(batch, members=1).flatten())
         tokens = torch.cat([categories, self.numbers(numbers).to(categories.dtype)])
         if self.fields is not None:
             tokens = tokens + self.fields(torch.cat([torch.zeros_like(batch.head_ids), 1 + batch.value_fields]))
         if self.positions is not None:
             tokens = tokens + self.positions(
-                layout.slot_step[layout.token_slot].clamp(max=len(self.positions.weight) - 1)
+                indexing.slot_step[indexing.token_slot].clamp(max=len(self.positions.weight) - 1)
             )
         return tokens
 
-    def _read_steps(self, tokens: Tensor, layout: Layout, packing: Packing, trace: Trace | None) -> Tensor:
+    def _read_steps(self, tokens: Tensor, indexing: Indexing, packing: Packing, layer_log: LayerLog | None) -> Tensor:
         if not self.step_layers:
-            return _mean(tokens, _is_field(layout), layout.token_slot, len(layout.slot_step))
-        assert layout.token_cell is not None
-        states = _lay_out(tokens, layout.token_cell, packing, self.summaries.weight[0])
+            return _mean(tokens, _is_field(indexing), indexing.token_slot, len(indexing.slot_step))
+        assert indexing.token_cell is not None
+        states = _lay_out(tokens, indexing.token_cell, packing, self.summaries.weight[0])
         bias, width = _bias(packing.same_sequence), packing.sequence.shape[1]
         for layer in self.step_layers:
-            weights: list[Tensor] | None = None if trace is None else []
+            weights: list[Tensor] | None = None if layer_log is None else []
             is_last = layer is self.step_layers[-1]
             states = layer(states, bias, weights, packing.starts if is_last else None)
-            if trace is not None and weights:
-                summary = packing.starts[layout.token_slot]
-                trace.step_attention.append(weights[0][summary // width, :, summary % width, layout.token_cell % width])
-                trace.step_states.append((states if is_last else states[packing.starts])[None])
+            if layer_log is not None and weights:
+                summary = packing.starts[indexing.token_slot]
+                layer_log.step_attention.append(
+                    weights[0][summary // width, :, summary % width, indexing.token_cell % width]
+                )
+                layer_log.step_states.append((states if is_last else states[packing.starts])[None])
         return states
 
     def _read_recipes(
-        self, slots: Tensor, has_fields: Tensor, layout: Layout, trace: Trace | None, summary_only: bool
+        self, slots: Tensor, has_fields: Tensor, indexing: Indexing, layer_log: LayerLog | None, summary_only: bool
     ) -> tuple[Tensor, Tensor]:
         if not self.recipe_layers:
-            return slots, _mean(slots, has_fields, layout.slot_recipe, len(layout.num_steps))
-        packing = layout.recipes
-        cell = packing.starts[layout.slot_recipe] + 1 + layout.slot_step
+            return slots, _mean(slots, has_fields, indexing.slot_recipe, len(indexing.num_steps))
+        packing = indexing.recipes
+        cell = packing.starts[indexing.slot_recipe] + 1 + indexing.slot_step
         states = _lay_out(slots, cell, packing, self.summaries.weight[1])
         is_read = torch.ones_like(packing.source, dtype=torch.bool).index_copy(0, cell, has_fields)
         bias = _bias(packing.same_sequence & is_read.view(len(packing.sequence), 1, 1, -1))
         for layer in self.recipe_layers:
             if summary_only and layer is self.recipe_layers[-1]:
                 return slots, layer(states, bias, None, packing.starts)
-            weights: list[Tensor] | None = None if trace is None else []
+            weights: list[Tensor] | None = None if layer_log is None else []
             states = layer(states, bias, weights)
-            if trace is not None and weights:
-                trace.recipe_attention.append(packing.unpack_attention(weights[0]))
-                trace.recipe_states.append(states[cell][None])
+            if layer_log is not None and weights:
+                layer_log.recipe_attention.append(packing.unpack_attention(weights[0]))
+                layer_log.recipe_states.append(states[cell][None])
         return states[cell], states[packing.starts]
 
-    def _read_flat(self, tokens: Tensor, layout: Layout, trace: Trace | None) -> tuple[Tensor, Tensor]:
-        assert layout.token_cell is not None
-        packing, cell = layout.recipes, layout.token_cell
+    def _read_flat(self, tokens: Tensor, indexing: Indexing, layer_log: LayerLog | None) -> tuple[Tensor, Tensor]:
+        assert indexing.token_cell is not None
+        packing, cell = indexing.recipes, indexing.token_cell
         states, bias = _lay_out(tokens, cell, packing, self.summaries.weight[1]), _bias(packing.same_sequence)
         for layer in [*self.step_layers, *self.recipe_layers]:
-            weights: list[Tensor] | None = None if trace is None else []
+            weights: list[Tensor] | None = None if layer_log is None else []
             states = layer(states, bias, weights)
-            if trace is not None and weights:
-                trace.recipe_attention.append(packing.unpack_attention(weights[0]))
-                trace.recipe_states.append(states[cell[: len(layout.slot_step)]][None])
-        return _mean(states[cell], _is_field(layout), layout.token_slot, len(layout.slot_step)), states[packing.starts]
+            if layer_log is not None and weights:
+                layer_log.recipe_attention.append(packing.unpack_attention(weights[0]))
+                layer_log.recipe_states.append(states[cell[: len(indexing.slot_step)]][None])
+        return _mean(states[cell], _is_field(indexing), indexing.token_slot, len(indexing.slot_step)), states[
+            packing.starts
+        ]
 
 
 def _lay_out(elements: Tensor, cells: Tensor, packing: Packing, summary: Tensor) -> Tensor:
@@ -141,9 +145,9 @@ def _lay_out(elements: Tensor, cells: Tensor, packing: Packing, summary: Tensor)
     return torch.where(packing.offset.view(-1, 1) == 0, summary, states)
 
 
-def _is_field(layout: Layout) -> Tensor:
+def _is_field(indexing: Indexing) -> Tensor:
     """[slots + values]: every token but [CLS]."""
-    return torch.cat([layout.slot_step > 0, torch.ones_like(layout.value_slot, dtype=torch.bool)])
+    return torch.cat([indexing.slot_step > 0, torch.ones_like(indexing.value_slot, dtype=torch.bool)])
 
 
 def _mean(parts: Tensor, counted: Tensor, index: Tensor, size: int) -> Tensor:

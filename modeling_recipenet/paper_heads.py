@@ -7,8 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .configuration_recipenet import MASKED_STEP, NEXT_STEP, RecipeNetConfig
-from .encoded import Encoded, Packed
 from .errors import RecipeError
+from .states import Encoded, Packed
 from .stored_format import MASK_ID
 
 FILLS_ONE_STEP = "The paper preset fills one hidden step a recipe and no values. Use the default preset."
@@ -27,7 +27,7 @@ class PaperHeads(nn.ModuleDict):
         def predict(slots: Tensor, field: int | None) -> Tensor:
             if field is not None or _count_masks(batch).max() > 1:
                 raise RecipeError(FILLS_ONE_STEP)
-            return self[MASKED_STEP](encoded.pooled[:, batch.layout.slot_recipe[slots]])
+            return self[MASKED_STEP](encoded.pooled[:, batch.indexing.slot_recipe[slots]])
 
         return predict, None
 
@@ -46,6 +46,6 @@ class PaperHeads(nn.ModuleDict):
 
 
 def _count_masks(batch: Packed) -> Tensor:
-    return torch.zeros_like(batch.layout.num_steps).index_add(
-        0, batch.layout.slot_recipe, (batch.head_ids == MASK_ID).long()
+    return torch.zeros_like(batch.indexing.num_steps).index_add(
+        0, batch.indexing.slot_recipe, (batch.head_ids == MASK_ID).long()
     )

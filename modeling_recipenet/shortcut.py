@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 
 from .configuration_recipenet import RecipeNetConfig
-from .encoded import Packed
 from .features import Features, Scaler, expand
 from .layers import MemberLinear
+from .states import Packed
 
 DRAWS = 32
 _MOST_INPUTS = 48

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from .configuration_recipenet import MASKED_STEP, NEXT_STEP, RecipeNetConfig
-from .encoded import Encoded, Packed
 from .layers import FeedForward, MemberLinear, MemberTable, add_to, gate, log_mean_probability, take
+from .states import Encoded, Packed
 from .step_loss import step_loss
 from .stored_format import MASK_ID
 
@@ -33,19 +33,19 @@ class StepDecoder(nn.Module):
     def questions(self, batch: Packed, encoded: Encoded) -> tuple[Tensor, Tensor]:
         """What follows each slot, and what each slot is. The second means nothing for slot 0."""
         assert encoded.directions is not None
-        layout = batch.layout
+        indexing = batch.indexing
         forward, backward = encoded.directions.chunk(2, dim=1)
         before, unknown_after = self.before(forward), self.marks.weight[:, :1]
-        slot, recipe = torch.arange(len(layout.slot_step), device=forward.device), layout.slot_recipe
+        slot, recipe = torch.arange(len(indexing.slot_step), device=forward.device), indexing.slot_recipe
         # After the last step comes the backward pass's first state if the recipe is finished, and else nothing.
-        after_last = torch.where(layout.finished, layout.first_slot, len(slot))[recipe]
-        after_index = torch.where(layout.slot_step == layout.num_steps[recipe], after_last, slot + 1)
+        after_last = torch.where(indexing.finished, indexing.first_slot, len(slot))[recipe]
+        after_index = torch.where(indexing.slot_step == indexing.num_steps[recipe], after_last, slot + 1)
         after = take(torch.cat([self.after(backward), unknown_after.to(before.dtype)], dim=1), after_index)
         return before + unknown_after, before.roll(1, dims=1) + after
 
     def reveal(self, questions: Tensor, batch: Packed, heads: Tensor, values: Tensor, shows_values: Tensor) -> Tensor:
         """Add what a step shows of itself. What it hides is zero in `heads` and `values`."""
-        return self.show(questions, add_to(heads, batch.layout.value_slot, values), shows_values)
+        return self.show(questions, add_to(heads, batch.indexing.value_slot, values), shows_values)
 
     def show(self, questions: Tensor, shown: Tensor, shows_values: Tensor) -> Tensor:
         """As `reveal`, for any choice of questions: `shown` is the sum of the embeddings that each one sees."""
@@ -67,14 +67,14 @@ class StepDecoder(nn.Module):
 
     def next_operation(self, batch: Packed, encoded: Encoded) -> Tensor:
         """[members, batch, operations + 1]: what follows each recipe."""
-        return self.operation_logits(take(self.questions(batch, encoded)[0], batch.layout.last_slot))
+        return self.operation_logits(take(self.questions(batch, encoded)[0], batch.indexing.last_slot))
 
     def score_steps(self, batch: Packed, encoded: Encoded) -> dict[str, Tensor]:
         """Log-probabilities of every next step and every masked step."""
         following, own = map(self.operation_logits, self.questions(batch, encoded))
         return {
-            NEXT_STEP: batch.layout.by_recipe(log_mean_probability(following)),
-            MASKED_STEP: batch.layout.by_recipe(log_mean_probability(own[..., :-1]))[:, 1:],
+            NEXT_STEP: batch.indexing.by_recipe(log_mean_probability(following)),
+            MASKED_STEP: batch.indexing.by_recipe(log_mean_probability(own[..., :-1]))[:, 1:],
         }
 
     def fill(self, batch: Packed, encoded: Encoded) -> tuple[Callable[[Tensor, int | None], Tensor], Tensor]:
@@ -82,7 +82,7 @@ class StepDecoder(nn.Module):
         and the probability [slots, fields] that each field is present."""
         _, questions = self.questions(batch, encoded)
         is_known = batch.head_ids != MASK_ID
-        shows_values = torch.zeros_like(is_known).index_fill(0, batch.layout.value_slot, True)
+        shows_values = torch.zeros_like(is_known).index_fill(0, batch.indexing.value_slot, True)
         revealed = self.reveal(questions, batch, encoded.heads * is_known[:, None], encoded.values, shows_values)
         states = self.read(revealed)
 

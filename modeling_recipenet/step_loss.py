@@ -7,9 +7,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .configuration_recipenet import MASKED_STEP, NEXT_STEP
-from .encoded import Encoded, Packed
 from .errors import RecipeError
 from .layers import take
+from .states import Encoded, Packed
 from .stored_format import FIRST_OPERATION_ID, MASK_ID
 
 _IGNORED = -100
@@ -26,18 +26,18 @@ def step_loss(decoder: Any, batch: Packed, encoded: Encoded, labels: Tensor | No
 
     `labels` are shaped like `input_ids`. A step whose operation is labelled -100 is context only, in every task.
     """
-    layout, tasks = batch.layout, decoder.config.step_tasks
-    is_scored = layout.slot_step > 0
+    indexing, tasks = batch.indexing, decoder.config.step_tasks
+    is_scored = indexing.slot_step > 0
     if labels is not None:
-        if labels.shape != (len(layout.num_steps), layout.length):
+        if labels.shape != (len(indexing.num_steps), indexing.length):
             raise RecipeError("The default preset's `labels` are shaped like `input_ids`. Reshape or omit them.")
-        is_scored = is_scored & (labels.flatten()[layout.head_index] != _IGNORED)
+        is_scored = is_scored & (labels.flatten()[indexing.head_index] != _IGNORED)
     own = torch.where(is_scored & (batch.head_ids >= FIRST_OPERATION_ID), batch.head_ids - FIRST_OPERATION_ID, _IGNORED)
-    end = torch.where(layout.finished, len(decoder.config.operations), _IGNORED)
+    end = torch.where(indexing.finished, len(decoder.config.operations), _IGNORED)
     next_questions, masked_questions = decoder.questions(batch, encoded)
     losses = []
     if NEXT_STEP in tasks:
-        following = own.roll(-1).index_copy(0, layout.last_slot, end)
+        following = own.roll(-1).index_copy(0, indexing.last_slot, end)
         losses.append(_cross_entropy(decoder.operation_logits(next_questions), following))
     if MASKED_STEP in tasks:
         losses.append(_cross_entropy(decoder.operation_logits(masked_questions)[..., :-1], own))
@@ -52,13 +52,13 @@ def step_loss(decoder: Any, batch: Packed, encoded: Encoded, labels: Tensor | No
 def _field_losses(
     decoder: Any, questions: Tensor, batch: Packed, encoded: Encoded, own: Tensor, is_scored: Tensor
 ) -> list[Tensor]:
-    layout, config, num_fields = batch.layout, decoder.config, len(decoder.value_sizes)
+    indexing, config, num_fields = batch.indexing, decoder.config, len(decoder.value_sizes)
     # Whether a field shows is drawn apart from whether it is there, so hidden ones teach presence without bias.
     draws = torch.rand(len(own), 2 + num_fields, device=own.device)
     shows_head = (draws[:, 0] < _SHOWS_OPERATION) & (batch.head_ids != MASK_ID)
     shows_values = draws[:, 1] < _SHOWS_VALUES
     shown = (draws[:, 2:] < _FIELD_SHOWS) & shows_values[:, None]
-    value_shown = shown[layout.value_slot, batch.value_fields]
+    value_shown = shown[indexing.value_slot, batch.value_fields]
     heads, values = encoded.heads * shows_head[:, None], encoded.values * value_shown[:, None]
     states = decoder.read(decoder.reveal(questions, batch, heads, values, shows_values))
 
@@ -68,7 +68,7 @@ def _field_losses(
         _cross_entropy(decoder.operations(states)[..., :-1], own.masked_fill(shows_head, _IGNORED)),
         F.binary_cross_entropy_with_logits(presence, present, asked.float(), reduction="sum"),
     ]
-    targets = (batch.value_ids - batch.first_ids).masked_fill(~asked[layout.value_slot, batch.value_fields], _IGNORED)
+    targets = (batch.value_ids - batch.first_ids).masked_fill(~asked[indexing.value_slot, batch.value_fields], _IGNORED)
     order_losses = []
     for field, logits, field_targets in _value_logits(decoder, states, batch, targets):
         losses.append(_cross_entropy(logits, field_targets))
@@ -79,9 +79,9 @@ def _field_losses(
 
 def _value_logits(decoder: Any, states: Tensor, batch: Packed, targets: Tensor) -> list[tuple[int, Tensor, Tensor]]:
     """For each field: logits over its own tokens, only for the steps that have it, and its targets."""
-    layout, sizes = batch.layout, decoder.value_sizes
-    counts = [count for _, count in layout.field_runs]
-    runs = zip(layout.field_runs, layout.value_slot.split(counts), targets.split(counts), strict=True)
+    indexing, sizes = batch.indexing, decoder.value_sizes
+    counts = [count for _, count in indexing.field_runs]
+    runs = zip(indexing.field_runs, indexing.value_slot.split(counts), targets.split(counts), strict=True)
     kept = [(field, slots, field_targets) for (field, _), slots, field_targets in runs if sizes[field]]
     if not kept:
         return []

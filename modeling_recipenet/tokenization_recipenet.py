@@ -11,12 +11,12 @@ import numpy as np
 from transformers import BatchEncoding, PreTrainedTokenizer
 from transformers.utils import to_py_obj
 
-from .decoding import decode_recipe
-from .encoding import TOKEN, RecipeEncoder, pad_tokens
 from .errors import RecipeError
 from .recipe import is_columns, is_one_recipe, rows_of
 from .recipe_text import Recipe, format_recipe
+from .recipe_to_tokens import TOKEN, TokenWriter, pad_tokens
 from .stored_format import CLS_ID, UNKNOWN_ID, check_format_version, damaged
+from .tokens_to_recipe import decode_recipe
 from .values import END, MASK, UNKNOWN
 from .vocabulary import CLS, PAD, Vocabulary
 from .vocabulary_fitting import fit_vocabulary
@@ -47,7 +47,7 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
                 )
             vocabulary = _read_vocabulary(Path(vocab_file))
         self.vocabulary = vocabulary
-        self.encoders = {strict: RecipeEncoder(vocabulary, strict) for strict in (True, False)}
+        self.writers = {strict: TokenWriter(vocabulary, strict) for strict in (True, False)}
         self._token_ids = {token: index for index, token in enumerate(vocabulary.tokens)}
         special = {"pad_token": PAD, "cls_token": CLS, "mask_token": MASK, "unk_token": UNKNOWN, "sep_token": END}
         super().__init__(**(special | kwargs))
@@ -93,7 +93,7 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
                 "A pipeline would answer only the first of these recipes. Give them as a list, with one recipe in "
                 "each entry: list(recipes)."
             )
-        tokens, lengths = self.encoders[strict]([text] if single else text)
+        tokens, lengths = self.writers[strict]([text] if single else text)
         if not add_special_tokens:  # the fill-mask pipeline looks its `targets` up this way
             tokens, lengths = tokens[tokens["input_ids"] != CLS_ID], lengths - 1
         if max_length is not None and lengths.max(initial=0) > max_length:

@@ -16,9 +16,9 @@ from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetTokenizer
 from modeling_recipenet.modeling_recipenet import RecipeNetPreTrainedModel
 from modeling_recipenet.stored_format import damaged
 
-from .disk import LOCK, STAGING, locked, sync_names, whole_files
-from .hub import download, is_hub_name
-from .isolation import quiet_transformers
+from .system.disk import LOCK, STAGING, locked, sync_names, whole_files
+from .system.hub import download, is_hub_name
+from .system.isolation import quiet_transformers
 
 CONFIG = "config.json"  # moves in last, so a folder that has it is whole
 REPORT = "report.json"

@@ -33,7 +33,6 @@ from modeling_recipenet.spelling import NameIndex, tidy
 from modeling_recipenet.values import FAILED, is_absent
 
 from .checkpoints import load_checkpoint, save_checkpoint
-from .isolation import isolated
 from .outcomes.copies import find_copies
 from .outcomes.fitting import fit_outcomes
 from .outcomes.predictor import Prediction, Predictor
@@ -42,11 +41,12 @@ from .outcomes.targets import encode, read_targets
 from .reading import ReadingOptions, is_frame, read_rows
 from .reading.roles import name_keys
 from .reading.schema import model_schema
-from .splits import clusters_of, find_clusters, hold_out, why_too_few
+from .recipes.splits import clusters_of, find_clusters, hold_out, why_too_few
+from .recipes.streaming import Answer, each_row, map_chunks
+from .recipes.unseen import unseen_names
 from .steps.fitting import VALIDATION_PARTS, fit_steps
-from .streaming import Answer, each_row, map_chunks
+from .system.isolation import isolated
 from .training import Examples, Settings, TokenizedRecipes, map_batches
-from .unseen import unseen_names
 
 _SHOWN_MARKS = 3
 

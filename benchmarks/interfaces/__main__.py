@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from recipenet.console import quiet_libraries
+from recipenet.system.console import quiet_libraries
 
 from ..results_file import Results, print_table
 from .commands import commands

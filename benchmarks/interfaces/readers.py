@@ -56,7 +56,7 @@ def share_of_predict(inputs: Inputs) -> Iterator[Case]:
         model = Predictor.from_pretrained(folder)
 
         def read_and_tokenize() -> None:
-            encode = RecipeNetTokenizer(vocabulary=model.tokenizer.vocabulary).encoders[False]
+            encode = RecipeNetTokenizer(vocabulary=model.tokenizer.vocabulary).writers[False]
             for recipes in read(path, saved=model.schema).batches():
                 encode(recipes)
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from modeling_recipenet import RecipeError
-from recipenet.console import quiet_libraries
+from recipenet.system.console import quiet_libraries
 
 from ..results_file import FOLDER, Results
 from ..steps import corpus

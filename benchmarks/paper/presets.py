@@ -36,7 +36,7 @@ class PaperPreset(Network):
     def forward(self, part: int, indices: NDArray) -> Output:
         inputs = self.cases[part].collate(indices)
         tokens = (inputs[name] for name in ("input_ids", "field_ids", "numbers", "ranks"))
-        batch = self.model.pack(*tokens, None, inputs["layout"])  # type: ignore[call-arg]
+        batch = self.model.pack(*tokens, None, inputs["indexing"])  # type: ignore[call-arg]
         encoded, _ = self.model.encode(batch, trains_steps=self.training)
         return Output(self.head(encoded.pooled[0]), encoded.pooled[0])
 

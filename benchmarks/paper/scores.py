@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from recipenet.tally import log_loss
+from recipenet.scores.tally import log_loss
 
 from .protocols import TRAIN, Split
 

@@ -6,7 +6,7 @@ from typing import Literal, Self, get_args
 import lightgbm
 import numpy as np
 
-from recipenet.tally import log_loss
+from recipenet.scores.tally import log_loss
 
 from .step_features import Recipes, StepFeatures, Steps
 

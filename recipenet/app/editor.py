@@ -15,7 +15,7 @@ from modeling_recipenet.vocabulary import UNNAMED_OPERATION, Vocabulary
 
 from ..assistant.answers import as_value
 from ..assistant.naming import as_text, count_values, named_recipe
-from ..unseen import unknown_parts
+from ..recipes.unseen import unknown_parts
 from .files import NO_SUCH_LIMIT
 
 Cells = dict[str, Any]  # a recipe whose values are the texts of cells
@@ -82,13 +82,13 @@ def change(before: Recipe, after: Recipe, vocabulary: Vocabulary) -> dict[str, A
 def errors_in(recipe: Recipe, tokenizer: RecipeNetTokenizer) -> Iterator[Mark]:
     """Every cell that the tokenizer refuses, in its words. Left to itself, it stops at the first."""
     with suppress(PlacedError):
-        tokenizer.encoders[False]([recipe])
+        tokenizer.writers[False]([recipe])
         return
     for step, values in enumerate(slots_of(recipe)):
         for name, value in values.items():
             alone = {"steps": [{OPERATION: MASK, name: value}]} if step else {"fields": {name: value}, "steps": []}
             try:
-                tokenizer.encoders[False]([alone])
+                tokenizer.writers[False]([alone])
             except PlacedError as error:
                 yield Mark(step, name, "error", _capitalized(error.problem))
 

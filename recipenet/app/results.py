@@ -14,8 +14,8 @@ from modeling_recipenet.values import MASK
 from ..assistant import Explanation, Finding, Neighbour, Suggestion, tables
 from ..assistant.naming import count_values
 from ..assistant.similar import Library
-from ..new_categories import NewCategories
 from ..outcomes.predictor import Prediction as Predicted
+from ..recipes.new_categories import NewCategories
 from .editor import Mark, unknown_in
 from .models import Model
 

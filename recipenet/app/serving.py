@@ -11,7 +11,7 @@ from typing import Any
 
 import gradio as gr
 
-from ..console import quiet_libraries
+from ..system.console import quiet_libraries
 from .files import MAX_UPLOAD_BYTES
 from .page import Page
 

@@ -17,10 +17,10 @@ from modeling_recipenet.recipe import as_recipe, as_recipes, is_one_recipe
 from modeling_recipenet.recipe_text import Recipe
 
 from ..checkpoints import load_checkpoint, save_checkpoint
-from ..new_categories import NewCategories
 from ..reading import ReadingOptions
-from ..streaming import each_row, map_chunks
-from ..unseen import unseen_names
+from ..recipes.new_categories import NewCategories
+from ..recipes.streaming import each_row, map_chunks
+from ..recipes.unseen import unseen_names
 from .answers import Importance, Suggestion
 from .calibration import FALSE_ALARMS, calibrate
 from .checking import Checker

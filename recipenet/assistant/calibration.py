@@ -13,8 +13,8 @@ from modeling_recipenet import RecipeError, RecipeNetModel, RecipeNetTokenizer
 from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 from modeling_recipenet.layers import take
 
-from ..subsets import sample
-from ..token_rows import TokenRows
+from ..recipes.subsets import sample
+from ..recipes.token_rows import TokenRows
 from .answers import COVERAGE
 from .checking import Checker
 from .context import Context
@@ -69,7 +69,7 @@ def _range_tails(model: RecipeNetModel, tokenizer: RecipeNetTokenizer, rows: Tok
                 continue
             truth = context.batch.numbers[values].cpu().numpy()[:, None]
             asked = {
-                NEXT_STEP: take(as_next, context.layout.value_slot[values]),
+                NEXT_STEP: take(as_next, context.indexing.value_slot[values]),
                 MASKED_STEP: context.ask_without(values),
             }
             for task, states in asked.items():

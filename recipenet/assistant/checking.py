@@ -12,8 +12,8 @@ from modeling_recipenet.recipe import slots_of
 from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.values import MASK, parse_quantity, read_number
 
-from ..token_rows import TokenRows
-from ..unseen import unknown_parts
+from ..recipes.token_rows import TokenRows
+from ..recipes.unseen import unknown_parts
 from .answers import Condition, Finding, as_value
 from .conditions import choice, conditions, in_unit, written_unit
 from .naming import as_text, named_recipe
@@ -77,7 +77,7 @@ class Checker:
         found: list[dict[tuple[int, str], Finding]] = [{} for _ in drafts]
         for indices, rows in TokenRows.of([draft.recipe for draft in drafts], self.tokenizer, strict=False).batches():
             context = self.judge.read(rows)
-            owners, steps = indices[context.layout.slot_recipe.cpu().numpy()], context.layout.slot_step.tolist()
+            owners, steps = indices[context.indexing.slot_recipe.cpu().numpy()], context.indexing.slot_step.tolist()
             suspects = [
                 (part, i)
                 for part in self.judge.suspects(context, rows)

@@ -14,7 +14,7 @@ from modeling_recipenet.layers import add_to, take
 from modeling_recipenet.recipe import MAX_STEPS
 from modeling_recipenet.recipe_text import OPERATION, Recipe, format_recipe
 
-from ..token_rows import TokenRows
+from ..recipes.token_rows import TokenRows
 from .answers import as_value
 from .conditions import in_unit, written_units
 from .context import Context, probabilities
@@ -73,7 +73,7 @@ def _finish(model: RecipeNetModel, tokenizer: RecipeNetTokenizer, drafts: list[_
 
 def _add_step(context: Context, tokenizer: RecipeNetTokenizer, drafts: list[_Draft]) -> None:
     operations, fields = tokenizer.vocabulary.operations, tokenizer.vocabulary.fields
-    questions = take(context.following, context.layout.last_slot)
+    questions = take(context.following, context.indexing.last_slot)
     for draft, shares in zip(drafts, probabilities(context.decoder.operation_logits(questions)), strict=True):
         if (drawn := _draw(shares, draft.random)) == len(operations):
             draft.recipe["finished"] = True
@@ -102,7 +102,7 @@ def _embed(model: Any, tokenizer: RecipeNetTokenizer, steps: list[dict[str, Any]
     """What these steps show the decoder, and whether that includes values."""
     batch = TokenRows.of([[step] for step in steps], tokenizer).pack(model)
     heads, values = model.encoder.embeddings(batch)
-    shown = take(add_to(heads, batch.layout.value_slot, values), batch.layout.last_slot)
+    shown = take(add_to(heads, batch.indexing.value_slot, values), batch.indexing.last_slot)
     return shown, torch.tensor([len(step) > 1 for step in steps], device=shown.device)
 
 

@@ -15,7 +15,7 @@ from modeling_recipenet.layers import add_to, take
 from modeling_recipenet.step_decoder import StepDecoder
 from modeling_recipenet.stored_format import FIRST_OPERATION_ID, MASK_ID
 
-from ..token_rows import TokenRows
+from ..recipes.token_rows import TokenRows
 
 
 class Context:
@@ -26,7 +26,7 @@ class Context:
         self.model: Any = model
         self.decoder = cast(StepDecoder, model.step_head)
         self.batch = read = rows.pack(model)
-        self.layout = self.batch.layout
+        self.indexing = self.batch.indexing
         if limits is not None:
             read = replace(read, numbers=read.numbers.clamp(*limits[read.value_fields].unbind(dim=1)))
         self.encoded = model.encoder(read)
@@ -50,11 +50,11 @@ class Context:
     @cached_property
     def values(self) -> Tensor:
         """The sum of each slot's values."""
-        return add_to(torch.zeros_like(self.encoded.heads), self.layout.value_slot, self.encoded.values)
+        return add_to(torch.zeros_like(self.encoded.heads), self.indexing.value_slot, self.encoded.values)
 
     @cached_property
     def num_values(self) -> Tensor:
-        return torch.bincount(self.layout.value_slot, minlength=len(self.layout.slot_step))
+        return torch.bincount(self.indexing.value_slot, minlength=len(self.indexing.slot_step))
 
     def index(self, indices: Any) -> Tensor:
         return torch.as_tensor(indices, dtype=torch.long, device=self.following.device)
@@ -76,14 +76,14 @@ class Context:
 
     def ask_without(self, values: Tensor) -> Tensor:
         """For each of one field's `values`, the state of its step when all else of the recipe shows."""
-        slots, place, counts = self.layout.value_slot[values].unique(return_inverse=True, return_counts=True)
+        slots, place, counts = self.indexing.value_slot[values].unique(return_inverse=True, return_counts=True)
         shown = add_to(take(self.heads, slots) + take(self.values, slots), place, -take(self.encoded.values, values))
         return take(self.ask(take(self.own, slots), shown, self.num_values[slots] > counts), place)
 
     def runs(self, in_steps: bool) -> Iterator[tuple[int, Tensor]]:
         """Each field, and the indices of its values: those in steps, or those of whole recipes."""
-        is_wanted, start = (self.layout.slot_step[self.layout.value_slot] > 0) == in_steps, 0
-        for field, count in self.layout.field_runs:
+        is_wanted, start = (self.indexing.slot_step[self.indexing.value_slot] > 0) == in_steps, 0
+        for field, count in self.indexing.field_runs:
             if len(values := start + torch.nonzero(is_wanted[start : start + count])[:, 0]):
                 yield field, values
             start += count

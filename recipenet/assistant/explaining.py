@@ -29,8 +29,8 @@ from modeling_recipenet.stored_format import FIRST_FIELD, MASK_ID, OPERATION_FIE
 from modeling_recipenet.units import convert
 from modeling_recipenet.values import MASK
 
-from ..token_rows import TokenRows
-from ..unseen import guessing_notes
+from ..recipes.token_rows import TokenRows
+from ..recipes.unseen import guessing_notes
 from .answers import Effect, Explanation, Importance, as_value
 from .conditions import in_unit, written_unit, written_units
 from .naming import named_recipe

@@ -14,7 +14,7 @@ from modeling_recipenet.spelling import NameIndex
 from modeling_recipenet.stored_format import FIRST_FIELD, OPERATION_FIELD
 from modeling_recipenet.vocabulary import Vocabulary
 
-from ..token_rows import TokenRows
+from ..recipes.token_rows import TokenRows
 from .context import probabilities
 
 
@@ -78,7 +78,7 @@ def hidden_question(model: RecipeNetModel, vocabulary: Vocabulary, field_id: int
 
     def answer(rows: TokenRows, steps: list[int]) -> NDArray:
         batch = rows.pack(model)
-        slots = batch.layout.first_slot + torch.tensor(steps, device=model.device)
+        slots = batch.indexing.first_slot + torch.tensor(steps, device=model.device)
         predict, _ = model.step_head.fill(batch, model.encoder(batch))
         shares = probabilities(predict(slots, None if field is None else field_id - FIRST_FIELD))
         if field is None:

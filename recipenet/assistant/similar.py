@@ -15,7 +15,7 @@ from modeling_recipenet.spelling import tidy
 from modeling_recipenet.values import MASK, read_number
 from modeling_recipenet.vocabulary import Vocabulary
 
-from ..token_rows import TokenRows
+from ..recipes.token_rows import TokenRows
 from .answers import Difference, Neighbour
 from .naming import named_recipe
 

@@ -29,7 +29,7 @@ def read_source(
 ) -> Source:
     """A sheet is read as the model's training sheet was. A data set is `NAME`, or `NAME:PART` for one of its parts."""
     if isinstance(source, str) and not _is_local(Path(source).expanduser()):
-        from ..data_sets import find_data_set  # slow to import, and a file does without
+        from ..reading.data_sets import find_data_set  # slow to import, and a file does without
 
         name, _, part = source.partition(":")
         if data := find_data_set(name):

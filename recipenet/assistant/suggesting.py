@@ -19,7 +19,7 @@ from modeling_recipenet.stored_format import FIRST_FIELD, FIRST_OPERATION_ID, MA
 from modeling_recipenet.values import END, MASK, UNKNOWN
 from modeling_recipenet.vocabulary import Vocabulary
 
-from ..token_rows import TokenRows
+from ..recipes.token_rows import TokenRows
 from .answers import COVERAGE, Condition, Suggestion
 from .conditions import conditions, reading_order, written_units
 from .context import Context, probabilities
@@ -41,7 +41,7 @@ def next_steps(
             fields: list[dict[str, Condition]] = [{} for _ in range(best.size)]
         else:
             context = Context(model, rows)
-            questions = take(context.following, context.layout.last_slot)
+            questions = take(context.following, context.indexing.last_slot)
             shares = probabilities(context.decoder.operation_logits(questions))
             best = _best(shares, top)
             # The end has no embedding and no fields. Another operation stands in, to keep the batch rectangular.
@@ -223,5 +223,5 @@ class _Filler:
 
     def _slots(self, tokens: NDArray) -> Tensor:
         assert self.context is not None
-        first_slots = self.context.layout.first_slot[self.context.index(self.rows.rows[tokens])]
+        first_slots = self.context.indexing.first_slot[self.context.index(self.rows.rows[tokens])]
         return first_slots + self.context.index(self.rows.tokens["step_ids"][tokens].astype(np.int64))

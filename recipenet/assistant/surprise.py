@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 
 from modeling_recipenet import RecipeNetModel
 from modeling_recipenet.configuration_recipenet import NEXT_STEP
-from modeling_recipenet.encoded import Packed
 from modeling_recipenet.layers import add_to, take
+from modeling_recipenet.states import Packed
 from modeling_recipenet.stored_format import FIRST_OPERATION_ID
 from modeling_recipenet.vocabulary import Vocabulary
 
-from ..batching import cut_by_tokens
-from ..token_rows import TokenRows
+from ..recipes.batching import cut_by_tokens
+from ..recipes.token_rows import TokenRows
 from .context import Context, probabilities
 from .slips import NumberJudge
 
@@ -70,7 +70,7 @@ class Judge:
                 yield self._judge(context.batch, index, values, evenly)
 
     def _judge(self, batch: Packed, index: int, values: torch.Tensor, expected: NDArray) -> Suspects:
-        field, slots = self.vocabulary.fields[index], _array(batch.layout.value_slot[values])
+        field, slots = self.vocabulary.fields[index], _array(batch.indexing.value_slot[values])
         if field.scale is not None:
             odds = self.numbers[index].odds(field.scale.invert(_array(batch.numbers[values])), expected)
             return Suspects("number", index, slots, np.log(odds), expected)
@@ -84,9 +84,11 @@ class Judge:
     def _operations(self, context: Context) -> Suspects:
         """An operation may clash with the other steps, with its own numbers, or with all its fields."""
         slots, written = _known_operations(context)
-        layout, split = context.layout, context.layout.num_categories
-        numbers = add_to(torch.zeros_like(context.heads), layout.value_slot[split:], context.encoded.values[:, split:])
-        has_numbers = torch.bincount(layout.value_slot[split:], minlength=len(layout.slot_step)) > 0
+        indexing, split = context.indexing, context.indexing.num_categories
+        numbers = add_to(
+            torch.zeros_like(context.heads), indexing.value_slot[split:], context.encoded.values[:, split:]
+        )
+        has_numbers = torch.bincount(indexing.value_slot[split:], minlength=len(indexing.slot_step)) > 0
         questions = take(context.own, slots)
         views = [context.operations(context.decoder.read(questions))]
         for shown, shows in (numbers, has_numbers[slots]), (context.values, context.num_values[slots] > 0):
@@ -100,8 +102,8 @@ class Judge:
 
     def _order(self, context: Context, rows: TokenRows) -> Suspects:
         """Read each recipe again with two neighbours swapped, where they fit worst."""
-        fits, layout = self._fits(context), context.layout
-        recipe, step, heads = map(_array, (layout.slot_recipe, layout.slot_step, context.batch.head_ids))
+        fits, indexing = self._fits(context), context.indexing
+        recipe, step, heads = map(_array, (indexing.slot_recipe, indexing.slot_step, context.batch.head_ids))
         is_known = heads >= FIRST_OPERATION_ID
         slots = np.flatnonzero(is_known[:-1] & is_known[1:])
         slots = slots[np.lexsort((fits[slots] + fits[slots + 1], recipe[slots]))]
@@ -109,27 +111,27 @@ class Judge:
         gains = -np.bincount(recipe, fits)[recipe[slots]].astype(float)
         for chosen in cut_by_tokens(rows.lengths[recipe[slots]]):
             swapped = self.read(_swap(rows.take(recipe[slots[chosen]]), step[slots[chosen]]))
-            gains[chosen] += np.bincount(_array(swapped.layout.slot_recipe), self._fits(swapped))
+            gains[chosen] += np.bincount(_array(swapped.indexing.slot_recipe), self._fits(swapped))
         return Suspects("order", None, slots[gains > 0], gains[gains > 0])
 
     def _fits(self, context: Context) -> NDArray:
         """[slots]: the log-probability of each step's operation and values. A recipe's sum is its likelihood."""
-        layout, batch = context.layout, context.batch
+        indexing, batch = context.indexing, context.batch
         reads_forward = NEXT_STEP in self.model.config.step_tasks
         questions = context.as_next if reads_forward else context.own
-        fits, (slots, written) = np.zeros(len(layout.slot_step)), _known_operations(context)
+        fits, (slots, written) = np.zeros(len(indexing.slot_step)), _known_operations(context)
         logits = context.decoder.operation_logits(take(questions, slots))
         shares = probabilities(logits if reads_forward else logits[..., :-1])
         fits[_array(slots)] = np.log(shares[np.arange(len(slots)), written] + _TINY)
         if reads_forward:
-            last = layout.last_slot[layout.finished]
+            last = indexing.last_slot[indexing.finished]
             ends = probabilities(context.decoder.operation_logits(take(context.following, last)))[:, -1]
             fits[_array(last)] += np.log(ends + _TINY)
         states = context.ask_with_operations(questions)
         for index, values in context.runs(in_steps=True):
-            expected = context.distribution(take(states, layout.value_slot[values]), index)
+            expected = context.distribution(take(states, indexing.value_slot[values]), index)
             shares = expected[np.arange(len(values)), _tokens(batch, values)]
-            np.add.at(fits, _array(layout.value_slot[values]), np.log(shares + _RAREST_VALUE))
+            np.add.at(fits, _array(indexing.value_slot[values]), np.log(shares + _RAREST_VALUE))
         return fits
 
 

@@ -21,7 +21,7 @@ from ..outcomes.targets import encode
 from ..proposing.addresses import Address, AddressBook, assignments
 from ..proposing.domains import Choices, Domain, Span, given_domain
 from ..proposing.notation import WHOLE, Plan, copied, exact, placed
-from ..unseen import operation_of
+from ..recipes.unseen import operation_of
 
 _BEYOND = 0.1  # of the range of training, on each side
 _MOST_VALUES, _PARTS = (201, 41), (12, 6)  # along one field, and along each of two

@@ -53,7 +53,7 @@ def main(argv: list[str] | None = None) -> None:
             message = f"{error}: {error.__cause__}"
         else:
             raise
-        from ..console import plain
+        from ..system.console import plain
 
         sys.exit("\n".join(plain(line).plain for line in f"recipenet: {message}".split("\n")))
 

@@ -11,7 +11,7 @@ from difflib import get_close_matches
 from itertools import islice, tee
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..output import json_list, print_whole, stdout_needs_ascii
+from ..system.output import json_list, print_whole, stdout_needs_ascii
 from .reading_flags import add_reading_flags, reading_options
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Asking:
 
     def __init__(self, arguments: argparse.Namespace, call: str | None = None) -> None:
         from ..assistant import RecipeAssistant
-        from ..new_categories import NewCategoryWarning
+        from ..recipes.new_categories import NewCategoryWarning
 
         show_warnings_as_notes()
         warnings.simplefilter("always", NewCategoryWarning)
@@ -69,7 +69,7 @@ class Asking:
 
     def read(self, source: str) -> "Source":
         from ..assistant.sources import read_source
-        from ..console import quiet_libraries
+        from ..system.console import quiet_libraries
 
         if not os.path.exists(source):  # noqa: PTH110
             quiet_libraries()  # a data set is built or downloaded
@@ -82,7 +82,7 @@ class Asking:
         """What a call of the assistant says of each recipe. Only a chunk of them is in memory at a time."""
         from modeling_recipenet.recipe import as_recipes
 
-        from ..streaming import each_row
+        from ..recipes.streaming import each_row
 
         recipes, asked = tee(as_recipes(each_row(self.recipes)))
         for number, (answer, recipe) in enumerate(zip(call(asked, *options), recipes, strict=True), 1):
@@ -113,7 +113,7 @@ def table_text(title: str, rows: Iterable[dict[str, str]]) -> Iterator[str]:
     """A long table repeats its header."""
     from rich.console import Console
 
-    from ..console import table
+    from ..system.console import table
 
     console, rows = Console(), iter(rows)
     while part := list(islice(rows, _TABLE_ROWS)):
@@ -124,7 +124,7 @@ def table_text(title: str, rows: Iterable[dict[str, str]]) -> Iterator[str]:
 
 
 def line_text(text: str) -> str:
-    from ..console import plain
+    from ..system.console import plain
 
     return f"{plain(text).plain}\n"
 

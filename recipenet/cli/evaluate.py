@@ -19,9 +19,9 @@ def run(argv: list[str]) -> None:
 
     from rich.console import Console
 
-    from ..console import quiet_libraries
     from ..jobs.evaluating import evaluate
     from ..reports.terminal import print_evaluation
+    from ..system.console import quiet_libraries
 
     quiet_libraries()
     report = evaluate(arguments.model, arguments.data, arguments.split, reading_options(arguments))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..output import print_whole
+from ..system.output import print_whole
 from .asking import Asking, line_text, new_parser, print_json, table_text
 
 

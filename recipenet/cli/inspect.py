@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-from ..console import plain, table
+from ..system.console import plain, table
 from .asking import stdout_needs_ascii
 from .reading_flags import add_reading_flags, reading_options
 

@@ -1,6 +1,6 @@
 """`recipenet next`: the likely next steps with their conditions, or whole endings."""
 
-from ..output import print_data
+from ..system.output import print_data
 from .asking import Asking, new_parser, print_json
 
 
@@ -15,7 +15,7 @@ def run(argv: list[str]) -> None:
     from modeling_recipenet import format_recipe
 
     from ..assistant.tables import suggestion_rows
-    from ..console import visible
+    from ..system.console import visible
 
     asking = Asking(arguments, "complete" if arguments.complete else "next_step")
     if arguments.complete:

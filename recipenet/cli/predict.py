@@ -34,11 +34,11 @@ def run(argv: list[str]) -> None:
 
     from modeling_recipenet.errors import quote
 
-    from ..console import quiet_libraries
     from ..outcomes.export import check_destination, print_tables, write_tables
     from ..outcomes.predictor import OUTSIDE, Predictor
     from ..reading import read
     from ..reports.reading import left_out_table, notes_table
+    from ..system.console import quiet_libraries
     from .asking import note
 
     if arguments.output:

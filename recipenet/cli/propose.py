@@ -5,7 +5,7 @@ import warnings
 from dataclasses import fields
 from pathlib import Path
 
-from ..output import print_whole
+from ..system.output import print_whole
 from .asking import note, print_json, print_line, table_text
 from .reading_flags import add_reading_flags, reading_options
 

@@ -24,10 +24,10 @@ def run(argv: list[str]) -> None:
     from rich.console import Console
 
     from ..checkpoints import load_config
-    from ..console import plain, quiet_libraries, table
     from ..publishing import data_files
     from ..publishing.disclosure import disclose
     from ..publishing.repository import Destination, Repository
+    from ..system.console import plain, quiet_libraries, table
 
     quiet_libraries()
     console = Console()
@@ -96,9 +96,9 @@ def _model(arguments: argparse.Namespace) -> Upload:
 def _data_set(arguments: argparse.Namespace, console: "Console") -> Upload:
     from modeling_recipenet import RecipeError
 
-    from ..data_sets import find_data_set
     from ..publishing.data_files import data_files, from_reading
     from ..reading import read
+    from ..reading.data_sets import find_data_set
     from ..reports.reading import print_reading
 
     options, path = reading_options(arguments), Path(arguments.dataset).resolve()

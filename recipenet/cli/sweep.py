@@ -3,7 +3,7 @@
 from itertools import islice
 from pathlib import Path
 
-from ..output import print_whole
+from ..system.output import print_whole
 from .asking import COLLECTION_HELP, Asking, new_parser, note, print_json, table_text
 
 
@@ -27,9 +27,9 @@ def run(argv: list[str]) -> None:
     from modeling_recipenet.errors import RecipeError, quote
 
     from ..assistant.sweep_charts import sweep_rows
-    from ..disk import whole_files
     from ..outcomes.export import check_destination, write_tables
-    from ..streaming import each_row
+    from ..recipes.streaming import each_row
+    from ..system.disk import whole_files
 
     output = arguments.output
     is_page = output and output.suffix.lower() == ".html"

@@ -52,10 +52,10 @@ def _printer(job: "Job") -> Callable[["Event"], None]:
     """A stage is printed as it begins. Trainer's own bar shows the steps within it."""
     from rich.console import Console
 
-    from ..console import plain
     from ..jobs import Progress, Result
     from ..reports.reading import outcomes_table, print_reading
     from ..reports.terminal import print_report
+    from ..system.console import plain
 
     console, last_stage = Console(), ""
 

@@ -12,19 +12,19 @@ from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.outcome_types import NumberOutcome
 
 from ..checkpoints import load_checkpoint, load_config
-from ..data_sets import DataSet, open_data_set
-from ..methods import OURS
 from ..outcomes.fingerprints import has_seen
 from ..outcomes.predictor import Prediction, Predictor
 from ..outcomes.scoring import HeldOut, is_covered, summarize
 from ..outcomes.targets import Measurements, Targets, encode, measured
 from ..reading import ReadingOptions, read
+from ..reading.data_sets import DataSet, open_data_set
 from ..reading.schema import model_schema
-from ..splits import find_clusters
-from ..streaming import map_chunks
-from ..subsets import subset
+from ..recipes.splits import find_clusters
+from ..recipes.streaming import map_chunks
+from ..recipes.subsets import subset
+from ..recipes.unseen import unseen_names
+from ..scores import OURS
 from ..training import TokenizedRecipes
-from ..unseen import unseen_names
 from .step_scores import step_scores
 
 

@@ -14,8 +14,8 @@ from accelerate.utils import broadcast_object_list, gather_object
 from modeling_recipenet import RecipeError
 
 from ..checkpoints import CARD, CONFIG, PAGE, REPORT, save_checkpoint
-from ..disk import LOCK, STAGING, locked
 from ..reports.card import model_card
+from ..system.disk import LOCK, STAGING, locked
 from .job import Job, Result
 
 _WORK_FOLDER = re.compile(r"(?:checkpoint|scoring)-\d+")

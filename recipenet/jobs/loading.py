@@ -8,11 +8,11 @@ from datasets import Dataset, DatasetDict
 
 from modeling_recipenet.errors import RecipeError, quote
 
-from ..data_sets import open_data_set
 from ..outcomes.targets import measured
 from ..reading import Reading, read
-from ..splits import find_clusters, why_too_few
-from ..subsets import subset
+from ..reading.data_sets import open_data_set
+from ..recipes.splits import find_clusters, why_too_few
+from ..recipes.subsets import subset
 from .job import Job
 
 _IN_THE_REPORT = ("description", "citation", "license", "limits", "examples", "hub_dataset")

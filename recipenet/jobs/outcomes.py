@@ -13,7 +13,6 @@ from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.outcome_types import NumberOutcome
 from modeling_recipenet.values import FAILED
 
-from ..methods import OURS
 from ..outcomes.copies import refuse_copies
 from ..outcomes.fingerprints import fingerprints
 from ..outcomes.fitting import FEW_RECIPES, fit_outcomes
@@ -22,9 +21,18 @@ from ..outcomes.scales import describe_scale, read_bounds, wild_notes
 from ..outcomes.scoring import COVERAGE_LEVELS, HeldOut, collect_held_out, compared_recipes, summarize, summarize_latest
 from ..outcomes.targets import Targets, measured, read_targets
 from ..reading import Reading
+from ..recipes.splits import (
+    MIN_MEASURED,
+    Split,
+    clusters_of,
+    describe_groups,
+    latest_split,
+    left_out_by_members,
+    plan_splits,
+)
+from ..recipes.subsets import subset
 from ..reports.page import report_page
-from ..splits import MIN_MEASURED, Split, clusters_of, describe_groups, latest_split, left_out_by_members, plan_splits
-from ..subsets import subset
+from ..scores import OURS
 from ..training import Settings
 from .job import Job, Result
 

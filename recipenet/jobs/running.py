@@ -14,10 +14,10 @@ from datasets import Dataset, DatasetDict
 from modeling_recipenet import RecipeError
 
 from .. import __version__
-from ..console import quiet_libraries
-from ..isolation import isolated
 from ..publishing.pushing import Pusher
 from ..reading import Reading
+from ..system.console import quiet_libraries
+from ..system.isolation import isolated
 from .folder import claim_folder, remove_checkpoints, require_shared, save_result
 from .job import Job, Progress, Result
 from .loading import load_data

@@ -9,11 +9,11 @@ from accelerate import PartialState
 
 from modeling_recipenet import RecipeError, RecipeNetForPreTraining, RecipeNetTokenizer
 
-from ..methods import OURS
+from ..recipes.unseen import unseen_names
+from ..scores import OURS
+from ..scores.tally import Tally
 from ..steps.scoring import cases_of, previous_step_table, score_steps
-from ..tally import Tally
 from ..training import TokenizedRecipes
-from ..unseen import unseen_names
 
 
 def step_scores(

@@ -12,9 +12,9 @@ from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 
 from ..assistant.calibration import calibrate
 from ..reading import Reading
-from ..splits import describe_groups, find_clusters, hold_out, plan_splits
+from ..recipes.splits import describe_groups, find_clusters, hold_out, plan_splits
+from ..recipes.subsets import subset
 from ..steps.fitting import VALIDATION_PARTS, StepFit, fit_steps
-from ..subsets import subset
 from ..training import Settings
 from .job import Job, Result
 from .step_scores import step_scores

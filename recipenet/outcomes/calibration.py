@@ -8,7 +8,7 @@ from sklearn.linear_model import GammaRegressor
 from modeling_recipenet.grid import LEAST_SHARING, Grid, significant
 from modeling_recipenet.outcome_types import Errors, NumberOutcome
 
-from ..splits import LEAST_GROUPS
+from ..recipes.splits import LEAST_GROUPS
 from .predictor import error_width, variance
 from .targets import Measurements, misses
 

@@ -18,7 +18,7 @@ from modeling_recipenet.recipe import items_of, slots_of
 from modeling_recipenet.recipe_text import Recipe
 
 from ..reading.header_units import split_unit
-from ..subsets import sample
+from ..recipes.subsets import sample
 from ..training import TokenizedRecipes
 from .features import token_table
 from .targets import Targets

@@ -20,8 +20,8 @@ from modeling_recipenet.stored_format import CLS_ID, FIRST_OPERATION_ID
 from modeling_recipenet.values import format_number, parse_quantity
 from modeling_recipenet.vocabulary import Vocabulary
 
+from ..recipes.unseen import operation_of
 from ..training import TokenizedRecipes
-from ..unseen import operation_of
 from .combinations import candidate_columns, find_combinations, in_combinations
 from .features import Columns, token_table
 from .outside import WHOLE_RECIPE

@@ -12,8 +12,8 @@ import pandas as pd
 
 from modeling_recipenet.errors import RecipeError
 
-from ..disk import whole_files
-from ..output import held, json_list, print_data, stdout_needs_ascii
+from ..system.disk import whole_files
+from ..system.output import held, json_list, print_data, stdout_needs_ascii
 
 Tables = Iterable[pd.DataFrame]  # the parts of one table, in order
 

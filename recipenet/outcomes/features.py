@@ -22,7 +22,7 @@ from modeling_recipenet.stored_format import (
 )
 from modeling_recipenet.vocabulary import UNNAMED_OPERATION, Vocabulary
 
-from ..batching import cut_by_tokens
+from ..recipes.batching import cut_by_tokens
 
 if TYPE_CHECKING:  # predicting does without the training package
     from ..training import TokenizedRecipes

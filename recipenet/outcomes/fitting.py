@@ -14,8 +14,8 @@ from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetForSequenc
 from modeling_recipenet.errors import quote
 from modeling_recipenet.outcome_types import ClassOutcome, NumberOutcome, Outcome
 
-from ..splits import MIN_MEASURED, left_out_by_members
-from ..subsets import subset
+from ..recipes.splits import MIN_MEASURED, left_out_by_members
+from ..recipes.subsets import subset
 from ..training import Examples, Settings, TokenizedRecipes, fit_tokenizer, map_batches, new_model, train
 from ..training.examples import Batch
 from ..training.trial import GO_ON, Trial

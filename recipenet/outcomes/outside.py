@@ -15,8 +15,8 @@ from modeling_recipenet.grid import significant
 from modeling_recipenet.recipe import as_recipes, is_operation_key, items_of
 from modeling_recipenet.values import MASK, format_number, is_absent
 
-from ..token_rows import TokenRows
-from ..unseen import operation_of, why_unknown
+from ..recipes.token_rows import TokenRows
+from ..recipes.unseen import operation_of, why_unknown
 from .combinations import in_combinations
 from .features import Columns
 

@@ -19,12 +19,12 @@ from modeling_recipenet.outcome_types import FAR, Errors, NumberOutcome, Outcome
 from modeling_recipenet.recipe import PlacedError
 
 from ..checkpoints import load_checkpoint
-from ..new_categories import NewCategories
 from ..reading import Reading
 from ..reading.schema import model_schema
-from ..streaming import map_chunks
-from ..token_rows import TokenRows
-from ..unseen import guessing_notes
+from ..recipes.new_categories import NewCategories
+from ..recipes.streaming import map_chunks
+from ..recipes.token_rows import TokenRows
+from ..recipes.unseen import guessing_notes
 from .outside import Outside
 
 OUTSIDE = "outside training"

@@ -12,10 +12,10 @@ from sklearn.metrics import confusion_matrix
 from modeling_recipenet import RecipeNetTokenizer
 from modeling_recipenet.outcome_types import NumberOutcome, Outcome
 
-from ..methods import OURS
-from ..metrics import ClassScores
-from ..splits import Split
-from ..subsets import sample, subset
+from ..recipes.splits import Split
+from ..recipes.subsets import sample, subset
+from ..scores import OURS
+from ..scores.metrics import ClassScores
 from ..training import TokenizedRecipes
 from .chance import at_least_a_few, beats, is_clearly_lower, resample
 from .features import Columns
@@ -58,7 +58,7 @@ class HeldOut:
 
 def compared_recipes(recipes: Sequence[Any], targets: Targets, tokenizer: RecipeNetTokenizer) -> NDArray:
     """The indices of the recipes that scoring draws on: all, or as many at random as the peers' table can hold."""
-    _, lengths = tokenizer.encoders[False](sample(recipes, 200)[0])
+    _, lengths = tokenizer.writers[False](sample(recipes, 200)[0])
     order, is_measured = np.random.default_rng(0).permutation(len(recipes)), ~np.isnan(targets.values)
     most = int(_MOST_TOKENS / lengths.mean())
     # An outcome that few recipes have keeps them.

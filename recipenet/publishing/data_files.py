@@ -12,10 +12,10 @@ from datasets import Dataset, Features
 from dataset_scripts import RECIPE_FEATURES
 
 from ..checkpoints import CARD
-from ..data_sets import About, DataSet
-from ..hub import ABOUT_DATA
 from ..reading import Reading
+from ..reading.data_sets import About, DataSet
 from ..reports.card import data_card
+from ..system.hub import ABOUT_DATA
 from .repository import Files
 
 DISCLOSED = "A data set holds every recipe in full, with its id, its group and its outcomes."

@@ -10,7 +10,7 @@ from huggingface_hub.utils import validate_repo_id
 
 from modeling_recipenet.errors import RecipeError, quote
 
-from ..hub import ABOUT_DATA, LOG_IN, hub_errors
+from ..system.hub import ABOUT_DATA, LOG_IN, hub_errors
 
 Files = Mapping[str, bytes]
 

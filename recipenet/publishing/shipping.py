@@ -11,8 +11,8 @@ from pathlib import Path
 from modeling_recipenet.checksum import add_checksum
 
 from ..checkpoints import CARD, CONFIG
-from ..disk import whole_files
 from ..reports.card import with_shipped_name
+from ..system.disk import whole_files
 
 _MODULE = "installed_code"
 _CODE = '''"""What `trust_remote_code=True` loads from this folder: the classes of the installed RecipeNet package."""

@@ -12,7 +12,7 @@ from .account import note
 from .dates import is_dated, is_time_of_day
 from .names import CONVENTIONS, NOTES, bare, holds_settings, is_lot, key
 from .roles import Roles
-from .schema import Field
+from .schema import FieldSchema
 from .steps import Steps
 from .table import Column
 from .words import words
@@ -99,11 +99,11 @@ def is_constant_within_recipes(column: Column, steps: Steps) -> bool:
     return len(steps.ids) > 1 and continues.any() and not (continues & (codes[1:] != codes[:-1])).any()
 
 
-def match_known(columns: list[Column], roles: Roles, left_out: dict[str, str]) -> Iterator[tuple[Column, Field]]:
+def match_known(columns: list[Column], roles: Roles, left_out: dict[str, str]) -> Iterator[tuple[Column, FieldSchema]]:
     """Pair columns with the saved model's fields, and say why the others are left out."""
     known = roles.known_fields
     exact = {column.name for column in columns} & {field["name"] for field in known}
-    by_name: dict[str, list[Field]] = {}
+    by_name: dict[str, list[FieldSchema]] = {}
     for field in known:
         by_name.setdefault(field["name"] if field["name"] in exact else f" {key(field['name'])}", []).append(field)
     before = {bare(name): why for name, why in (roles.saved["left_out"] if roles.saved else {}).items()}

@@ -16,7 +16,7 @@ from .inputs import is_code, is_constant_within_recipes, match_known, why_not_by
 from .names import is_lot, matching, no_such_column
 from .options import FLAGS
 from .roles import KEPT_AS_FIELDS, Roles, name_keys
-from .schema import Field, Schema
+from .schema import FieldSchema, Schema
 from .spellings import could_be_number, is_numeric, spelled_as_numbers, with_replacements
 from .steps import Steps
 from .table import Cells, Column, Nested
@@ -131,7 +131,7 @@ class Interpretation:
                     counts[column] = len(column.cells.values)
         return sorted(counts, key=lambda column: (counts[column] < _ENOUGH_GROUPS, counts[column]))
 
-    def _read_outcome(self, column: Column) -> tuple[Column, Field]:
+    def _read_outcome(self, column: Column) -> tuple[Column, FieldSchema]:
         saved = self._roles.saved["outcomes"] if self._roles.saved else []
         known = next((outcome for outcome in saved if matching(outcome["name"], [column])), None)
         cells = column.cells.without(set(filter(_UNMEASURED.fullmatch, column.cells.words)))
@@ -167,7 +167,7 @@ class Interpretation:
         cells = steps.per_recipe(column, _ONE_A_RECIPE.format(role)).cells
         return cells.map(lambda text: text.lower() not in ("false", "no", "0")) if role == "finished" else cells
 
-    def _read_inputs(self, columns: list[Column]) -> list[tuple[Column, Field]]:
+    def _read_inputs(self, columns: list[Column]) -> list[tuple[Column, FieldSchema]]:
         for column in columns:
             if column.role == "outcomes":
                 self.left_out[column.name] = "an outcome that was not asked for"
@@ -202,8 +202,8 @@ class Interpretation:
         return not why
 
     def _parse(
-        self, written: Column, column: Column, known: Field | None, numeric: bool | None = None
-    ) -> tuple[Column, Field]:
+        self, written: Column, column: Column, known: FieldSchema | None, numeric: bool | None = None
+    ) -> tuple[Column, FieldSchema]:
         """`written` is the column as flags know it."""
         name, level, kind = (known["name"], known["level"], known["kind"]) if known else (column.name, "", "")
         if Nested in column.cells.types:
@@ -222,12 +222,14 @@ class Interpretation:
             if self._roles.saved and (trained_on := self._roles.saved.get("percentages", {}).get(name)):
                 refuse_fractions(column, *trained_on, self._marks)
             parsed, unit = read_numbers(column, known["unit"] if known else None, self._marks, self._columns)
-            return parsed, Field(name=name, level=level, kind=kind, unit=unit)
+            return parsed, FieldSchema(name=name, level=level, kind=kind, unit=unit)
         if not kind and (example := next(filter(could_be_number, column.cells.values[:100]), None)):
             note(name, f"categories, though {quote(tidy(example))} could be a number")
-        return read_categories(column, kind == "list"), Field(name=name, level=level, kind=kind or "category", unit="")
+        return read_categories(column, kind == "list"), FieldSchema(
+            name=name, level=level, kind=kind or "category", unit=""
+        )
 
-    def _at_level(self, written: Column, column: Column, field: Field) -> tuple[Column, Field]:
+    def _at_level(self, written: Column, column: Column, field: FieldSchema) -> tuple[Column, FieldSchema]:
         steps = self._steps
         if written in self._flagged["recipe_level"] or written in self._flagged["step_level"]:
             level = "recipe" if written in self._flagged["recipe_level"] else "step"

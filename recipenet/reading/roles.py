@@ -12,7 +12,7 @@ from .dates import is_dated
 from .header_units import IN_BRACKETS, split_unit
 from .names import CONVENTIONS, EVENT_LOG, bare, conventional, find, key, matching, no_such_column
 from .options import FLAGS, ReadingOptions
-from .schema import Field, Schema
+from .schema import FieldSchema, Schema
 from .table import Cells, Column
 
 KEPT_AS_FIELDS = ("categorical", "lists", "recipe_level", "step_level")
@@ -42,7 +42,7 @@ class Roles:
         return self.saved["roles"].get(role, [])
 
     @cached_property
-    def known_fields(self) -> list[Field]:
+    def known_fields(self) -> list[FieldSchema]:
         return self.saved["fields"] if self.saved else []
 
     @cached_property

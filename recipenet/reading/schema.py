@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from modeling_recipenet.vocabulary import Vocabulary
 
 
-class Field(TypedDict):
+class FieldSchema(TypedDict):
     name: str
     level: str  # "recipe" or "step"
     kind: str  # "number", "category" or "list"
@@ -29,8 +29,8 @@ class Schema(TypedDict):
     layout: str
     decimal: str
     roles: dict[str, list[str]]
-    fields: list[Field]
-    outcomes: list[Field]
+    fields: list[FieldSchema]
+    outcomes: list[FieldSchema]
     left_out: dict[str, str]
     percentages: NotRequired[dict[str, tuple[float, float]]]  # their ranges in training; a loaded model adds these
 
@@ -44,8 +44,8 @@ def schema_of(
     for plain numbers and None for categories.
     """
 
-    def describe(name: str, level: str, unit: str | None) -> Field:
-        return Field(name=name, level=level, kind="category" if unit is None else "number", unit=unit or "")
+    def describe(name: str, level: str, unit: str | None) -> FieldSchema:
+        return FieldSchema(name=name, level=level, kind="category" if unit is None else "number", unit=unit or "")
 
     described = [describe(*field) for field in fields]
     results = [describe(name, "recipe", unit) for name, unit in (outcomes or {}).items()]

@@ -13,13 +13,13 @@ from modeling_recipenet import RecipeError, RecipeNetTokenizer
 from modeling_recipenet.configuration_recipenet import NEXT_STEP
 from modeling_recipenet.modeling_recipenet import RecipeNetPreTrainedModel
 
-from ..methods import OURS
+from ..scores import OURS
 from .markdown import front_matter, render
 from .tables import CLASS_COLUMNS, score_tables
 from .widget import CLASSIFY, FILL, default_examples, is_answer, pipeline_tag, rounded, widget
 
 if TYPE_CHECKING:
-    from ..data_sets import DataSet
+    from ..reading.data_sets import DataSet
 
 _TAGS = ["recipenet", "recipes"]
 _SOURCE = re.compile(r'model=(?:"\."|files\("model_cards"\) / "[\w-]+"),')  # in the snippet

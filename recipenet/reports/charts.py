@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from modeling_recipenet.outcome_types import NumberOutcome
 
-from ..methods import OURS
 from ..outcomes.scoring import HeldOut
+from ..scores import OURS
 
 BLUE, GREY = "#2563eb", "#94a3b8"
 _STYLE: Any = {

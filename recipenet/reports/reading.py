@@ -9,8 +9,8 @@ from rich.table import Table
 
 from modeling_recipenet.values import FAILED, MASK, read_number
 
-from ..console import table
 from ..reading import Reading
+from ..system.console import table
 
 _SHOWN_CATEGORIES = 3
 

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ..methods import OURS
+from ..scores import OURS
 
 CLASS_COLUMNS = {"log_loss": "log-loss", "accuracy": "accuracy", "balanced_accuracy": "balanced accuracy"}
 _DRIFT = {

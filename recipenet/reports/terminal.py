@@ -4,7 +4,7 @@ from typing import Any
 
 from rich.console import Console
 
-from ..console import plain, table
+from ..system.console import plain, table
 from .reading import left_out_table
 from .tables import ScoreTable, score_tables
 

@@ -19,7 +19,7 @@ from modeling_recipenet.recipe_text import format_recipe
 from modeling_recipenet.stored_format import MASK_ID
 from modeling_recipenet.values import MASK
 
-from ..isolation import quiet_transformers
+from ..system.isolation import quiet_transformers
 
 CLASSIFY, FILL = "text-classification", "fill-mask"
 _SHOWN_CLASSES = 5

@@ -35,7 +35,7 @@ class WholeRecipes(Examples):
         return self.inputs(tokens, rows)
 
     def loss_terms(self, batch: Batch) -> int:
-        return len(batch["layout"].slot_step)
+        return len(batch["indexing"].slot_step)
 
 
 class SingleCases(Examples):

@@ -8,7 +8,7 @@ import numpy as np
 from modeling_recipenet import RecipeError, RecipeNetForPreTraining, RecipeNetTokenizer
 from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 
-from ..tally import log_loss
+from ..scores.tally import log_loss
 from ..training import Settings, TokenizedRecipes, fit_tokenizer, new_model, train
 from .examples import SingleCases, WholeRecipes
 from .scoring import cases_of, score_steps

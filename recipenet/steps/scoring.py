@@ -46,10 +46,11 @@ def score_steps(model: RecipeNetForPreTraining, recipes: TokenizedRecipes, share
         return output.next_step_logits if task == NEXT_STEP else output.masked_step_logits
 
     def every_step(batch: Batch) -> dict[str, NDArray]:
-        output, layout = model(**batch), batch["layout"]
-        is_step = torch.arange(layout.most_steps, device=model.device) < layout.num_steps[:, None]
+        output, indexing = model(**batch), batch["indexing"]
+        is_step = torch.arange(indexing.most_steps, device=model.device) < indexing.num_steps[:, None]
         return {
-            task: probabilities(logits_of(task, output)[:, : layout.most_steps][is_step]) for task in config.step_tasks
+            task: probabilities(logits_of(task, output)[:, : indexing.most_steps][is_step])
+            for task in config.step_tasks
         }
 
     def case_by_case(task: str) -> NDArray:

@@ -11,10 +11,10 @@ from accelerate.utils import gather_object, send_to_device
 from numpy.typing import NDArray
 
 from modeling_recipenet import RecipeNetConfig
-from modeling_recipenet.encoding import pad_tokens
-from modeling_recipenet.packing import Layout
+from modeling_recipenet.packing import Indexing
+from modeling_recipenet.recipe_to_tokens import pad_tokens
 
-from ..batching import cut_by_tokens, cut_evenly, split_costly
+from ..recipes.batching import cut_by_tokens, cut_evenly, split_costly
 from .tokenized import TokenizedRecipes
 
 Batch = dict[str, Any]
@@ -48,10 +48,10 @@ class Examples:
         return len(batch["input_ids"])
 
     def inputs(self, tokens: NDArray, rows: NDArray) -> Batch:
-        """The layout is made here, so that a GPU never has to hand the inputs back for it."""
+        """The indexing is made here, so that a GPU never has to hand the inputs back for it."""
         padded = pad_tokens(tokens, np.bincount(rows))
-        layout = Layout.of(self.config, padded["input_ids"], padded["field_ids"], padded.pop("attention_mask"))
-        return {**{name: torch.from_numpy(array) for name, array in padded.items()}, "layout": layout}
+        indexing = Indexing.of(self.config, padded["input_ids"], padded["field_ids"], padded.pop("attention_mask"))
+        return {**{name: torch.from_numpy(array) for name, array in padded.items()}, "indexing": indexing}
 
 
 class Epoch(torch.utils.data.Dataset[Batch]):

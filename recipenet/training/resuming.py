@@ -14,7 +14,7 @@ from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME
 from modeling_recipenet import RecipeError
 from modeling_recipenet.checksum import is_intact
 
-from ..disk import sync_files
+from ..system.disk import sync_files
 
 SIGNATURE = "run_signature.txt"  # in a checkpoint: what a resumed run must match
 _NEEDED = (SAFE_WEIGHTS_NAME, SIGNATURE, OPTIMIZER_NAME, SCHEDULER_NAME, "rng_state*.pth")

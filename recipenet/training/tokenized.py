@@ -16,13 +16,13 @@ from datasets.table import InMemoryTable, Table
 from numpy.typing import NDArray
 
 from modeling_recipenet import RecipeNetTokenizer
-from modeling_recipenet.encoding import TOKEN
 from modeling_recipenet.recipe import rows_of
+from modeling_recipenet.recipe_to_tokens import TOKEN
 from modeling_recipenet.stored_format import OPERATION_FIELD
 
 from .. import __version__
-from ..batching import cut_evenly
-from ..streaming import chunks
+from ..recipes.batching import cut_evenly
+from ..recipes.streaming import chunks
 
 _MAP_BYTES = 2**21  # of Arrow. As dicts they take some ten times more.
 _PART_TOKENS = 500_000
@@ -91,7 +91,7 @@ def _map(recipes: Dataset, tokenizer: RecipeNetTokenizer) -> Table:
 
 
 def _tokenize(recipes: Sequence[Any], tokenizer: RecipeNetTokenizer, first_index: int) -> dict[str, Any]:
-    tokens, lengths = tokenizer.encoders[False](recipes, first_index)
+    tokens, lengths = tokenizer.writers[False](recipes, first_index)
     recipe_of = np.repeat(np.arange(len(lengths)), lengths)
     ends = np.cumsum(lengths) * TOKEN.itemsize
     starts = ends - lengths * TOKEN.itemsize

@@ -27,7 +27,7 @@ from transformers.trainer_utils import EvalLoopOutput
 from modeling_recipenet import RecipeError, RecipeNetTokenizer
 
 from ..checkpoints import write_errors
-from ..disk import sync_files, sync_names
+from ..system.disk import sync_files, sync_names
 from .arguments import Settings
 from .examples import PARTS, SHARE, Epoch, Examples
 from .optimizer import MuonWithAdamW

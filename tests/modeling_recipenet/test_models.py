@@ -19,7 +19,7 @@ from transformers import (
 from dataset_scripts import simulate
 from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetForPreTraining, RecipeNetModel
 from modeling_recipenet.layers import drop
-from modeling_recipenet.packing import Layout
+from modeling_recipenet.packing import Indexing
 
 AUTO_CLASSES = [AutoModel, AutoModelForSequenceClassification, AutoModelForMaskedLM]
 ABLATIONS = ["use_hierarchy", "use_step_encoder", "use_recipe_encoder", "use_step_embedding", "use_field_embedding"]
@@ -86,10 +86,10 @@ def test_a_training_step_reads_no_value_back_from_the_device(tokenizer, recipes,
     """Tensors on the meta device have no values, so any wait for one would raise."""
     config = RecipeNetConfig.from_tokenizer(tokenizer, preset)
     inputs = tokenizer(recipes[:4], return_tensors="pt")
-    layout = Layout.of(config, *(inputs[name].numpy() for name in ("input_ids", "field_ids", "attention_mask")))
+    indexing = Indexing.of(config, *(inputs[name].numpy() for name in ("input_ids", "field_ids", "attention_mask")))
     model = RecipeNetForPreTraining(config).to("meta").train()
     labels = torch.zeros(4, dtype=torch.long) if preset == "paper" else inputs["input_ids"]
-    model(**inputs.to("meta"), layout=layout, labels=labels.to("meta")).loss.backward()
+    model(**inputs.to("meta"), indexing=indexing, labels=labels.to("meta")).loss.backward()
     assert sum(weight.grad is not None for weight in model.parameters()) > 20
 
 

@@ -3,10 +3,10 @@ import re
 import numpy as np
 
 from modeling_recipenet.outcome_types import NumberOutcome
-from recipenet.methods import OURS
 from recipenet.outcomes.scoring import HeldOut
 from recipenet.outcomes.targets import Measurements
 from recipenet.reports.charts import as_svg, outcome_charts
+from recipenet.scores import OURS
 
 
 def texts(svg):

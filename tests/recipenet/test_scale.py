@@ -16,17 +16,17 @@ from torch.testing import assert_close
 
 import dataset_scripts
 from modeling_recipenet import RecipeNetTokenizer
-from modeling_recipenet.packing import Layout
+from modeling_recipenet.packing import Indexing
 from recipenet import RecipeAssistant, RecipeNetEmbedder, RecipeNetRegressor
-from recipenet.batching import cut_by_tokens
-from recipenet.metrics import ClassScores
 from recipenet.outcomes.domain import describe_domain
 from recipenet.outcomes.fingerprints import fingerprints
 from recipenet.outcomes.fitting import fit_outcomes
 from recipenet.outcomes.targets import measured, read_targets
-from recipenet.splits import find_clusters
-from recipenet.subsets import subset
-from recipenet.tally import Tally
+from recipenet.recipes.batching import cut_by_tokens
+from recipenet.recipes.splits import find_clusters
+from recipenet.recipes.subsets import subset
+from recipenet.scores.metrics import ClassScores
+from recipenet.scores.tally import Tally
 from recipenet.training import Settings, TokenizedRecipes
 
 TINY = {"hidden_size": 8, "epochs": 1, "random_state": 0}
@@ -38,13 +38,13 @@ WIDE = {"steps": [{"operation": "Mixing", "media": ["water"] * 540}]}
 @pytest.fixture
 def passes(monkeypatch):
     """For each pass of a model from here on, the tokens of each of its recipes."""
-    seen, lay_out = [], Layout.of
+    seen, lay_out = [], Indexing.of
 
     def watched(config, input_ids, field_ids, attention_mask):
         seen.append(attention_mask.sum(axis=1))
         return lay_out(config, input_ids, field_ids, attention_mask)
 
-    monkeypatch.setattr(Layout, "of", watched)
+    monkeypatch.setattr(Indexing, "of", watched)
     return seen
 
 
@@ -210,7 +210,7 @@ def test_recipes_are_held_a_chunk_at_a_time_to_the_same_result(recipes, monkeypa
         ]
 
     at_once = prepare(recipes)
-    monkeypatch.setattr("recipenet.streaming._CHUNK_VALUES", 800)
+    monkeypatch.setattr("recipenet.recipes.streaming._CHUNK_VALUES", 800)
     assert prepare(counted := Counted(recipes)) == at_once
     assert counted.most < len(recipes) / 4
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recipenet.splits import find_clusters, plan_splits
+from recipenet.recipes.splits import find_clusters, plan_splits
 
 
 def test_copies_are_found_whatever_their_units_case_and_order_of_fields():

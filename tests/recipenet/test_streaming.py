@@ -28,7 +28,7 @@ def assistant(step_folder):
 @pytest.fixture
 def cut_small(monkeypatch):
     def cut():
-        monkeypatch.setattr("recipenet.streaming._CHUNK_VALUES", 300)
+        monkeypatch.setattr("recipenet.recipes.streaming._CHUNK_VALUES", 300)
         monkeypatch.setattr("recipenet.reading.reader._BATCH_STEPS", 100)
         monkeypatch.setattr("recipenet.reading.sources.records._CHUNK_VALUES", 300)
         monkeypatch.setattr("recipenet.reading.sources.text._BLOCK_CHARACTERS", 2000)

@@ -11,7 +11,7 @@ import pytest
 from filelock import FileLock, Timeout
 from transformers import Trainer, TrainerState
 
-from recipenet.disk import LOCK
+from recipenet.system.disk import LOCK
 
 SMALL = ("--config", "num_members=1", "--config", "hidden_size=16", "--config", "intermediate_size=512")
 # It ends within an epoch, and at this rate the best checkpoint is not the last.

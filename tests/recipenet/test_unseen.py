@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from modeling_recipenet import RecipeError, RecipeNetTokenizer
-from recipenet.unseen import unseen_names
+from recipenet.recipes.unseen import unseen_names
 
 TRAINING = ["purity=99 % -> Mixing: media=water -> Heating: temperature=800 °C"]
 TOKENIZER = RecipeNetTokenizer.fit(TRAINING)

@@ -13,7 +13,7 @@ from pyarrow import parquet
 from modeling_recipenet.spelling import tidy
 from modeling_recipenet.values import is_absent, parse_plain_numbers
 
-from ...streaming import each_row
+from ...recipes.streaming import each_row
 from ..limits import check_limit, check_table
 from ..table import Cells, Label
 from .grid import Documents, Grid, holds_objects, is_recipe, numbered, simplified, unreadable

@@ -10,9 +10,9 @@ import torch
 from numpy.typing import NDArray
 
 from modeling_recipenet import RecipeNetModel, RecipeNetTokenizer
-from modeling_recipenet.encoded import Packed
-from modeling_recipenet.encoding import pad_tokens
 from modeling_recipenet.packing import spread
+from modeling_recipenet.recipe_to_tokens import pad_tokens
+from modeling_recipenet.states import Packed
 
 from .batching import cut_by_tokens
 
@@ -24,7 +24,7 @@ class TokenRows:
 
     @classmethod
     def of(cls, recipes: Sequence[Any], tokenizer: RecipeNetTokenizer, strict: bool = True) -> "TokenRows":
-        return cls(*tokenizer.encoders[strict](recipes))
+        return cls(*tokenizer.writers[strict](recipes))
 
     def __len__(self) -> int:
         return len(self.lengths)

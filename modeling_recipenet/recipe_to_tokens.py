@@ -32,8 +32,8 @@ _Tokens = tuple[float, ...]  # token id, field id and number, for each token in 
 _CACHE_LIMIT = 200_000
 
 
-class RecipeEncoder:
-    """Encodes recipes for one vocabulary, remembering each value it has read.
+class TokenWriter:
+    """Writes recipes as the tokens of one vocabulary, remembering each value it has read.
 
     Unless `strict`, an unseen operation is read as unknown and an unseen field is passed over.
     """

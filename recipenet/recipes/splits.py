@@ -17,7 +17,7 @@ from modeling_recipenet.stored_format import END_ID
 from .streaming import chunks
 
 if TYPE_CHECKING:
-    from .reading import Reading
+    from ..reading import Reading
 
 _TEST_PARTS = 5  # one of five is held out
 MIN_MEASURED = 10  # the fewest training recipes that a 90% interval can be drawn from
@@ -42,7 +42,7 @@ def clusters_of(recipes: Sequence[Any], tokenizer: RecipeNetTokenizer, groups: A
     """
     hashes, own_groups = [], []
     for first, chunk in chunks(recipes):
-        hashes.append(_content_hashes(*tokenizer.encoders[False](chunk, first)))
+        hashes.append(_content_hashes(*tokenizer.writers[False](chunk, first)))
         own_groups += [recipe.get("group") for recipe in chunk]
     contents, _ = pd.factorize(np.concatenate(hashes))
     groups = own_groups if groups is None else groups

@@ -6,14 +6,14 @@ import torch
 from torch import Tensor
 
 from .features import Slots
-from .packing import Layout
+from .packing import Indexing
 
 
 @dataclass
 class Packed:
     """The model's inputs without padding."""
 
-    layout: Layout
+    indexing: Indexing
     head_ids: Tensor  # [slots]
     value_ids: Tensor  # [values], and so are the rest
     value_fields: Tensor  # counted from 0
@@ -24,19 +24,19 @@ class Packed:
     def has_field(self, num_fields: int) -> Tensor:
         """[slots, fields]"""
         absent = self.head_ids.new_zeros(len(self.head_ids), num_fields, dtype=torch.bool)
-        return absent.index_put((self.layout.value_slot, self.value_fields), absent.new_ones(()))
+        return absent.index_put((self.indexing.value_slot, self.value_fields), absent.new_ones(()))
 
     @property
     def slots(self) -> Slots:
-        layout, values = self.layout, (self.value_ids, self.value_fields, self.numbers)
-        return Slots(self.head_ids, layout.slot_recipe, layout.value_slot, *values, len(layout.num_steps))
+        indexing, values = self.indexing, (self.value_ids, self.value_fields, self.numbers)
+        return Slots(self.head_ids, indexing.slot_recipe, indexing.value_slot, *values, len(indexing.num_steps))
 
     def as_finished(self) -> "Packed":
-        return replace(self, layout=replace(self.layout, finished=torch.ones_like(self.layout.finished)))
+        return replace(self, indexing=replace(self.indexing, finished=torch.ones_like(self.indexing.finished)))
 
 
 @dataclass
-class Trace:
+class LayerLog:
     """Each layer's states and attention, collected on request."""
 
     step_states: list[Tensor] = field(default_factory=list)  # [members, slots, hidden]

@@ -1,3 +1,0 @@
-"""How reports name RecipeNet among the methods that they score."""
-
-OURS = "RecipeNet"
