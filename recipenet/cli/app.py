@@ -6,7 +6,7 @@ import signal
 from .asking import COLLECTION_HELP, MODEL_HELP, show_warnings_as_notes
 
 
-def run(argv: list[str]) -> None:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="recipenet app", description="Open a web page that leads from a sheet to the next runs."
     )
@@ -20,6 +20,11 @@ def run(argv: list[str]) -> None:
         action="store_true",
         help="with MODEL and --host, let visitors train, propose and open models",
     )
+    return parser
+
+
+def run(argv: list[str]) -> None:
+    parser = build_parser()
     arguments = parser.parse_args(argv)
     if arguments.port is not None and not 0 < arguments.port < 2**16:
         parser.error("--port must be from 1 to 65535")

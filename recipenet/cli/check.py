@@ -1,5 +1,6 @@
 """`recipenet check`: likely mistakes, and an exit status that says whether there are any."""
 
+import argparse
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 FOUND_SOMETHING = 3  # 1 is an error, and 2 a wrong flag
 
 
-def run(argv: list[str]) -> None:
+def build_parser() -> argparse.ArgumentParser:
     parser = new_parser(
         "check", f"Find likely mistakes. The exit status is {FOUND_SOMETHING} for a finding or an unknown column."
     )
@@ -27,6 +28,11 @@ def run(argv: list[str]) -> None:
         metavar="SHARE",
         help="with --calibrate, the share of them to flag (default: 0.05)",
     )
+    return parser
+
+
+def run(argv: list[str]) -> None:
+    parser = build_parser()
     arguments = parser.parse_args(argv)
     if arguments.false_alarms is not None and not arguments.calibrate:
         parser.error("--false-alarms needs --calibrate")

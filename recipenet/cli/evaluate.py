@@ -6,7 +6,7 @@ import json
 from .reading_flags import add_reading_flags, reading_options
 
 
-def run(argv: list[str]) -> None:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="recipenet evaluate", description="Score a model on recipes, as training does."
     )
@@ -15,7 +15,11 @@ def run(argv: list[str]) -> None:
     parser.add_argument("--split", metavar="PART", help="the part of a data set (default: test)")
     parser.add_argument("--json", action="store_true", help="print JSON")
     add_reading_flags(parser)
-    arguments = parser.parse_args(argv)
+    return parser
+
+
+def run(argv: list[str]) -> None:
+    arguments = build_parser().parse_args(argv)
 
     from rich.console import Console
 

@@ -1,12 +1,13 @@
 """`recipenet explain`: the steps and fields that moved a prediction, in each recipe or across all."""
 
+import argparse
 from collections.abc import Iterator
 
 from ..system.output import print_whole
 from .asking import Asking, line_text, new_parser, print_json, table_text
 
 
-def run(argv: list[str]) -> None:
+def build_parser() -> argparse.ArgumentParser:
     parser = new_parser("explain", "Explain an outcome, or for a step model the first [MASK] or else the next step.")
     add = parser.add_argument
     add(
@@ -18,6 +19,11 @@ def run(argv: list[str]) -> None:
     add("--overall", action="store_true", help="rank the fields and operations across the recipes")
     add("--sample", type=int, default=200, metavar="N", help="recipes that --overall draws (default: 200)")
     add("--seed", type=int, default=0, help="for that draw (default: 0)")
+    return parser
+
+
+def run(argv: list[str]) -> None:
+    parser = build_parser()
     arguments = parser.parse_args(argv)
     if arguments.top < 1:
         parser.error("--top must be 1 or more")

@@ -1,5 +1,6 @@
 """`recipenet fill`: what each [MASK] is likely to hide."""
 
+import argparse
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,10 +9,14 @@ from .asking import Answered, Asking, new_parser, print_json, print_line
 _TITLE = "Hidden steps and values"
 
 
-def run(argv: list[str]) -> None:
+def build_parser() -> argparse.ArgumentParser:
     parser = new_parser("fill", "Fill the steps and values of a recipe that are written as [MASK].")
     parser.add_argument("--top", type=int, default=3, metavar="N", help="suggestions for a [MASK] (default: 3)")
-    arguments = parser.parse_args(argv)
+    return parser
+
+
+def run(argv: list[str]) -> None:
+    arguments = build_parser().parse_args(argv)
 
     from modeling_recipenet import format_recipe
 

@@ -14,12 +14,16 @@ if TYPE_CHECKING:
     from ..reading import Reading
 
 
-def run(argv: list[str]) -> None:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="recipenet inspect", description="Show how a file is read as recipes.")
     parser.add_argument("file", help="a CSV, TSV, Excel, Parquet or JSON file, or a folder of them")
     parser.add_argument("--json", action="store_true", help="print the recipes, and list what is left out on stderr")
     add_reading_flags(parser)
-    arguments = parser.parse_args(argv)
+    return parser
+
+
+def run(argv: list[str]) -> None:
+    arguments = build_parser().parse_args(argv)
 
     # After parsing, so that --help need not wait for pandas.
     from ..reading import read

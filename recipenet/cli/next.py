@@ -1,16 +1,22 @@
 """`recipenet next`: the likely next steps with their conditions, or whole endings."""
 
+import argparse
+
 from ..system.output import print_data
 from .asking import Asking, new_parser, print_json
 
 
-def run(argv: list[str]) -> None:
+def build_parser() -> argparse.ArgumentParser:
     parser = new_parser("next", "Suggest the next step of a recipe, or its end.")
     parser.add_argument("--top", type=int, default=5, metavar="N", help="suggestions for a recipe (default: 5)")
     parser.add_argument("--complete", action="store_true", help="sample whole, different endings instead")
     parser.add_argument("--count", type=int, default=3, metavar="N", help="endings for a recipe (default: 3)")
     parser.add_argument("--seed", type=int, default=0, help="the same seed gives the same endings (default: 0)")
-    arguments = parser.parse_args(argv)
+    return parser
+
+
+def run(argv: list[str]) -> None:
+    arguments = build_parser().parse_args(argv)
 
     from modeling_recipenet import format_recipe
 

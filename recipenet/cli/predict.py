@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-def run(argv: list[str]) -> None:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="recipenet predict", description="Predict the outcomes of new recipes.")
     parser.add_argument("model", help="the folder of a model trained with --outcome")
     parser.add_argument("file", help="the recipes, in any format and layout that training reads")
@@ -26,6 +26,11 @@ def run(argv: list[str]) -> None:
     parser.add_argument("--level", type=float, default=0.9, help="how often an interval holds (default: 0.9)")
     parser.add_argument("--overwrite", action="store_true", help="replace the output file")
     add_reading_flags(parser)
+    return parser
+
+
+def run(argv: list[str]) -> None:
+    parser = build_parser()
     arguments = parser.parse_args(argv)
     if arguments.json and arguments.output and arguments.output.suffix.lower() != ".json":
         parser.error("--output takes its format from its ending. Name a .json file, or leave out --json")

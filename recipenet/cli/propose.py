@@ -19,7 +19,7 @@ _REPEATED = {
 }
 
 
-def run(argv: list[str]) -> None:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="recipenet propose",
         usage="%(prog)s FILE [FILE ...] --maximize OUTCOME [options]",
@@ -37,7 +37,11 @@ def run(argv: list[str]) -> None:
     add("--overwrite", action="store_true", help="replace the output file")
     add("--json", action="store_true", help="print JSON: a list with an object for each proposal")
     add_reading_flags(parser)
-    arguments = parser.parse_intermixed_args(argv)
+    return parser
+
+
+def run(argv: list[str]) -> None:
+    arguments = build_parser().parse_intermixed_args(argv)
 
     from modeling_recipenet.errors import RecipeError
 

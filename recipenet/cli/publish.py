@@ -52,7 +52,7 @@ def run(argv: list[str]) -> None:
     console.print(plain(f"Published to {repository.url}"), soft_wrap=True)
 
 
-def _arguments(argv: list[str]) -> argparse.Namespace:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="recipenet publish",
         description="Upload to the Hugging Face Hub, with the token of `hf auth login` or HF_TOKEN.",
@@ -69,6 +69,11 @@ def _arguments(argv: list[str]) -> argparse.Namespace:
     add("--example", metavar="RECIPE", action="append", default=[], help="a recipe to show in the model's card")
     add("--dry-run", "--dry_run", action="store_true", help="list what would be uploaded; needs no token or network")
     add_reading_flags(parser)
+    return parser
+
+
+def _arguments(argv: list[str]) -> argparse.Namespace:
+    parser = build_parser()
     arguments = parser.parse_args(argv)
     if arguments.dataset and arguments.space:
         parser.error("--space takes a model, not --dataset")

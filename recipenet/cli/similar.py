@@ -1,13 +1,19 @@
 """`recipenet similar`: the nearest recipes in a file or a data set, and what differs."""
 
+import argparse
+
 from .asking import COLLECTION_HELP, Asking, new_parser, print_json
 
 
-def run(argv: list[str]) -> None:
+def build_parser() -> argparse.ArgumentParser:
     parser = new_parser("similar", "Find the nearest recipes, and the fields that differ.")
     parser.add_argument("--among", required=True, metavar="FILE", help=f"the recipes to search: {COLLECTION_HELP}")
     parser.add_argument("--top", type=int, default=5, metavar="N", help="neighbours for a recipe (default: 5)")
-    arguments = parser.parse_args(argv)
+    return parser
+
+
+def run(argv: list[str]) -> None:
+    arguments = build_parser().parse_args(argv)
 
     from ..assistant.tables import neighbour_rows
 

@@ -1,5 +1,6 @@
 """`recipenet sweep`: a recipe's predicted outcomes along one field, or over two."""
 
+import argparse
 from itertools import islice
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from ..system.output import print_whole
 from .asking import COLLECTION_HELP, Asking, new_parser, note, print_json, table_text
 
 
-def run(argv: list[str]) -> None:
+def build_parser() -> argparse.ArgumentParser:
     parser = new_parser("sweep", "Show how a recipe's predicted outcomes change along one field, or over two.")
     add = parser.add_argument
     add(
@@ -22,7 +23,11 @@ def run(argv: list[str]) -> None:
     add("--level", type=float, default=0.9, help="how often an interval holds (default: 0.9)")
     add("-o", "--output", type=Path, metavar="FILE", help="a .html page with the charts, or a .csv or .xlsx table")
     add("--overwrite", action="store_true", help="replace the output file")
-    arguments = parser.parse_args(argv)
+    return parser
+
+
+def run(argv: list[str]) -> None:
+    arguments = build_parser().parse_args(argv)
 
     from modeling_recipenet.errors import RecipeError, quote
 

@@ -19,7 +19,7 @@ _TRAINER_FLAGS = (
 
 
 def run(argv: list[str]) -> None:
-    parser = _parser()
+    parser = build_parser()
     # Only a first word can be the file: any later one may be the value of a flag of Trainer's.
     arguments, rest = parser.parse_known_args(["--dataset", *argv] if argv and not argv[0].startswith("-") else argv)
     trainer, stray = _trainer_flags(rest)
@@ -93,7 +93,7 @@ def _push(flags: dict[str, Any], name: str, public: bool, token: str | None, exa
     return Push(to, strategy == "every_save", bool(flags.get("hub_always_push")), exact)
 
 
-def _parser() -> argparse.ArgumentParser:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="recipenet train",
         usage="%(prog)s [FILE] [--outcome COLUMN] [--output-dir DIR] [options]",
