@@ -22,8 +22,6 @@ import pyarrow as pa
 from pyarrow import parquet
 
 import dataset_scripts
-import recipenet.assistant.sources
-import recipenet.jobs  # noqa: F401  (the commands would import these within a cell)
 from dataset_scripts.simulation import TYPICAL_LENGTH
 from modeling_recipenet import RecipeNetTokenizer
 from recipenet import cli

@@ -117,7 +117,7 @@ class RecipeNetPreTrainedModel(PreTrainedModel):
 
 
 class RecipeNetModel(RecipeNetPreTrainedModel):
-    """Embeds recipes. It takes what `RecipeNetTokenizer` gives, and optionally a `Indexing` made from it in advance."""
+    """Embeds recipes. It takes what `RecipeNetTokenizer` gives, and optionally the `Indexing` of that."""
 
     _auto_class: Any = "AutoModel"  # makes `save_pretrained` write the code too
     first_value_ids: Tensor

@@ -9,9 +9,9 @@ from modeling_recipenet import RecipeError
 from modeling_recipenet.recipe import slots_of
 from modeling_recipenet.recipe_text import OPERATION
 
-from ..assistant.naming import as_text
 from ..assistant.sweeping import sweep
 from ..proposing.addresses import Address
+from ..recipes.naming import as_text
 from .results import LEVEL, Results
 
 _CURVES = 2

@@ -14,7 +14,7 @@ from modeling_recipenet.values import MASK, parse_plain_numbers
 from modeling_recipenet.vocabulary import UNNAMED_OPERATION, Vocabulary
 
 from ..assistant.answers import as_value
-from ..assistant.naming import as_text, count_values, named_recipe
+from ..recipes.naming import as_text, count_values, named_recipe
 from ..recipes.unseen import unknown_parts
 from .files import NO_SUCH_LIMIT
 

@@ -11,11 +11,12 @@ from modeling_recipenet import RecipeError, format_recipe
 from modeling_recipenet.recipe_text import Recipe
 from modeling_recipenet.values import MASK
 
-from ..assistant import Explanation, Finding, Neighbour, Suggestion, tables
-from ..assistant.naming import count_values
+from ..assistant import Explanation, Finding, Neighbour, Suggestion
 from ..assistant.similar import Library
 from ..outcomes.predictor import Prediction as Predicted
+from ..recipes.naming import count_values
 from ..recipes.new_categories import NewCategories
+from ..reports.answers import effect_rows, finding_rows, neighbour_rows, percent, suggestion_rows
 from .editor import Mark, unknown_in
 from .models import Model
 
@@ -101,21 +102,21 @@ class Results:
             *((what, "", names, "") for what, names in gaps.items()),
         ]
         for name, unit, numbers, shares in self.predictions:
-            rows += [("prediction", "", f"{name} = {label}", tables.percent(share)) for label, share in shares]
+            rows += [("prediction", "", f"{name} = {label}", percent(share)) for label, share in shares]
             if numbers:
                 rows.append(
                     ("prediction", "", name, f"{numbers[1]} {unit} ({LEVEL:.0%}: {numbers[0]} to {numbers[2]})")
                 )
         rows += [("outside training", "", text, "") for text in self.outside]
         rows += [("note", "", text, "") for text in self.notes]
-        rows += [("finding", r["step"], r["field"], r["finding"]) for r in tables.finding_rows(self.findings)]
+        rows += [("finding", r["step"], r["field"], r["finding"]) for r in finding_rows(self.findings)]
         for kind, found in ("hidden", [s for each in self.masks for s in each]), ("next step", self.suggestions):
-            for step, operation, probability, conditions in map(dict.values, tables.suggestion_rows(found)):
+            for step, operation, probability, conditions in map(dict.values, suggestion_rows(found)):
                 rows.append((kind, step, f"{operation}, {probability}".removesuffix(", "), conditions))
         if self.explanation:
             kind = f"effect on {self.explanation.target}"
-            rows += [(kind, r["step"], r["part"], r["effect"]) for r in tables.effect_rows(self.explanation)]
-        for neighbour, row in zip(self.neighbours, tables.neighbour_rows(self.neighbours), strict=True):
+            rows += [(kind, r["step"], r["part"], r["effect"]) for r in effect_rows(self.explanation)]
+        for neighbour, row in zip(self.neighbours, neighbour_rows(self.neighbours), strict=True):
             name, group, _, differences = list(row.values())[:4]
             rows.append(("similar", "", f"{name} {group} {measured_text(neighbour.recipe)}".strip(), differences))
         return pd.DataFrame(rows, columns=["result", "step", "about", "answer"])

@@ -12,9 +12,9 @@ from modeling_recipenet.errors import quote
 from modeling_recipenet.recipe import as_recipe
 from modeling_recipenet.recipe_text import Recipe
 
-from ..assistant import tables
 from ..assistant.similar import Library, differences
-from ..assistant.sources import Source
+from ..reading.for_model import Source
+from ..reports.answers import differences_text, headline
 from . import editor
 from .models import Model
 from .results import LEVEL
@@ -57,7 +57,7 @@ class Runs:
         found = list(differences(self.recipes[place], recipe, self.model.vocabulary))
         if not found and bool(recipe.get("finished")) != bool(self.recipes[place].get("finished")):
             return "whether it ends there"
-        return tables.differences_text(found) if found else ""
+        return differences_text(found) if found else ""
 
     def edits(self, drafts: Mapping[str, Any]) -> dict[int, Edit]:
         """By the run's place."""
@@ -93,5 +93,5 @@ class Runs:
             found = assistant.check(recipes)
             table[FINDINGS] = [" ".join(f"Step {f.step}: {f}" if f.step else str(f) for f in each) for each in found]
         else:
-            table["prediction"] = list(map(tables.headline, assistant.explain(recipes, effects=False)))
+            table["prediction"] = list(map(headline, assistant.explain(recipes, effects=False)))
         return table

@@ -14,7 +14,7 @@ from modeling_recipenet.values import END, MASK, format_number, read_number
 from modeling_recipenet.vocabulary import Vocabulary
 
 from ..assistant import Suggestion
-from ..assistant.naming import as_text
+from ..recipes.naming import as_text
 
 _LEFT, _WIDTH, _LEAST_BLOCK = 52, 800, 72
 _TOP, _BOTTOM = 26, 150

@@ -8,9 +8,9 @@ from typing import Any
 
 from modeling_recipenet import RecipeError
 
-from ..assistant.sources import read_source
 from ..proposing import Proposals
 from ..reading import Reading, ReadingOptions, read
+from ..reading.for_model import read_source
 from ..reading.options import FLAGS
 from .files import NO_SUCH_LIMIT, Upload
 from .models import Model

@@ -1,7 +1,5 @@
 """The assistant that Python, the command line and the web page all use."""
 
-import os
-import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
@@ -18,6 +16,7 @@ from modeling_recipenet.recipe_text import Recipe
 
 from ..checkpoints import load_checkpoint, save_checkpoint
 from ..reading import ReadingOptions
+from ..reading.given import names_a_file, needs_reading
 from ..recipes.new_categories import NewCategories
 from ..recipes.streaming import each_row, map_chunks
 from ..recipes.unseen import unseen_names
@@ -182,9 +181,9 @@ class RecipeAssistant:
 
     def _open(self, source: Any, **options: Any) -> Any:
         """As `read`, without making the recipes yet."""
-        if not _needs_reading(source):
+        if not needs_reading(source):
             return [source] if is_one_recipe(source) else source
-        from .sources import read_source  # pandas would lengthen the wait for one typed recipe
+        from ..reading.for_model import read_source  # pandas would lengthen the wait for one typed recipe
 
         recipes, notes, _ = read_source(source, self.model, self.tokenizer, ReadingOptions(**options))
         for note in notes:
@@ -192,7 +191,7 @@ class RecipeAssistant:
         return recipes
 
     def _answer(self, recipe: Any, answer: Callable[[list[Recipe]], list[Any]]) -> Any:
-        is_one = not names_a_file(recipe) if isinstance(recipe, str) else not _needs_reading(recipe)
+        is_one = not names_a_file(recipe) if isinstance(recipe, str) else not needs_reading(recipe)
         if is_one and is_one_recipe(recipe):
             [only] = self._answers([recipe], answer)
             return only
@@ -216,22 +215,6 @@ class RecipeAssistant:
         """A collection need not be the user's own to mend, so names that the model lacks only warn."""
         if unseen := unseen_names(recipes, self.tokenizer.vocabulary):
             warnings.warn(" ".join(unseen), stacklevel=3)
-
-
-def names_a_file(text: str) -> bool:
-    """Whether a text ends as a file of recipes does, and has none of the marks between steps."""
-    if not (match := re.search(r"\.[A-Za-z]+$", text[-12:])) or any(mark in text for mark in ("->", "→", ": ")):
-        return False
-    from ..reading.sources import SUFFIXES
-
-    return match[0].lower() in SUFFIXES
-
-
-def _needs_reading(source: Any) -> bool:
-    if hasattr(source, "features"):  # a Dataset, whose package is slow to import
-        return source.features is not None and "steps" not in source.features
-    is_splits = isinstance(source, dict) and any(hasattr(part, "features") for part in source.values())
-    return isinstance(source, str | os.PathLike) or hasattr(source, "iloc") or is_splits
 
 
 def _check_count(name: str, count: int, most: int | None = None, least: int = 1) -> None:

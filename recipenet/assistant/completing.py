@@ -14,11 +14,11 @@ from modeling_recipenet.layers import add_to, take
 from modeling_recipenet.recipe import MAX_STEPS
 from modeling_recipenet.recipe_text import OPERATION, Recipe, format_recipe
 
+from ..recipes.naming import named_recipe
 from ..recipes.token_rows import TokenRows
 from .answers import as_value
 from .conditions import in_unit, written_units
 from .context import Context, probabilities
-from .naming import named_recipe
 
 _ATTEMPTS = 4
 # An ending is dozens of draws, and one freak among them spoils it. So the tails are left out.

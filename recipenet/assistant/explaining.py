@@ -29,11 +29,11 @@ from modeling_recipenet.stored_format import FIRST_FIELD, MASK_ID, OPERATION_FIE
 from modeling_recipenet.units import convert
 from modeling_recipenet.values import MASK
 
+from ..recipes.naming import named_recipe
 from ..recipes.token_rows import TokenRows
 from ..recipes.unseen import guessing_notes
 from .answers import Effect, Explanation, Importance, as_value
 from .conditions import in_unit, written_unit, written_units
-from .naming import named_recipe
 from .questions import Question, hidden_question, next_question, outcome_questions
 from .ranking import rank_parts
 from .suggesting import hidden_places

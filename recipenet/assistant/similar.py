@@ -15,9 +15,9 @@ from modeling_recipenet.spelling import tidy
 from modeling_recipenet.values import MASK, read_number
 from modeling_recipenet.vocabulary import Vocabulary
 
+from ..recipes.naming import named_recipe
 from ..recipes.token_rows import TokenRows
 from .answers import Difference, Neighbour
-from .naming import named_recipe
 
 _COMPARISONS = 2**22  # held in memory at once
 

@@ -19,11 +19,11 @@ from modeling_recipenet.stored_format import FIRST_FIELD, FIRST_OPERATION_ID, MA
 from modeling_recipenet.values import END, MASK, UNKNOWN
 from modeling_recipenet.vocabulary import Vocabulary
 
+from ..recipes.naming import named_recipe
 from ..recipes.token_rows import TokenRows
 from .answers import COVERAGE, Condition, Suggestion
 from .conditions import conditions, reading_order, written_units
 from .context import Context, probabilities
-from .naming import named_recipe
 
 MAX_HIDDEN_STEPS = 64  # each costs a pass of the encoder
 _LEAST_PRESENCE = 0.25  # a field that fewer such steps state is not suggested

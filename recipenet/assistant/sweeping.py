@@ -49,13 +49,13 @@ class Sweep:
 
     def charts(self) -> list[str]:
         """As SVG."""
-        from .sweep_charts import sweep_charts
+        from ..reports.sweep import sweep_charts
 
         return sweep_charts(self)
 
     def page(self) -> str:
         """The charts and the table, as one self-contained HTML page."""
-        from .sweep_charts import sweep_page
+        from ..reports.sweep import sweep_page
 
         return sweep_page(self)
 

@@ -15,7 +15,7 @@ from ..system.output import json_list, print_whole, stdout_needs_ascii
 from .reading_flags import add_reading_flags, reading_options
 
 if TYPE_CHECKING:
-    from ..assistant.sources import Source
+    from ..reading.for_model import Source
 
 MODEL_HELP = "a model's folder, a shipped model such as solgel, or OWNER/NAME on the Hub"
 COLLECTION_HELP = "a file, or a data set such as solgel or solgel:test"
@@ -68,7 +68,7 @@ class Asking:
         self.recipes = self.source.recipes if self.source else [arguments.recipes]
 
     def read(self, source: str) -> "Source":
-        from ..assistant.sources import read_source
+        from ..reading.for_model import read_source
         from ..system.console import quiet_libraries
 
         if not os.path.exists(source):  # noqa: PTH110
@@ -99,7 +99,7 @@ class Asking:
 
     def _is_typed(self, text: str) -> bool:
         """A recipe has its punctuation, or begins with an operation, however spelt. An existing file goes first."""
-        from ..assistant.assistant import names_a_file
+        from ..reading.given import names_a_file
 
         if names_a_file(text) or os.path.exists(text):  # noqa: PTH110 (Path.exists raises for a long text)
             return False

@@ -69,7 +69,7 @@ def run(argv: list[str]) -> None:
 
 
 def _rows(asking: Asking, index: int, findings: list["Finding"]) -> list[dict[str, str]]:
-    from ..assistant.tables import finding_rows
+    from ..reports.answers import finding_rows
 
     rows = finding_rows(findings)
     if reading := asking.source and asking.source.reading:

@@ -28,7 +28,7 @@ def run(argv: list[str]) -> None:
     if arguments.top < 1:
         parser.error("--top must be 1 or more")
 
-    from ..assistant.tables import effect_rows, headline, importance_rows
+    from ..reports.answers import effect_rows, headline, importance_rows
 
     asking = Asking(arguments)
     if arguments.overall:

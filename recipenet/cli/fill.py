@@ -20,7 +20,7 @@ def run(argv: list[str]) -> None:
 
     from modeling_recipenet import format_recipe
 
-    from ..assistant.tables import suggestion_rows
+    from ..reports.answers import suggestion_rows
 
     asking = Asking(arguments, "fill")
     answers = _refusing_none(asking.answers(asking.assistant.fill, arguments.top))

@@ -15,7 +15,7 @@ def build_parser() -> argparse.ArgumentParser:
 def run(argv: list[str]) -> None:
     arguments = build_parser().parse_args(argv)
 
-    from ..assistant.tables import neighbour_rows
+    from ..reports.answers import neighbour_rows
 
     asking = Asking(arguments)
     neighbours = asking.answers(asking.assistant.similar, asking.read(arguments.among).recipes, arguments.top)

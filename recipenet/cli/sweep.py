@@ -31,9 +31,9 @@ def run(argv: list[str]) -> None:
 
     from modeling_recipenet.errors import RecipeError, quote
 
-    from ..assistant.sweep_charts import sweep_rows
     from ..outcomes.export import check_destination, write_tables
     from ..recipes.streaming import each_row
+    from ..reports.sweep import sweep_rows
     from ..system.disk import whole_files
 
     output = arguments.output

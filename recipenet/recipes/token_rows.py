@@ -55,5 +55,5 @@ class TokenRows:
         inputs = pad_tokens(self.tokens, self.lengths)
         del inputs["step_ids"]
         return model.pack(
-            **{name: torch.from_numpy(array).to(model.device) for name, array in inputs.items()}, layout=None
+            **{name: torch.from_numpy(array).to(model.device) for name, array in inputs.items()}, indexing=None
         )

@@ -138,5 +138,5 @@ class Settings:
         for name in "per_device_train_batch_size", "num_train_epochs", "gradient_accumulation_steps":
             if getattr(arguments, name) <= 0:
                 raise RecipeError(f"--{name} is {getattr(arguments, name)}, but must be above 0.")
-        arguments._n_gpu = min(arguments.n_gpu, 1)  # DataParallel cannot split a layout; `accelerate launch` uses all
+        arguments._n_gpu = min(arguments.n_gpu, 1)  # DataParallel cannot split an Indexing
         return arguments

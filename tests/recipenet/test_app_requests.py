@@ -21,10 +21,10 @@ from recipenet.app.page import Page
 from recipenet.app.questions import answers_in
 from recipenet.app.sheets import download_recipes
 from recipenet.app.wording import in_page_words
-from recipenet.assistant.naming import named_recipe
 from recipenet.outcomes.copies import refuse_copies
 from recipenet.outcomes.targets import read_targets
 from recipenet.reading import ReadingOptions, read
+from recipenet.recipes.naming import named_recipe
 
 TESTS = Path(__file__).parent.parent
 CASES = sorted(

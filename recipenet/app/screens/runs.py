@@ -15,8 +15,8 @@ from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.values import parse_plain_numbers
 from modeling_recipenet.vocabulary import UNNAMED_OPERATION
 
-from ...assistant.naming import as_text
-from ...assistant.tables import figure, percent
+from ...recipes.naming import as_text
+from ...reports.answers import figure, percent
 from ..files import download_table
 from ..rendering import parts
 from ..results import interval_texts

@@ -1,12 +1,17 @@
-"""Answers as rows of plain text, for the terminal, the web page and its downloads."""
+"""The assistant's answers as rows of plain text, for the terminal, the web page and its downloads."""
+
+from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from modeling_recipenet.recipe_text import OPERATION
 
-from .answers import Condition, Difference, Effect, Explanation, Finding, Importance, Neighbour, Suggestion
-from .naming import as_text
+from ..recipes.naming import as_text
+
+if TYPE_CHECKING:
+    from ..assistant import Condition, Difference, Effect, Explanation, Finding, Importance, Neighbour, Suggestion
 
 Row = dict[str, str]
 

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from modeling_recipenet.outcome_types import NumberOutcome, Outcome
 
 from ..outcomes.predictor import OUTSIDE
-from ..reports.charts import BLUE, GREY, as_svg
+from .charts import BLUE, GREY, as_svg
 
 if TYPE_CHECKING:
-    from .sweeping import Axis, Sweep
+    from ..assistant.sweeping import Axis, Sweep
 
 _INK = "#0f172a"
 _MOST_RUNS = 1500
