@@ -1,4 +1,4 @@
-"""The RecipeNet configuration and its two presets."""
+"""The RecipeNet configuration."""
 
 from dataclasses import field, fields
 from itertools import accumulate
@@ -12,18 +12,12 @@ from .config_parts import Checking, Domain, ShortcutPlan
 from .errors import RecipeError, nearest_known, quote
 from .migration import upgrade_config
 from .outcome_types import Outcome, outcome_of
+from .presets import ABLATIONS, Preset, preset_named
 from .stored_format import FIRST_OPERATION_ID, FORMAT_VERSION, check_format_version
 
 NEXT_STEP = "next-step"
 MASKED_STEP = "masked-step"
 END_LABEL = "[END]"
-
-PRESETS: dict[str, dict[str, Any]] = {
-    "default": {},
-    # The paper gives no sizes. The rest is `nn.TransformerEncoderLayer` as it comes.
-    "paper": {"num_step_layers": 2, "num_attention_heads": 4, "intermediate_size": 256},
-}
-ABLATIONS = ("use_hierarchy", "use_step_encoder", "use_recipe_encoder", "use_step_embedding", "use_field_embedding")
 
 
 @strict
@@ -137,7 +131,7 @@ class RecipeNetConfig(PreTrainedConfig):
         if overrides.keys() & {"num_labels", "id2label", "outcomes"}:
             fitted["step_tasks"] = []
         try:
-            config = cls(preset=preset, **(PRESETS.get(preset, {}) | fitted | overrides))
+            config = cls(preset=preset, **(preset_named(preset).sizes | fitted | overrides))
         except StrictDataclassFieldValidationError as error:
             raise RecipeError(" ".join(str(error).split())) from None
         config.check()
@@ -166,8 +160,7 @@ class RecipeNetConfig(PreTrainedConfig):
 
     def check(self) -> None:
         """Refuse settings that do not go together."""
-        if self.preset not in PRESETS:
-            raise RecipeError(f"There is no preset {quote(self.preset)}. Choose from {', '.join(PRESETS)}.")
+        traits = self.traits
         for task in set(self.step_tasks) - {NEXT_STEP, MASKED_STEP}:
             raise RecipeError(f"There is no step task {quote(task)}. Choose from {NEXT_STEP}, {MASKED_STEP}.")
         for name in ("hidden_size", "intermediate_size", "num_attention_heads", "num_members", "num_step_layers"):
@@ -187,11 +180,15 @@ class RecipeNetConfig(PreTrainedConfig):
                 f"hidden_size ({self.hidden_size}) must be a multiple of num_attention_heads "
                 f"({self.num_attention_heads})."
             )
-        if self.preset == "paper" and self.num_members != 1:
-            raise RecipeError(f"The paper preset is one network, but num_members is {self.num_members}.")
+        if not traits.has_members and self.num_members != 1:
+            raise RecipeError(f"The {self.preset} preset is one network, but num_members is {self.num_members}.")
         for name in ABLATIONS:
-            if self.preset != "paper" and not getattr(self, name):
+            if not traits.reads_tokens and not getattr(self, name):
                 raise RecipeError(f'{name} is an ablation of the paper preset. Add preset="paper".')
+
+    @property
+    def traits(self) -> Preset:
+        return preset_named(self.preset)
 
     @property
     def vocab_size(self) -> int:
@@ -220,7 +217,7 @@ class RecipeNetConfig(PreTrainedConfig):
 
     @property
     def next_step_labels(self) -> list[str]:
-        return self.operations if self.preset == "paper" else [*self.operations, END_LABEL]
+        return [*self.operations, END_LABEL] if self.traits.decodes_steps else self.operations
 
     @property
     def has_outcome_head(self) -> bool:

@@ -15,7 +15,7 @@ from transformers import PreTrainedModel
 from transformers.utils import can_return_tuple
 
 from .checksum import add_checksum, is_intact
-from .configuration_recipenet import ABLATIONS, MASKED_STEP, NEXT_STEP, RecipeNetConfig
+from .configuration_recipenet import MASKED_STEP, NEXT_STEP, RecipeNetConfig
 from .default_encoder import DefaultEncoder
 from .embeddings import Rarity
 from .errors import RecipeError
@@ -25,6 +25,7 @@ from .outputs import RecipeNetOutput, RecipeNetStepsOutput, RecipeNetTaskOutput
 from .packing import Indexing
 from .paper_encoder import PaperEncoder
 from .paper_heads import PaperHeads
+from .presets import ABLATIONS
 from .states import Encoded, LayerLog, Packed
 from .step_decoder import StepDecoder
 from .stored_format import FIRST_FIELD, FIRST_OPERATION_ID, MASK_ID, OPERATION_FIELD, check_loaded, damaged
@@ -125,10 +126,9 @@ class RecipeNetModel(RecipeNetPreTrainedModel):
     def __init__(self, config: RecipeNetConfig) -> None:
         super().__init__(config)
         config.check()
-        is_paper = config.preset == "paper"
-        self.encoder = PaperEncoder(config) if is_paper else DefaultEncoder(config)
+        self.encoder = PaperEncoder(config) if config.traits.reads_tokens else DefaultEncoder(config)
         if config.step_tasks:
-            self.step_head = PaperHeads(config) if is_paper else StepDecoder(config)
+            self.step_head = StepDecoder(config) if config.traits.decodes_steps else PaperHeads(config)
             self.steps_trained = TrainedMark(len(config.step_tasks))
         if config.has_outcome_head:
             self.outcome_head = OutcomeHead(config)

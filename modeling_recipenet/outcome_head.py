@@ -42,6 +42,15 @@ class Answers(NamedTuple):
         return self.outcome.answer(mixed, doubt.mean(dim=0))
 
 
+class Summary(NamedTuple):
+    """All that the head reads of each recipe."""
+
+    pooled: Tensor  # [members, batch, hidden]
+    own_fields: Tensor | None  # likewise, from an encoder that gives them
+    num_steps: Tensor  # [batch]
+    table: Tensor | None  # [batch, columns], for a shortcut
+
+
 class OutcomeHead(nn.Module):
     """Outputs stand side by side, one for a number and one for each class, in the order of `config.id2label`."""
 
@@ -49,7 +58,7 @@ class OutcomeHead(nn.Module):
         super().__init__()
         self.config = config
         members, width = config.num_members, config.hidden_size
-        if config.preset != "paper":
+        if not config.traits.reads_tokens:
             self.mix = MemberLinear(members, 3 * width, width)
             self.feed_forward = FeedForward(members, width, config.intermediate_size)
         self.totals = Totals(config) if config.totals else None
@@ -57,14 +66,22 @@ class OutcomeHead(nn.Module):
         self.shortcut = Shortcut(config) if config.shortcut else None
 
     def forward(self, batch: Packed, encoded: Encoded) -> list[Answers]:
+        return self.answer(self.summarize(batch, encoded))
+
+    def summarize(self, batch: Packed, encoded: Encoded) -> Summary:
+        own_fields = encoded.own_fields if self.totals is None else encoded.own_fields + self.totals(batch)
+        table = None if self.shortcut is None else self.shortcut.features(batch.slots)
+        return Summary(encoded.pooled, own_fields, batch.indexing.num_steps, table)
+
+    def answer(self, summary: Summary) -> list[Answers]:
         outcomes = self.config.head_outcomes
-        parts = self._from_encoder(batch, encoded).split([outcome.size for outcome in outcomes], dim=-1)
+        parts = self._from_encoder(summary).split([outcome.size for outcome in outcomes], dim=-1)
         answers = [
             Answers(outcome, part[None], part.new_ones(1), part[..., :0])
             for outcome, part in zip(outcomes, parts, strict=True)
         ]
         if self.shortcut is not None:
-            (outputs, draws), shares = self.shortcut(batch), self.shortcut.all_shares
+            (outputs, draws), shares = self.shortcut(summary.table), self.shortcut.all_shares
             for place, index in enumerate(self.config.shortcut["outcomes"]):
                 outcome, encoder, whole, _ = answers[index]
                 answers[index] = Answers(
@@ -75,13 +92,11 @@ class OutcomeHead(nn.Module):
                 )
         return answers
 
-    def _from_encoder(self, batch: Packed, encoded: Encoded) -> Tensor:
-        states = encoded.pooled
-        if self.config.preset != "paper":
-            assert encoded.own_fields is not None
+    def _from_encoder(self, summary: Summary) -> Tensor:
+        states, own_fields, num_steps, _ = summary
+        if own_fields is not None:
             # Some outcomes follow the typical step and others add up over steps, so the head gets the mean and the sum.
-            total = states * (_SUM_SCALE * (batch.indexing.num_steps[:, None] + 1)).to(states.dtype)
-            own_fields = encoded.own_fields if self.totals is None else encoded.own_fields + self.totals(batch)
+            total = states * (_SUM_SCALE * (num_steps[:, None] + 1)).to(states.dtype)
             states = self.mix(torch.cat([states, total, own_fields.to(states.dtype)], dim=-1))
             states = states + self.feed_forward(states)
         return self.output(states).float()

@@ -119,7 +119,7 @@ class Indexing(_Indices):
         value_slot = np.cumsum(is_head.ravel())[value_index] - 1
         counts = np.bincount(key)
 
-        if config.preset == "paper":
+        if config.traits.reads_tokens:
             recipes, steps, token_cell = _pack_tokens(
                 config, slots, np.concatenate([head_index, value_index]), value_slot
             )

@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from .configuration_recipenet import RecipeNetConfig
 from .features import Features, Scaler, expand
 from .layers import MemberLinear
-from .states import Packed
 
 DRAWS = 32
 _MOST_INPUTS = 48
@@ -94,9 +93,8 @@ class Shortcut(nn.Module):
         for buffer in self.buffers(recurse=False):
             nn.init.zeros_(buffer)
 
-    def forward(self, batch: Packed) -> ColumnAnswers:
-        """In float32. The network's numbers are on the scale of `features.compress`."""
-        table = self.features(batch.slots)
+    def forward(self, table: Tensor) -> ColumnAnswers:
+        """From the `features` of a batch, in float32. The network's numbers are on the scale of `features.compress`."""
         views = self.views(table)
         lines, chosen = (part.flatten(0, 1).mT for part in self.choose(views, self.inputs, self.scales))
         states = (_PACE * self.first(chosen.to(self.first.weight.dtype))).tanh()

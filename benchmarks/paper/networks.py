@@ -18,13 +18,13 @@ from rtdl_revisiting_models import FTTransformer
 from torch import Tensor, nn
 
 from modeling_recipenet import RecipeNetConfig
-from modeling_recipenet.configuration_recipenet import PRESETS
+from modeling_recipenet.presets import PRESETS
 
 from .flat_table import flat_table
 from .neural import Network, Output
 from .protocols import TRAIN, Split
 
-_PRESET = RecipeNetConfig(**PRESETS["paper"])
+_PRESET = RecipeNetConfig(**PRESETS["paper"].sizes)
 _WIDTH, _HEADS, _INNER = _PRESET.hidden_size, _PRESET.num_attention_heads, _PRESET.intermediate_size
 _BLOCKS, _DROPOUT = _PRESET.num_step_layers + _PRESET.num_recipe_layers, _PRESET.dropout
 _EMPTY_NUMBER = -3.0  # below the scaled values, so that an empty cell is not an average one

@@ -161,7 +161,7 @@ class RecipeAssistant:
             self._base.require(task, has_labels=False)
         except RecipeError as error:
             return str(error)
-        if config.preset == "paper" and call in ("complete", "check", "calibrate"):
+        if not config.traits.decodes_steps and call in ("complete", "check", "calibrate"):
             action = "finish" if call == "complete" else "check"
             return f"The paper preset predicts only operations, so it cannot {action} a recipe. Use the default one."
         if call == "check" and not config.checking:

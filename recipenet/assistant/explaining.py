@@ -193,7 +193,7 @@ class Explainer:
         for step in range(1, len(recipe["steps"]) + 1):
             if step == asked or has_one_length:
                 continue
-            if is_outcome or self.model.config.preset == "paper":  # neither has learnt what a hidden neighbour is
+            if is_outcome or not self.model.config.traits.decodes_steps:  # neither has learnt a hidden neighbour
                 yield _Variant(owner, (step, None), tokens[steps != step], asked - (step < asked))
             else:
                 changed = tokens[(steps != step) | (tokens["field_ids"] == OPERATION_FIELD)]

@@ -34,7 +34,7 @@ def next_steps(
 ) -> list[list[Suggestion]]:
     labels, vocabulary, found = model.config.next_step_labels, tokenizer.vocabulary, []
     for indices, rows in TokenRows.of(recipes, tokenizer).batches():
-        if model.config.preset == "paper":
+        if not model.config.traits.decodes_steps:
             batch = rows.pack(model)
             shares = probabilities(model.step_head.next_operation(batch, model.encoder(batch)))
             best = _best(shares, top)
@@ -67,7 +67,7 @@ def fill_masks(
     recipes = [named_recipe(recipe, vocabulary) for recipe in recipes]
     masks = [hidden_places(recipe, index) for index, recipe in enumerate(recipes)]
     found: list[dict[tuple[int, str], list[Suggestion]]] = [{} for _ in recipes]
-    if model.config.preset == "paper" and any(len(p) > 1 or (p and p[0][1] != OPERATION) for p in masks):
+    if not model.config.traits.decodes_steps and any(len(p) > 1 or (p and p[0][1] != OPERATION) for p in masks):
         raise RecipeError(FILLS_ONE_STEP)
     for indices, rows in TokenRows.of(recipes, tokenizer).batches():
         operations = _settle_operations(model, rows)
@@ -162,7 +162,7 @@ class _Filler:
         self.vocabulary, self.rows, self.top = vocabulary, rows, top
         self.units = [written_units(recipe, vocabulary) for recipe in recipes]
         self.recipes = recipes
-        self.context = None if model.config.preset == "paper" else Context(model, rows)
+        self.context = Context(model, rows) if model.config.traits.decodes_steps else None
 
     def steps(self, distributions: Mapping[int, NDArray]) -> list[tuple[int, list[Suggestion]]]:
         if not distributions:

@@ -168,8 +168,7 @@ def _fitted_on(members: int, recipes: int) -> str:
 
 def _require_intervals(targets: Targets, clusters: NDArray, settings: Settings) -> None:
     """Fewer than five members leave out only some of the recipes, and those alone set the intervals."""
-    preset = settings.base.model.config.preset if settings.base else settings.preset
-    members = settings.model.get("num_members", 1 if preset == "paper" else None)
+    members = settings.model.get("num_members", None if settings.traits.has_members else 1)
     if not isinstance(members, int) or members < 1:  # the default is enough, and the config refuses nonsense
         return
     left_out = left_out_by_members(clusters, members, settings.seed)

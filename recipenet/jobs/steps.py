@@ -68,7 +68,7 @@ def _tasks(job: Job) -> list[str]:
 
 def _calibrate(fit: StepFit, validation: Sequence[Any]) -> None:
     """The threshold of `check` and the width of ranges. The paper preset has neither."""
-    if fit.model.config.preset != "paper":
+    if fit.model.config.traits.decodes_steps:
         calibrate(fit.model.recipenet, fit.tokenizer, validation)
 
 

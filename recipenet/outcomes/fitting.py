@@ -109,7 +109,7 @@ def fit_outcomes(
         prepare_shortcut(shortcut, table, sample, settings.base)
         shortcut.get_submodule("process").requires_grad_(False)
 
-    has_trial = is_small and model.config.preset != "paper" and not settings.trainer.keys() & _SET_THE_LENGTH
+    has_trial = is_small and settings.traits.adapts_to_data and not settings.trainer.keys() & _SET_THE_LENGTH
 
     def validate() -> dict[str, float]:
         found = _answer_left_out(model.recipenet, sample)

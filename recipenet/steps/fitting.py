@@ -50,7 +50,7 @@ def fit_steps(
         return {"loss": float(np.mean(list(losses.values()))), **losses}
 
     config = model.config
-    examples = SingleCases(seen, config, list(tasks)) if config.preset == "paper" else WholeRecipes(seen, config)
+    examples = WholeRecipes(seen, config) if config.traits.decodes_steps else SingleCases(seen, config, list(tasks))
     curve = train(model, tokenizer, examples, validate, settings, schedule(procedures, bool(settings.init_from)))
     return StepFit(model, tokenizer, curve, seen)
 

@@ -59,7 +59,7 @@ def score_steps(model: RecipeNetForPreTraining, recipes: TokenizedRecipes, share
 
         return np.concatenate(map_batches(answer, SingleCases(recipes, config, [task]), model.device, shared))
 
-    if config.preset == "paper":
+    if not config.traits.decodes_steps:
         return {task: case_by_case(task) for task in config.step_tasks}
     scored = map_batches(every_step, WholeRecipes(recipes, config), model.device, shared)
     return {

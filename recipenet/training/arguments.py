@@ -10,6 +10,7 @@ from transformers import TrainingArguments
 from transformers.integrations import get_available_reporting_integrations
 
 from modeling_recipenet import RecipeError, RecipeNetModel, RecipeNetTokenizer
+from modeling_recipenet.presets import Preset, preset_named
 
 from ..checkpoints import load_checkpoint
 
@@ -52,18 +53,6 @@ _COMMON: dict[str, Any] = {
     "seed": 0,
     "disable_tqdm": False,
 }
-_BY_PRESET: dict[str, dict[str, Any]] = {
-    "default": {"warmup_steps": 0.05, "adam_beta2": 0.99, "max_grad_norm": 0.0},  # clipping would tie members together
-    # Section 4.1 of the paper, with PyTorch's defaults where it is silent.
-    "paper": {
-        "learning_rate": 1e-4,
-        "per_device_train_batch_size": 32,
-        "max_steps": 51_200,
-        "lr_scheduler_type": "cosine",
-        "weight_decay": 0.01,
-        "max_grad_norm": 0.0,
-    },
-}
 
 
 class Base(NamedTuple):
@@ -97,6 +86,11 @@ class Settings:
         return self._loaded[self.init_from]
 
     @property
+    def traits(self) -> Preset:
+        """Of the preset that will be trained, which in a fine-tuning is the base's."""
+        return self.base.model.config.traits if self.base else preset_named(self.preset)
+
+    @property
     def seed(self) -> int:
         return int(self.trainer.get("seed", _COMMON["seed"]))
 
@@ -104,7 +98,7 @@ class Settings:
         """`schedule` holds the task's defaults for the default preset."""
         chosen, on_gpu = self.trainer, torch.cuda.is_available() and not self.trainer.get("use_cpu")
         merged: dict[str, Any] = _COMMON | {"use_cpu": not on_gpu, "dataloader_pin_memory": on_gpu} | (schedule or {})
-        merged |= _BY_PRESET[preset] | ({"max_steps": -1} if "num_train_epochs" in chosen else {}) | chosen
+        merged |= preset_named(preset).schedule | ({"max_steps": -1} if "num_train_epochs" in chosen else {}) | chosen
         # The best weights can only be kept if saving follows validation, whichever of the two the user set.
         for name in "strategy", "steps":
             if (

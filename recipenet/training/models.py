@@ -7,8 +7,8 @@ import torch
 from transformers import set_seed
 
 from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetModel, RecipeNetTokenizer
-from modeling_recipenet.configuration_recipenet import ABLATIONS
 from modeling_recipenet.errors import nearest_known, quote
+from modeling_recipenet.presets import ABLATIONS
 
 from ..checkpoints import Model
 from .arguments import Settings
@@ -22,17 +22,6 @@ _ARCHITECTURE = (
     "num_attention_heads",
     *ABLATIONS,
 )
-# What a user may set beside the architecture. The rest of a config follows from the data and the task.
-_TRAINING = {
-    "default": (
-        "num_members",
-        "field_dropout",
-        "recipe_field_dropout",
-        "step_dropout",
-        "field_loss_weight",
-    ),
-    "paper": ("num_members", "dropout", "max_position_embeddings"),
-}
 
 
 def fit_tokenizer(recipes: Iterable[Any], categorical: Collection[str], settings: Settings) -> RecipeNetTokenizer:
@@ -51,12 +40,12 @@ def new_model(model_class: type[Model], tokenizer: RecipeNetTokenizer, settings:
                 raise RecipeError(f"{settings.init_from} has {name}={value}, and fine-tuning cannot change that.")
         chosen |= inherited | {"holds_exact_values": source.config.holds_exact_values}
         task["num_members"] = max(source.config.num_members, task.get("num_members", 1))
-    settable = *_ARCHITECTURE, *_TRAINING.get(chosen["preset"], ())
+    settable = *_ARCHITECTURE, *settings.traits.settings  # the rest follows from the data and the task
     for name in settings.model.keys() - settable:
         raise RecipeError(
             f"{quote(name)} is not a setting of the {chosen['preset']} preset. {nearest_known(name, settable)}"
         )
-    if chosen["preset"] == "paper":
+    if not settings.traits.adapts_to_data:
         task = {name: task[name] for name in task.keys() & {"step_tasks", "outcomes", "problem_type"}}
     config = RecipeNetConfig.from_tokenizer(tokenizer, **(task | chosen))
     set_seed(settings.seed)
@@ -93,7 +82,7 @@ def _inherit(model: Any, source: RecipeNetModel, known: RecipeNetTokenizer, toke
             continue
         if name.startswith("outcome_head.output"):
             weight = weight[..., [old.label2id[label] for label in shared_labels]]
-        if new.preset == "default":
+        if new.traits.has_members:
             weight = weight[torch.arange(new.num_members) % old.num_members]
         index: list[Any] = [slice(size) for size in weight.shape]
         if (module := name.rpartition(".")[0]) in places:

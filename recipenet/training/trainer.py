@@ -97,7 +97,7 @@ class _RecipeTrainer(Trainer):
         if trial:
             self.add_callback(trial)
         self.syncs = settings.syncs_checkpoints and args.should_save
-        self.uses_muon = model.config.preset == "default" and "optim" not in settings.trainer
+        self.uses_muon = model.config.traits.has_members and "optim" not in settings.trainer
         described = [model.config.to_json_string(), tokenizer.vocabulary.to_json(), args.seed]
         contents = str(described).encode() + b"".join(map(np.ndarray.tobytes, epoch.examples.contents()))
         self.signature = sign(contents, args)
