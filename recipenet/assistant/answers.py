@@ -128,6 +128,7 @@ class Effect:
 
     Args:
         usual: For a number and an outcome, the middle of the values that it was compared with: its operation's own.
+        is_estimate: In a recipe of more than 32 steps, only the parts that matter most are asked about one by one.
     """
 
     step: int
@@ -136,6 +137,7 @@ class Effect:
     value: Any
     effect: float
     usual: float | str | None = None
+    is_estimate: bool = False
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from modeling_recipenet import RecipeError, RecipeNetModel
 from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 from modeling_recipenet.errors import nearest_known, quote
+from modeling_recipenet.outcome_head import Summary
 from modeling_recipenet.outcome_types import NumberOutcome, Outcome
 from modeling_recipenet.spelling import NameIndex
 from modeling_recipenet.stored_format import FIRST_FIELD, OPERATION_FIELD
@@ -26,6 +27,7 @@ class Question(NamedTuple):
     answer: Callable[[TokenRows, list[int]], NDArray]
     field: str = ""  # whose number is hidden
     outcome: Outcome | None = None
+    from_summary: Callable[[Summary], NDArray] | None = None  # as `answer`, for an outcome
 
     @property
     def knee(self) -> float:
@@ -46,19 +48,22 @@ class Question(NamedTuple):
 def outcome_questions(model: RecipeNetModel) -> list[Question]:
     """One for each outcome."""
     model.outcomes_trained("outcome", False)
-    questions = []
-    for index, outcome in enumerate(model.config.head_outcomes):
-        is_yes_no = not outcome.is_number and not outcome.labels
+    return [_outcome_question(model, index, outcome) for index, outcome in enumerate(model.config.head_outcomes)]
 
-        def answer(rows: TokenRows, steps: list[int], index: int = index, is_yes_no: bool = is_yes_no) -> NDArray:
-            batch = rows.pack(model).as_finished()
-            own = model.outcome_head(batch, model.encoder(batch))[index]
-            logits = own.logits()
-            return (logits.sigmoid() if is_yes_no else logits.exp() if own.outcome.labels else logits).cpu().numpy()
 
-        labels = ["true"] if is_yes_no else list(map(str, outcome.labels))
-        questions.append(Question(outcome.name, labels, outcome.unit, answer, outcome=outcome))
-    return questions
+def _outcome_question(model: RecipeNetModel, index: int, outcome: Outcome) -> Question:
+    is_yes_no = not outcome.is_number and not outcome.labels
+
+    def from_summary(summary: Summary) -> NDArray:
+        logits = model.outcome_head.answer(summary)[index].logits()
+        return (logits.sigmoid() if is_yes_no else logits.exp() if outcome.labels else logits).cpu().numpy()
+
+    def answer(rows: TokenRows, steps: list[int]) -> NDArray:
+        batch = rows.pack(model).as_finished()
+        return from_summary(model.outcome_head.summarize(batch, model.encoder(batch)))
+
+    labels = ["true"] if is_yes_no else list(map(str, outcome.labels))
+    return Question(outcome.name, labels, outcome.unit, answer, outcome=outcome, from_summary=from_summary)
 
 
 def next_question(model: RecipeNetModel) -> Question:

@@ -59,7 +59,11 @@ def neighbour_rows(neighbours: Sequence[Neighbour]) -> list[Row]:
 
 def effect_rows(explanation: Explanation, top: int | None = None) -> list[Row]:
     return [
-        {"step": str(effect.step or ""), "part": part_name(effect), "effect": amount(effect.effect, explanation, "+")}
+        {
+            "step": str(effect.step or ""),
+            "part": part_name(effect),
+            "effect": "about " * effect.is_estimate + amount(effect.effect, explanation, "+"),
+        }
         for effect in explanation.effects[:top]
     ]
 

@@ -6,6 +6,7 @@ import shutil
 from copy import deepcopy
 from statistics import fmean
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -348,6 +349,33 @@ def test_an_outcome_is_explained_by_its_true_drivers(regressor):
         assert sign * next(effect.effect for effect in explanation.effects if effect.field == "purity") > 0.5
 
 
+@pytest.mark.filterwarnings("ignore:.*outside training")
+@pytest.mark.parametrize("kind", ["outcome", "step"])
+def test_a_long_recipe_has_exact_leading_effects_and_marked_estimates(kind, regressor, assistant):
+    if kind == "outcome":
+        assistant = RecipeAssistant(regressor.model_, regressor.tokenizer_)
+    [recipe] = simulate(1, seed=3, length=60)
+    recipe |= {"finished": False}
+    found = assistant.explain(recipe)
+    deletions = [effect for effect in found.effects if effect.field is None]
+    hidden = [] if kind == "outcome" else ["[MASK]"]
+    without = [
+        recipe | {"steps": [*recipe["steps"][: own.step - 1], *hidden, *recipe["steps"][own.step :]]}
+        for own in deletions
+    ]
+    if kind == "outcome":
+        answers = regressor.predict(without)
+    else:
+        label = assistant.model.config.label2id[found.target.partition(" = ")[2]]
+        answers = assistant.model(**assistant.tokenizer(without, return_tensors="pt")).logits[:, label].exp().tolist()
+    misses = np.abs(found.prediction - np.array(answers) - [own.effect for own in deletions])
+    is_estimate, largest = np.array([own.is_estimate for own in deletions]), abs(found.effects[0].effect)
+    assert len(deletions) == len(recipe["steps"])
+    assert not any(own.is_estimate for own in found.effects[:10])
+    assert misses[~is_estimate].max() < 1e-3
+    assert 0 < misses[is_estimate].mean() < 0.1 * largest
+
+
 def test_a_class_and_a_head_from_num_labels_are_explained(stored, step_folder, assistant):
     grades = [stored("outcome").explain("Mixing -> Heating", f"grade={label}") for label in ("low", "high")]
     assert sum(found.prediction for found in grades) == pytest.approx(1, abs=1e-4)
@@ -403,7 +431,7 @@ def test_any_checkpoint_answers_or_says_why_not(stored, kind):
         (lambda a: a.fill("target=[MASK] -> Mixing"), "only steps are predicted"),
         (lambda a: a.fill("Mixing: media=[[MASK], [MASK]]"), "one item at a time"),
         (lambda a: a.fill(" -> ".join(["[MASK]"] * 65)), "limit is 64"),
-        (lambda a: a.explain(" -> ".join(["Mixing"] * 1001)), "limit for an explanation"),
+        (lambda a: a.explain(" -> ".join(["Mixing: duration=1 h"] * 2501)), "limit for an explanation"),
         (lambda a: a.explain("Mixing", "Baking"), 'cannot be "Baking"'),
         (lambda a: a.similar("Mixing", []), "no recipe to compare"),
         (lambda a: a.similar("Mixing", "simulated:tst"), 'no part "tst"'),
