@@ -1,31 +1,24 @@
-"""What a RecipeNet checkpoint is: config, tokenizer and models. Importing this registers the Auto classes."""
+"""What a RecipeNet checkpoint is: config, tokenizer and models. Importing this registers the Auto classes.
 
-from transformers import (
-    AutoConfig,
-    AutoModel,
-    AutoModelForMaskedLM,
-    AutoModelForPreTraining,
-    AutoModelForSequenceClassification,
-    AutoTokenizer,
-)
+That imports torch, which takes seconds. A program that only parses recipes can set the environment variable
+RECIPENET_PARSERS_ONLY first. The package then has no config, tokenizer or model, and registers nothing.
+"""
 
-from .configuration_recipenet import RecipeNetConfig
+import os
+
 from .errors import RecipeError
-from .modeling_recipenet import (
-    RecipeNetForMaskedLM,
-    RecipeNetForPreTraining,
-    RecipeNetForSequenceClassification,
-    RecipeNetModel,
-)
 from .recipe_text import format_recipe, parse_recipe
-from .tokenization_recipenet import RecipeNetTokenizer
 
-AutoConfig.register(RecipeNetConfig.model_type, RecipeNetConfig, exist_ok=True)
-AutoTokenizer.register(RecipeNetConfig, RecipeNetTokenizer, exist_ok=True)
-AutoModel.register(RecipeNetConfig, RecipeNetModel, exist_ok=True)
-AutoModelForMaskedLM.register(RecipeNetConfig, RecipeNetForMaskedLM, exist_ok=True)
-AutoModelForPreTraining.register(RecipeNetConfig, RecipeNetForPreTraining, exist_ok=True)
-AutoModelForSequenceClassification.register(RecipeNetConfig, RecipeNetForSequenceClassification, exist_ok=True)
+if not os.environ.get("RECIPENET_PARSERS_ONLY"):
+    from . import auto_classes  # noqa: F401
+    from .configuration_recipenet import RecipeNetConfig
+    from .modeling_recipenet import (
+        RecipeNetForMaskedLM,
+        RecipeNetForPreTraining,
+        RecipeNetForSequenceClassification,
+        RecipeNetModel,
+    )
+    from .tokenization_recipenet import RecipeNetTokenizer
 
 __all__ = [
     "RecipeError",

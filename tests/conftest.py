@@ -1,4 +1,5 @@
 import atexit
+import gc
 import os
 import shutil
 import subprocess
@@ -35,6 +36,12 @@ settings.load_profile("seeded")
 def pytest_runtest_setup(item):
     if item.get_closest_marker("real_data") and not os.environ.get("RECIPENET_DATA"):
         pytest.skip("RECIPENET_DATA is not set")
+
+
+def pytest_collection_finish():
+    """Each training ends with a full collection, which would walk a million objects of the imported libraries."""
+    gc.freeze()
+    gc.set_threshold(*gc.get_threshold()[:2], 500)
 
 
 @pytest.fixture(scope="session")

@@ -4,9 +4,9 @@ import argparse
 import atexit
 import gc
 import io
+import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec, module_from_spec
 
 from .. import __version__
 
@@ -64,6 +64,5 @@ def _start_quickly(command: str) -> None:
     # at exit, would be a third of a short command.
     gc.set_threshold(*gc.get_threshold()[:2], 500)
     atexit.register(gc.freeze)
-    if command == "inspect" and (package := find_spec("modeling_recipenet")):
-        # It needs only the package's parsers. Its `__init__` would import torch, to register the Auto classes.
-        sys.modules.setdefault(package.name, module_from_spec(package))
+    if command == "inspect":
+        os.environ["RECIPENET_PARSERS_ONLY"] = "1"  # so that `modeling_recipenet` does not import torch

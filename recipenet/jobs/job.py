@@ -55,13 +55,13 @@ class Job:
     def final_settings(self) -> Settings:
         """For the model that is saved."""
         trainer = {**self.settings.trainer, "output_dir": str(self.folder)}
-        return replace(self.settings, trainer=trainer, syncs_checkpoints=True)
+        return replace(self.settings, trainer=trainer, is_resumable=True)
 
     def scoring_settings(self, index: int) -> Settings:
         """For a model that is only scored. It keeps checkpoints of its own to resume from, and pushes none."""
         resume = bool(self.settings.trainer.get("resume_from_checkpoint")) or None
         own = {"output_dir": str(self.folder / f"scoring-{index + 1}"), "resume_from_checkpoint": resume}
-        return replace(self.settings, trainer=self.settings.trainer | own, on_checkpoint=None, syncs_checkpoints=True)
+        return replace(self.settings, trainer=self.settings.trainer | own, on_checkpoint=None, is_resumable=True)
 
     def begin(self, stage: str, settings: Settings, fit: int = 0, fits: int = 1) -> Settings:
         """Announce one of the job's `fits`, and give its settings, which report each training step."""

@@ -55,6 +55,14 @@ _COMMON: dict[str, Any] = {
 }
 
 
+class _OneDeviceAProcess(TrainingArguments):
+    """DataParallel cannot split an `Indexing`. Several GPUs take `accelerate launch`."""
+
+    @property
+    def n_gpu(self) -> int:
+        return min(super().n_gpu, 1)
+
+
 class Base(NamedTuple):
     """The checkpoint that a fine-tuning starts from. It is read, never changed."""
 
@@ -73,7 +81,7 @@ class Settings:
     patience: int = 5  # validations without a gain before training stops; 0 never stops
     on_checkpoint: Callable[[Path], None] | None = None  # the main process calls it with each saved checkpoint
     on_step: Callable[[float], None] | None = None  # called with the share of the planned steps that is done
-    syncs_checkpoints: bool = False  # worth the wait for the disk only where a run can be resumed
+    is_resumable: bool = False  # whether checkpoints are signed, which waits for the disk
     _loaded: dict[str | Path, Base] = field(default_factory=dict, repr=False, compare=False)  # `replace` passes it on
 
     @property
@@ -124,7 +132,7 @@ class Settings:
         if self.patience < 0:
             raise RecipeError(f"--patience is {self.patience}, but must be 0 or more.")
         try:
-            arguments = TrainingArguments(**merged)
+            arguments = _OneDeviceAProcess(**merged)
         except ValueError as error:
             raise RecipeError(str(error)) from None
         for name in set(arguments.report_to or ()) - set(get_available_reporting_integrations()):
@@ -132,5 +140,4 @@ class Settings:
         for name in "per_device_train_batch_size", "num_train_epochs", "gradient_accumulation_steps":
             if getattr(arguments, name) <= 0:
                 raise RecipeError(f"--{name} is {getattr(arguments, name)}, but must be above 0.")
-        arguments._n_gpu = min(arguments.n_gpu, 1)  # DataParallel cannot split an Indexing
         return arguments

@@ -16,8 +16,8 @@ from modeling_recipenet.checksum import is_intact
 
 from ..system.disk import sync_files
 
-SIGNATURE = "run_signature.txt"  # in a checkpoint: what a resumed run must match
-_NEEDED = (SAFE_WEIGHTS_NAME, SIGNATURE, OPTIMIZER_NAME, SCHEDULER_NAME, "rng_state*.pth")
+SIGNATURE = "run_signature.txt"  # what a resumed run must match. It is written last, and vouches for the rest.
+_NEEDED = (SAFE_WEIGHTS_NAME, TRAINER_STATE_NAME, OPTIMIZER_NAME, SCHEDULER_NAME, "rng_state*.pth")
 # A change to one of these would be overruled by the saved optimizer, or would repeat and skip recipes. A run may be
 # made longer or shorter.
 _FIXED = (
@@ -67,7 +67,7 @@ def checkpoint_to_resume(args: TrainingArguments, signature: str) -> Path | None
 
 
 def sync_checkpoint(checkpoint: Path) -> None:
-    """What resuming reads goes to disk before the state, which vouches for it."""
+    """What resuming reads goes to disk before the signature."""
     sync_files(path for name in (*_NEEDED, CONFIG_NAME) for path in checkpoint.glob(name))
 
 
@@ -77,21 +77,13 @@ def best_before(checkpoint: Path) -> Path:
     return checkpoint.with_name(Path(best).name) if best else checkpoint
 
 
-def is_written(checkpoint: Path) -> bool:
-    """The state is written last, and JSON that is cut short does not parse."""
+def _is_whole(checkpoint: Path) -> bool:
+    if not all(any(checkpoint.glob(name)) for name in (*_NEEDED, SIGNATURE)):
+        return False
     try:
         _state(checkpoint)
-    except (OSError, ValueError):
-        return False
-    return True
-
-
-def _is_whole(checkpoint: Path) -> bool:
-    if not is_written(checkpoint) or not all(any(checkpoint.glob(name)) for name in _NEEDED):
-        return False
-    try:
         return is_intact(checkpoint / SAFE_WEIGHTS_NAME)  # Trainer reads the weights itself
-    except SafetensorError:
+    except (SafetensorError, ValueError):
         return False
 
 

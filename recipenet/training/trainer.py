@@ -1,7 +1,6 @@
 """The one training function, under `train.py`, `recipenet train` and the estimators alike."""
 
 import math
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from operator import itemgetter
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from safetensors.torch import load_file
 from torch.utils.data import DataLoader
 from transformers import (
     EarlyStoppingCallback,
@@ -23,15 +23,15 @@ from transformers import (
 )
 from transformers.trainer import TRAINER_STATE_NAME
 from transformers.trainer_utils import EvalLoopOutput
+from transformers.utils import SAFE_WEIGHTS_NAME
 
 from modeling_recipenet import RecipeError, RecipeNetTokenizer
 
-from ..checkpoints import write_errors
-from ..system.disk import sync_files, sync_names
 from .arguments import Settings
 from .examples import PARTS, SHARE, Epoch, Examples
 from .optimizer import MuonWithAdamW
-from .resuming import SIGNATURE, best_before, checkpoint_to_resume, is_written, sign, sync_checkpoint
+from .resuming import best_before, checkpoint_to_resume, sign
+from .saving import Saving
 from .trial import Trial
 
 Validate = Callable[[], dict[str, float]]
@@ -60,13 +60,12 @@ def train(
     trainer = _RecipeTrainer(model, args, tokenizer, epoch, validate, settings, trial)
     if settings.patience and args.load_best_model_at_end:
         trainer.add_callback(EarlyStoppingCallback(settings.patience))
-    if settings.on_checkpoint:
-        trainer.add_callback(_OnCheckpoint(settings.on_checkpoint))
     if settings.on_step:
         trainer.add_callback(_OnStep(settings.on_step))
-    checkpoint = checkpoint_to_resume(args, trainer.signature)
+    checkpoint = checkpoint_to_resume(args, trainer.saving.signature)
     if not (checkpoint and trainer.restore_if_ended(checkpoint)):
-        trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
+        with trainer.saving.cleaning_up():
+            trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
     trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False).eval()  # mixed precision ends with training
     return [
         {
@@ -96,11 +95,11 @@ class _RecipeTrainer(Trainer):
         self.recipe_tokenizer, self.validate, self.trial = tokenizer, validate, trial
         if trial:
             self.add_callback(trial)
-        self.syncs = settings.syncs_checkpoints and args.should_save
         self.uses_muon = model.config.traits.has_members and "optim" not in settings.trainer
         described = [model.config.to_json_string(), tokenizer.vocabulary.to_json(), args.seed]
         contents = str(described).encode() + b"".join(map(np.ndarray.tobytes, epoch.examples.contents()))
-        self.signature = sign(contents, args)
+        self.saving = Saving(args, settings, sign(contents, args))
+        self.add_callback(self.saving)
         self.remove_callback(PrinterCallback)
         if self.pop_callback(ProgressCallback):
             self.add_callback(_ProgressBar())
@@ -114,7 +113,8 @@ class _RecipeTrainer(Trainer):
         if ended:
             self.state = state
             best = best_before(checkpoint)
-            self._load_from_checkpoint(str(best if self.args.load_best_model_at_end and best.exists() else checkpoint))
+            kept = best if self.args.load_best_model_at_end and best.exists() else checkpoint
+            self.model.load_state_dict(load_file(kept / SAFE_WEIGHTS_NAME))
         return bool(ended)
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
@@ -166,33 +166,12 @@ class _RecipeTrainer(Trainer):
     def floating_point_ops(self, inputs: Any) -> int:
         return 0  # the estimate is for language models, and walks all parameters at each step
 
-    def _save_checkpoint(self, model: torch.nn.Module, trial: Any) -> None:
-        folder = _checkpoint_folder(self.args, self.state)
+    def save_model(self, output_dir: Any = None, *args: Any, **kwargs: Any) -> None:
+        """The first part of a checkpoint. As Trainer's, without its pickle of the arguments."""
+        self.saving.begin(Path(output_dir))
         if self.args.should_save:
-            (folder / TRAINER_STATE_NAME).unlink(missing_ok=True)  # an earlier try's must not vouch for these files
-        try:
-            with write_errors(folder):
-                super()._save_checkpoint(model, trial)
-                if self.syncs:
-                    sync_files([folder / TRAINER_STATE_NAME])
-                    sync_names(folder)
-        finally:
-            if self.args.should_save and not is_written(folder):
-                shutil.rmtree(folder, ignore_errors=True)
-
-    def _save_rng_state(self, output_dir: str) -> None:
-        super()._save_rng_state(output_dir)
-        self.accelerator.wait_for_everyone()  # the state comes next, and must come after every process's file
-        if self.syncs:
-            sync_checkpoint(Path(output_dir))
-
-    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
-        """As Trainer's, without its pickle of the arguments."""
-        if self.args.should_save:
-            folder = str(output_dir or self.args.output_dir)
-            self.model.save_pretrained(folder, state_dict=state_dict)
-            self.recipe_tokenizer.save_pretrained(folder)
-            Path(folder, SIGNATURE).write_text(self.signature)
+            self.model.save_pretrained(output_dir)
+            self.recipe_tokenizer.save_pretrained(output_dir)
 
 
 @contextmanager
@@ -203,26 +182,12 @@ def _flag_errors(part: str) -> Iterator[None]:
         raise RecipeError(f"The {part} cannot be made from these flags: {' '.join(str(error).split())}") from None
 
 
-def _checkpoint_folder(args: TrainingArguments, state: TrainerState) -> Path:
-    return Path(str(args.output_dir), f"checkpoint-{state.global_step}")
-
-
 class _BeginEpoch(TrainerCallback):
     def __init__(self, epoch: Epoch) -> None:
         self.epoch = epoch
 
     def on_epoch_begin(self, args: TrainingArguments, state: TrainerState, *_: Any, **kwargs: Any) -> None:
         self.epoch.begin(int(state.epoch or 0))
-
-
-class _OnCheckpoint(TrainerCallback):
-    def __init__(self, call: Callable[[Path], None]) -> None:
-        self.call = call
-
-    def on_save(self, args: TrainingArguments, state: TrainerState, *_: Any, **kwargs: Any) -> None:
-        if state.is_world_process_zero:
-            with torch.random.fork_rng(devices=[]):  # whatever it does, training goes on to the same weights
-                self.call(_checkpoint_folder(args, state))
 
 
 class _OnStep(TrainerCallback):

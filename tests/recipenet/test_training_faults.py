@@ -9,15 +9,16 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock, Timeout
-from transformers import Trainer, TrainerState
+from transformers import Trainer
 
 from recipenet.system.disk import LOCK
+from recipenet.training.resuming import SIGNATURE
 
 SMALL = ("--config", "num_members=1", "--config", "hidden_size=16", "--config", "intermediate_size=512")
 # It ends within an epoch, and at this rate the best checkpoint is not the last.
 SCHEDULE = ("--num_train_epochs", 1.5, "--eval_steps", 3, "--learning_rate", 0.5, "--lr_scheduler_type", "constant")
 
-# Python ignores SIGXFSZ, so a write past the limit fails as it does on a full disk.
+# Python ignores SIGXFSZ, so a write past the limit fails as it does on a full disk. It would cut bytecode short too.
 WITH_FULL_DISKS = """
 import json, resource, sys
 from recipenet.cli import main
@@ -133,7 +134,7 @@ def test_ctrl_c_leaves_whole_checkpoints_only(cli, command, folder, assert_resum
         raise KeyboardInterrupt
 
     shutil.rmtree(folder / "checkpoint-9")
-    for moment, left in ("torch.save", [3, 6]), ("transformers.trainer.rotate_checkpoints", [3, 6, 9]):
+    for moment, left in ("torch.save", [3, 6]), ("recipenet.training.saving.rotate_checkpoints", [3, 6, 9]):
         with monkeypatch.context() as patch:
             patch.setattr(moment, interrupt)
             with pytest.raises(SystemExit, match="130"):
@@ -166,7 +167,7 @@ def test_a_run_is_not_resumed_with_another_setting(cli, command, folder, flag, v
 
 
 def test_files_are_on_disk_before_they_count(cli, command, folder, monkeypatch):
-    """A checkpoint counts once it has its state, and a model's file once it has moved into the folder."""
+    """A checkpoint counts once it has its signature, and a model's file once it has moved into the folder."""
     synced, vouched = set(), []
 
     def watch(owner, name, files_of):
@@ -182,8 +183,13 @@ def test_files_are_on_disk_before_they_count(cli, command, folder, monkeypatch):
         return status.st_ino, status.st_mtime_ns
 
     monkeypatch.setattr(os, "fsync", lambda descriptor: synced.add(identify(os.fstat(descriptor))))
-    watch(Path, "replace", lambda source, target: [source] if target.parent == folder else [])
-    watch(TrainerState, "save_to_json", lambda _, path: [path.with_name("optimizer.pt")])
+
+    def vouched_for(source, target):
+        if target.name == SIGNATURE:
+            return [source, target.with_name("optimizer.pt"), target.with_name("trainer_state.json")]
+        return [source] if target.parent == folder else []
+
+    watch(Path, "replace", vouched_for)
     shutil.rmtree(folder / "checkpoint-9")
     cli(*command, folder, "--resume")
     assert {"optimizer.pt", "model.safetensors", "config.json", "report.json"} <= {name for name, _ in vouched}
@@ -199,7 +205,7 @@ def test_a_full_disk_gets_a_message_and_damages_nothing(run, command, unbroken, 
     build = ["train", "--output-dir", str(tmp_path / "simulated")]
     # Full at the weights, at the optimizer's state, at the finished model, and at a data set's cache.
     tries = [(size // 2, resume), (size + 1, resume), (size // 2, replace), (20_000, build)]
-    printed = run("-c", WITH_FULL_DISKS, json.dumps(tries), HF_DATASETS_CACHE=tmp_path / "cache")
+    printed = run("-B", "-c", WITH_FULL_DISKS, json.dumps(tries), HF_DATASETS_CACHE=tmp_path / "cache")
     assert printed.count("If the disk is full") == 3
     assert "File too large" in printed.splitlines()[-1]
     assert not list((tmp_path / "cache").rglob("*.arrow"))
