@@ -50,6 +50,13 @@ _DRYING_TEMPERATURES = {"water": (100, 110, 120), "ethanol": (60, 70, 80)}
 def simulate(size: int, seed: int = 0, length: int = TYPICAL_LENGTH) -> Iterator[dict[str, Any]]:
     """Yield `size` simulated recipes of about `length` steps. A recipe does not depend on `size`.
 
+    A route is Mixing, rounds of Milling and Heating, then Shaping and a last Heating: 5 to 9 steps by default. Wet
+    powder gets a Drying, and some targets a Quenching. The target sets the atmosphere, the temperatures and the usual
+    number of rounds. Five recipes make a lot, which is their group and shares `target`, `precursors` and `purity`.
+
+    The outcome `yield` is `expected_yield` plus noise with a deviation of `YIELD_NOISE` = 1, so no model can expect a
+    mean absolute error below 0.8. `grade` is low under 77 %, high from 83 %, and medium between.
+
     >>> recipe = next(simulate(1))
     >>> recipe["steps"][0]["operation"], sorted(recipe["outcomes"])
     ('Mixing', ['grade', 'yield'])
@@ -59,7 +66,16 @@ def simulate(size: int, seed: int = 0, length: int = TYPICAL_LENGTH) -> Iterator
 
 
 def expected_yield(recipe: Mapping[str, Any]) -> float:
-    """The yield of a simulated recipe without its noise, in percent. Its steps may be reordered or edited."""
+    """The yield of a simulated recipe without its noise, in percent. Its steps may be reordered or edited.
+
+    It is 95, less these losses:
+
+    - 6 if no Milling comes before the first Heating, and 6 if no Shaping comes before the last;
+    - 8 × the mean of e² over the Heating steps, where e = (temperature − 1000 °C) / 200 K + log₂(duration / 4 h) / 2;
+    - 1.5 × (100 − `purity` in %).
+
+    `YIELD_DRIVERS` names the fields that it reads, and `IRRELEVANT_FIELDS` those that are drawn independently.
+    """
     operations = [step["operation"] for step in recipe["steps"]]
     heatings = [index for index, operation in enumerate(operations) if operation == "Heating"]
     if not heatings:

@@ -118,7 +118,11 @@ class RecipeNetPreTrainedModel(PreTrainedModel):
 
 
 class RecipeNetModel(RecipeNetPreTrainedModel):
-    """Embeds recipes. It takes what `RecipeNetTokenizer` gives, and optionally the `Indexing` of that."""
+    """Embeds recipes. It takes what `RecipeNetTokenizer` gives, and optionally the `Indexing` of that.
+
+    Every class loads and saves all weights, and asking a head that has not been trained is an error.
+    `output_hidden_states` and `output_attentions` give both levels: see `RecipeNetOutput`.
+    """
 
     _auto_class: Any = "AutoModel"  # makes `save_pretrained` write the code too
     first_value_ids: Tensor
@@ -229,6 +233,10 @@ class RecipeNetForSequenceClassification(_TaskModel):
     """Predicts the model's outcomes if it has any, and else the next operation. Both ignore the [END] mark.
 
     Logits of classes are log-probabilities; those of numeric outcomes are the numbers, in float32 and their own units.
+
+    Loading a step model with `num_labels` adds a new head. An outcome model keeps its head and units if that number is
+    the same, and otherwise needs `ignore_mismatched_sizes=True`. A kept head's shortcut trains on with the inputs that
+    it has; to learn another outcome with that head, pass `shortcut={}`.
     """
 
     _auto_class: Any = "AutoModelForSequenceClassification"
@@ -323,6 +331,10 @@ class RecipeNetForPreTraining(_TaskModel):
 
     The paper preset takes one case a row, with its operation's index in `labels`: a recipe with a [MASK] is a
     masked-step case, and any other is a next-step case. Its logits have one position.
+
+    For the default preset, `labels` are optional and shaped like `input_ids`: a step whose operation is labelled -100
+    is context only. `DataCollatorForLanguageModeling` does not fit, since it hides the recipe's own fields, which are
+    never predicted, and swaps in tokens of other fields.
     """
 
     _auto_class: Any = "AutoModelForPreTraining"

@@ -28,7 +28,13 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
     """Turns recipes, as dicts or lines of text, into flat `[batch, length]` inputs with one token a value.
 
     `input_ids` hold operations, categories and the bins of numbers; `field_ids` and `step_ids` say whose each token
-    is; `numbers` hold exact values, scaled, and `ranks` their places among the training values.
+    is; `numbers` hold exact values, scaled, and `ranks` their places among the training values. Step 0 is the
+    recipe's own fields. `decode` shows a number as the range of its bin, and `decode_recipes` exactly.
+
+    A number is converted to its field's commonest unit in training, and a bare one is in that unit. Case and spacing
+    are ignored, except between formulas (`Co`, `CO`) and one-letter fields (`T`, `t`). A value that is None, NaN or
+    blank has no token, and a step without an operation has the operation `Step`. An unseen field or operation is an
+    error, unless the call has `strict=False`. A recipe is never cut: one past `max_length` is an error.
 
     >>> tokenizer = RecipeNetTokenizer.fit(["Heating: temperature=800 °C -> Cooling"])
     >>> tokenizer.decode_recipes(tokenizer("heating: temperature=1472 °F"))

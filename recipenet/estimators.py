@@ -52,15 +52,7 @@ _SHOWN_MARKS = 3
 
 
 class _RecipeNetEstimator(BaseEstimator):
-    """The parameters of all three estimators. One left at None follows from the amount of data.
-
-    Args:
-        hidden_size, num_members: The width of a member, and how many are averaged.
-        epochs, learning_rate, weight_decay, batch_size: The schedule.
-        categorical: Fields whose numbers are labels, such as a tool number.
-        init_from: A checkpoint to fine-tune.
-        random_state: On a CPU, the same seed gives the same model. Fits in threads take turns.
-    """
+    """What the three estimators share. `RecipeNetRegressor` describes the parameters."""
 
     model_: Any
     tokenizer_: RecipeNetTokenizer
@@ -197,7 +189,10 @@ class _OutcomeEstimator(_RecipeNetEstimator):
         return self._adopt(fitted, is_table=np.ndim(y) == 2 or len(columns) > 1)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R² of numbers or accuracy of classes, averaged over the outcomes. `y` is as in `fit`, and may have gaps."""
+        """R² of numbers or accuracy of classes, averaged over the outcomes. `y` is as in `fit`, and may have gaps.
+
+        Its columns are matched to the outcomes by name, or else by position.
+        """
         answers, columns, scores = self._answers(X), self._in_order(_columns(y)), []
         _check_lengths(len(answers[0].values), y=columns[0], sample_weight=sample_weight)
         for (outcome, answer, _), column in zip(answers, columns, strict=True):
@@ -283,7 +278,19 @@ class _OutcomeEstimator(_RecipeNetEstimator):
 
 
 class RecipeNetRegressor(RegressorMixin, _OutcomeEstimator):
-    """Predicts numbers, with intervals."""
+    """Predicts numbers, with intervals. A parameter left at None follows from the amount of data.
+
+    `X` is a data frame with a row for each recipe, or a list, a Dataset, a `Reading` or a generator of recipes. `fit`
+    holds them all and leaves no files; the other methods hold a few thousand at a time. A field or an operation that
+    training lacked gives a warning, and is passed over or read as unknown.
+
+    Args:
+        hidden_size, num_members: The width of a member, and how many are averaged.
+        epochs, learning_rate, weight_decay, batch_size: The schedule.
+        categorical: Fields whose numbers are labels, such as a tool number.
+        init_from: A checkpoint to fine-tune.
+        random_state: On a CPU, the same seed gives the same model. Fits in threads take turns.
+    """
 
     _predicts_classes = False
     score = _OutcomeEstimator.score  # the mixin's would come first
@@ -302,7 +309,10 @@ class RecipeNetRegressor(RegressorMixin, _OutcomeEstimator):
 
 
 class RecipeNetClassifier(ClassifierMixin, _OutcomeEstimator):
-    """Predicts classes, with calibrated probabilities. With several outcomes, `classes_` is a list."""
+    """Predicts classes, with calibrated probabilities. With several outcomes, `classes_` is a list.
+
+    Its parameters and other methods are those of `RecipeNetRegressor`. A number in `y` must be whole.
+    """
 
     _predicts_classes = True
     score = _OutcomeEstimator.score  # the mixin's would come first
@@ -313,6 +323,7 @@ class RecipeNetClassifier(ClassifierMixin, _OutcomeEstimator):
         return labels if len(labels) > 1 else labels[0]
 
     def predict(self, X: Any) -> NDArray:
+        """The likeliest class of each recipe."""
         return self._shape([np.array(own.outcome.labels)[own.values.argmax(axis=1)] for own in self._answers(X)])
 
     def predict_proba(self, X: Any) -> Any:
@@ -328,9 +339,13 @@ class RecipeNetClassifier(ClassifierMixin, _OutcomeEstimator):
 
 
 class RecipeNetEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _RecipeNetEstimator):
-    """Turns recipes into vectors for any other estimator. It learns from the step tasks, and needs no outcome."""
+    """Turns recipes into vectors for any other estimator. It learns from the step tasks, and needs no outcome.
+
+    Its parameters are those of `RecipeNetRegressor`.
+    """
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Train a step model on `X`. `y` is not used."""
         recipes, categorical, schema = self._read(X)
         with self._training() as settings:
             parts = hold_out(find_clusters(recipes, categorical), settings.seed, VALIDATION_PARTS)
@@ -349,6 +364,7 @@ class RecipeNetEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Reci
         return estimator
 
     def transform(self, X: Any) -> NDArray:
+        """[recipes, num_members * hidden_size]."""
         return np.concatenate(self._answer_chunks(self._embed, X))
 
     def _embed(self, recipes: list[Any]) -> NDArray:

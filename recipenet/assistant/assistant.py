@@ -40,6 +40,10 @@ class RecipeAssistant:
     A call takes one recipe (a dict or a line of text) and gives its answer. It also takes many (a list, a file's
     path, a DataFrame or a Dataset), and then gives a list of answers, computed in batches. An iterator of recipes
     gives an iterator of answers. What a model cannot answer is a `RecipeError` that says why.
+
+    Every model answers `similar` and `explain`, and an outcome model `sweep`. A model trained with `--task next-step`
+    cannot `fill`, and one with `--task masked-step` has no `next_step` or `complete`. The paper preset suggests and
+    fills one operation, without values, and cannot `complete` or `check`. An unknown category gives a warning.
     """
 
     def __init__(self, model: RecipeNetForSequenceClassification, tokenizer: RecipeNetTokenizer) -> None:
@@ -48,6 +52,7 @@ class RecipeAssistant:
 
     @classmethod
     def from_pretrained(cls, name: str | Path) -> Self:
+        """Load a model's folder, a shipped model such as "solgel", or "OWNER/NAME" from the Hub."""
         return cls(*load_checkpoint(RecipeNetForSequenceClassification, name))
 
     def save_pretrained(self, folder: str | Path, overwrite: bool = False) -> None:

@@ -15,6 +15,11 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--split", metavar="PART", help="the part of a data set (default: test)")
     parser.add_argument("--json", action="store_true", help="print JSON")
     add_reading_flags(parser)
+    parser.epilog = (
+        "Every recipe of a file is scored. A model was fitted to all of its own sheet, so give it new recipes. What "
+        "cannot be scored, such as a new operation or class, is counted and named. --json has the keys of "
+        "report.json."
+    )
     return parser
 
 

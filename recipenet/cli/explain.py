@@ -19,6 +19,11 @@ def build_parser() -> argparse.ArgumentParser:
     add("--overall", action="store_true", help="rank the fields and operations across the recipes")
     add("--sample", type=int, default=200, metavar="N", help="recipes that --overall draws (default: 200)")
     add("--seed", type=int, default=0, help="for that draw (default: 0)")
+    parser.epilog = (
+        "A recipe may have up to 1,000 values. One of more than 32 steps may have 5,000, and its lesser effects are "
+        "estimates, marked 'about' (not with the paper preset). With --overall, a step model is asked about one "
+        "random step of each recipe, and an outcome on a log scale has its effects in decades."
+    )
     return parser
 
 

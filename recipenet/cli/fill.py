@@ -12,6 +12,10 @@ _TITLE = "Hidden steps and values"
 def build_parser() -> argparse.ArgumentParser:
     parser = new_parser("fill", "Fill the steps and values of a recipe that are written as [MASK].")
     parser.add_argument("--top", type=int, default=3, metavar="N", help="suggestions for a [MASK] (default: 3)")
+    parser.epilog = (
+        "A recipe may hide up to 64 steps, and a list one item. Fields of the whole recipe cannot be hidden. "
+        "Operations are settled first, the surest first, so later probabilities assume the earlier choices."
+    )
     return parser
 
 

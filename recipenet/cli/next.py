@@ -12,6 +12,11 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--complete", action="store_true", help="sample whole, different endings instead")
     parser.add_argument("--count", type=int, default=3, metavar="N", help="endings for a recipe (default: 3)")
     parser.add_argument("--seed", type=int, default=0, help="the same seed gives the same endings (default: 0)")
+    parser.epilog = (
+        "A field is listed if at least a quarter of such steps state it, in the unit that the recipe uses or else the "
+        "model's. --complete leaves out the rarest choices, and puts endings with different operations first. An "
+        "ending that grows longer than any training recipe has no [END]."
+    )
     return parser
 
 

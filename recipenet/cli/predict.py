@@ -26,6 +26,10 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--level", type=float, default=0.9, help="how often an interval holds (default: 0.9)")
     parser.add_argument("--overwrite", action="store_true", help="replace the output file")
     add_reading_flags(parser)
+    parser.epilog = (
+        "There is a row for each recipe, in the file's order. A run that fails prints nothing, and leaves an earlier "
+        "file as it was. In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe."
+    )
     return parser
 
 

@@ -37,6 +37,12 @@ def build_parser() -> argparse.ArgumentParser:
     add("--overwrite", action="store_true", help="replace the output file")
     add("--json", action="store_true", help="print JSON: a list with an object for each proposal")
     add_reading_flags(parser)
+    parser.epilog = (
+        "A batch has up to 384 recipes, and runs and candidates up to 50,000 each. With --like and --vary, only those "
+        "fields change. With --fix, the run to beat is the best with those values, if there is one. --among passes "
+        "over candidates that were run; in a list that holds replicates, only over those with a run's id. The output "
+        "keeps your layout if that has a row for each step, recipe or field, and otherwise has a row for each step."
+    )
     return parser
 
 

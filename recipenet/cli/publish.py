@@ -69,6 +69,11 @@ def build_parser() -> argparse.ArgumentParser:
     add("--example", metavar="RECIPE", action="append", default=[], help="a recipe to show in the model's card")
     add("--dry-run", "--dry_run", action="store_true", help="list what would be uploaded; needs no token or network")
     add_reading_flags(parser)
+    parser.epilog = (
+        "A repository's visibility is never changed: a public one, or a protected Space, is refused without --public, "
+        "and a private one with it. Also refused are a repository that holds other files than RecipeNet's, and a card "
+        "whose widget shows answers that the weights do not give. If an upload fails, repeat the command."
+    )
     return parser
 
 

@@ -9,6 +9,10 @@ def build_parser() -> argparse.ArgumentParser:
     parser = new_parser("similar", "Find the nearest recipes, and the fields that differ.")
     parser.add_argument("--among", required=True, metavar="FILE", help=f"the recipes to search: {COLLECTION_HELP}")
     parser.add_argument("--top", type=int, default=5, metavar="N", help="neighbours for a recipe (default: 5)")
+    parser.epilog = (
+        "Similarity is the cosine of two embeddings. Steps are paired by their operations, and units and spellings "
+        "make no difference. The table shows six differences, and JSON all. A recipe is not its own neighbour."
+    )
     return parser
 
 

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 _TRAINER_FLAGS = (
     "The flags of transformers' Trainer work too, such as --seed, --num_train_epochs, --learning_rate, "
-    "--per_device_train_batch_size, --bf16, --push_to_hub, --hub_model_id and --hub_strategy."
+    "--per_device_train_batch_size, --bf16 and --optim; those that do not apply are refused. The seed is 0 by default. "
+    "A --save_* flag keeps the checkpoints that --resume uses, which are otherwise removed at the end. "
+    "--push_to_hub takes --hub_model_id, --hub_token, --hub_always_push, and --hub_strategy every_save or end."
 )
 
 
@@ -108,7 +110,7 @@ def build_parser() -> argparse.ArgumentParser:
         help="a file, a Hub OWNER/NAME, simulated (the default), solgel, solid-state, solid-state-2019 or solution",
     )
     add("--output-dir", "--output_dir", metavar="DIR", help="where the model goes (default: runs/NAME)")
-    add("--preset", choices=("default", "paper"), default="default")
+    add("--preset", choices=("default", "paper"), default="default", help="paper is the published architecture")
     add("--task", choices=("both", "next-step", "masked-step"), default="both", help="the step tasks to learn")
     add("--init-from", "--init_from", metavar="MODEL", help="fine-tune this checkpoint, growing its vocabulary")
     add(
@@ -134,9 +136,23 @@ def build_parser() -> argparse.ArgumentParser:
         default=[],
         help="a size, switch or dropout rate of RecipeNetConfig, such as num_members=8",
     )
-    add("--patience", type=int, default=5, help="validations without a gain before training stops; 0 never stops")
-    add("--resume", action="store_true", help="go on from the last checkpoint of an interrupted run")
-    add("--overwrite", "--overwrite_output_dir", action="store_true", help="replace the model in the output folder")
+    add(
+        "--patience",
+        type=int,
+        default=5,
+        help="validations without a gain before training stops; 0 never stops (default: 5)",
+    )
+    add(
+        "--resume",
+        action="store_true",
+        help="go on with an interrupted run. Repeat its flags: only its length may change",
+    )
+    add(
+        "--overwrite",
+        "--overwrite_output_dir",
+        action="store_true",
+        help="replace the model in the output folder; other files stay",
+    )
     add("--public", action="store_true", help="with --push_to_hub, let anyone see the model (default: private)")
     add("--share-exact-values", action="store_true", help="push even if --init-from holds exact training values")
     add_reading_flags(parser)

@@ -17,7 +17,23 @@ def _many(help: str, **flag: Any) -> Any:
 
 @dataclass
 class ReadingOptions:
-    """The roles of columns and the form of a file. A column may be named with or without its unit, in any case."""
+    """The roles of columns and the form of a file. A column may be named with or without its unit, in any case.
+
+    Each option is a flag of `recipenet inspect`, whose help describes it. `--outcome` is `outcomes`, `--folds` is
+    `fold`, and `--list` is `lists`. These columns are found without an option:
+
+    - `recipe_id`: recipe, run, experiment, trial, sample, specimen, wafer, batch, lot or route, alone or with id, no,
+      name, label or code; id; and in an event log, case, order or job.
+    - `step`: step, step no, seq, or timestamps. Where the date and the time of day have a column each, name the time.
+    - `operation`: operation, op, step type, step name, process or action; type beside step numbers; and in an event
+      log, activity or task.
+    - `field_column`: field, parameter, attribute, variable or property. `value_column`: value.
+    - `group`: group; else a lot, batch, paper or doi that recipes share, unless it holds settings such as 5 kg.
+    - `fold`: fold.
+    - `time`: clear dates, which date a recipe by its earliest row. Only the option changes the split.
+
+    `outcome_table` has a row for each recipe, and is joined by id. Only the columns that options name are read.
+    """
 
     outcomes: Sequence[str] = _many("A measured result, to be predicted.", flag="outcome")
     outcome_table: object = _one("A second file, or a sheet of the same workbook, with the outcomes.", metavar="FILE")

@@ -76,6 +76,25 @@ class Reading:
 def read_recipes(source: Any, **options: Any) -> list[dict[str, Any]]:
     """Read a file, a folder, a DataFrame, a Dataset or a list as recipes. The options are those of `ReadingOptions`.
 
+    A data frame may be of pandas, Polars, Arrow or any library that Narwhals knows. A pivot reads as the table that it
+    was made from, a `category` of numbers stays a category, and a Dataset's `ClassLabel` gives its names. A list may
+    hold paths, rows or recipes. A folder that `save_to_disk` wrote is read as that data set, with all its parts.
+
+    How steps are found:
+
+    - A recipe may go on in another file or sheet if its step numbers or timestamps do. An id that seems to be used
+      again, weeks later or further down, stops the reading; for a trained model it gives a note.
+    - Above a header, a step's label holds until the next label. Step numbers and operations may have a row each, and a
+      row of units may follow the names. A recipe lacks a step whose cells are all empty, NA, none or no.
+    - Numbered columns are steps if they show a sequence: operations, times beside another series, or two conditions
+      such as `speed_1, load_1, speed_2, load_2`. `solvent1, solvent2` stay fields. In a table with a recipe column,
+      `layout="row-per-recipe"` makes steps of any series that is no ingredient.
+    - Columns for two or more common operations (`dry_degC`, `annealing temperature`) are steps, in the order of the
+      columns. A recipe lacks the step if its column `annealing` says no and the conditions are 0 or unknown. To keep
+      each row as one step, give the table a recipe column and pass `layout="row-per-step"`.
+    - In a sheet with `>>`, `|` and `;` make steps too, where the parts line up. Ingredients and lists are never split.
+    - Columns of one name are told apart by the column before each (`Mode Value`, `Limit Value`), or else numbered.
+
     >>> import pandas as pd
     >>> runs = pd.DataFrame({"run": "A", "step": [1, 2], "temperature [degC]": [25, 80], "yield": 0.8})
     >>> [recipe] = read_recipes(runs, outcomes=["yield"])
@@ -86,7 +105,10 @@ def read_recipes(source: Any, **options: Any) -> list[dict[str, Any]]:
 
 
 def read(source: Any, options: ReadingOptions | None = None, saved: Mapping[str, Any] | None = None) -> Reading:
-    """Read `source`. With `saved`, the `schema` of an earlier reading, read it as that one was read."""
+    """As `read_recipes`, but with an account of how `source` was read, and recipes that are made as they are needed.
+
+    With `saved`, the `schema` of an earlier reading, read it as that one was read.
+    """
     return _settled(source, options, saved, by_row=False)
 
 
