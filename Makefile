@@ -4,16 +4,16 @@ WITH_PEERS := .venv-benchmarks/bin/python
 # What to ask pip for. Without a GPU, a CPU build saves gigabytes: see docs/install.md.
 TORCH ?= torch==2.13.0
 
-.PHONY: help demo test lint benchmarks paper checkpoints release space
+.PHONY: help demo test lint docs outputs benchmarks paper checkpoints release space
 
 help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
 
-demo: .venv/package  ## Train on a simulated sheet, predict new runs, suggest a sol-gel step, and propose experiments
-	$(BIN)/recipenet train examples/simulated-runs.csv --outcome yield --group lot --output-dir runs/demo --overwrite
-	$(BIN)/recipenet predict runs/demo examples/simulated-new-runs.csv
-	$(BIN)/recipenet next solgel "Mixing -> Drying: temperature=120 °C"
-	$(BIN)/recipenet propose examples/simulated-campaign.csv --maximize strength --output runs/next.csv --overwrite
+demo: .venv/package  ## Run the README's examples: train, propose, predict, and write a recipe
+	$(BIN)/recipenet train examples/simulated-lab.csv --outcome yield --output-dir runs/demo/yield --overwrite
+	$(BIN)/recipenet propose examples/simulated-lab.csv --maximize yield --output runs/demo/next.xlsx --overwrite
+	$(BIN)/recipenet predict runs/demo/yield examples/simulated-new-runs.csv
+	$(BIN)/recipenet next solid-state "target=Ba0.9Sr0.1TiO3" --complete --count 1
 
 test: .venv/installed .venv-benchmarks/installed  ## Run the product's tests, and the benchmarks' beside their peers
 	$(BIN)/pytest --numprocesses auto --dist loadfile --ignore tests/benchmarks
@@ -24,6 +24,12 @@ lint: .venv-benchmarks/installed  ## Check style, types and the direction of imp
 	$(BIN)/ruff format --check
 	$(BIN)/mypy --python-executable $(WITH_PEERS)
 	$(BIN)/lint-imports
+
+docs: .venv/installed  ## Build the manual and its reference in build/html; a broken link or docstring fails
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs . build/html
+
+outputs: .venv/installed  ## Rewrite the output shown under the docs' examples with what they print now
+	REWRITE_OUTPUTS=1 $(BIN)/pytest tests/test_docs.py -k examples_on_a_page
 
 benchmarks: .venv-benchmarks/installed  ## Measure against the peers (needs RECIPENET_DATA)
 	$(WITH_PEERS) -m benchmarks.throughput
@@ -64,7 +70,7 @@ space: .venv/package  ## Publish the sol-gel model's page as a Space, which need
 	touch $@
 
 .venv/installed: .venv/package
-	$(BIN)/pip install --quiet --editable '.[app,dev]'
+	$(BIN)/pip install --quiet --editable '.[app,dev,docs]'
 	touch $@
 
 # The peers hold some packages back. So they go in an environment that sees all of .venv, and hides only those.

@@ -68,4 +68,4 @@ if __name__ == "__main__":
     axes.set(xlabel="run", ylabel=f"simulated {_RESULT}")
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(frameon=False, loc="outside upper center", ncols=2, fontsize=8)
-    figure.savefig(root / "docs/campaign.png", dpi=130)
+    figure.savefig(root / "docs/pictures/campaign.png", dpi=130)

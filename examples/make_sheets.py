@@ -46,4 +46,5 @@ if __name__ == "__main__":
     recipes, folder = list(simulate(405, seed=3)), Path(__file__).parent
     next(step for step in recipes[-1]["steps"] if step["operation"] == "Heating")["temperature"] = "1600 °C"
     sheet(recipes[:400], ["yield"]).to_csv(folder / "simulated-runs.csv", index=False)
+    sheet(recipes[:120], ["yield"]).to_csv(folder / "simulated-lab.csv", index=False)
     sheet(recipes[400:], []).to_csv(folder / "simulated-new-runs.csv", index=False)

@@ -60,7 +60,7 @@ class RecipeAssistant:
         save_checkpoint(self.model, self.tokenizer, Path(folder), overwrite)
 
     def next_step(self, recipe: Any, top: int = 5) -> Any:
-        """`Suggestion`s for what follows, best first. The recipe's [END] mark is ignored."""
+        """A `Suggestion` for each step that may follow, best first. The recipe's [END] mark is ignored."""
         self.require("next_step")
         _check_count("top", top)
         return self._answer(recipe, lambda recipes: next_steps(self._base, self.tokenizer, recipes, top))
@@ -73,7 +73,7 @@ class RecipeAssistant:
         return self._answer(recipe, lambda recipes: complete(self._base, self.tokenizer, recipes, count, seed))
 
     def fill(self, recipe: Any, top: int = 5) -> Any:
-        """For each [MASK] in order, a list of `Suggestion`s, best first. The first of each go together."""
+        """For each [MASK] in order, a list of `Suggestion` objects, best first. The first of each go together."""
         self.require("fill")
         _check_count("top", top)
         return self._answer(recipe, lambda recipes: fill_masks(self._base, self.tokenizer, recipes, top))
@@ -83,7 +83,7 @@ class RecipeAssistant:
         return with_suggestions(as_recipe(recipe), list(suggestions), self.tokenizer.vocabulary)
 
     def check(self, recipe: Any) -> Any:
-        """`Finding`s, most surprising first. A recipe that looks right has none."""
+        """A `Finding` for each likely mistake, most surprising first. A recipe that looks right has none."""
         self.require("check")
         return self._answer(recipe, lambda recipes: self.checker.findings(recipes, self._config.checking["threshold"]))
 
@@ -104,7 +104,7 @@ class RecipeAssistant:
         return library
 
     def similar(self, recipe: Any, among: Any, top: int = 5) -> Any:
-        """The nearest `Neighbour`s among those of a `library`, or of anything that `read` takes."""
+        """A `Neighbour` for each of the nearest recipes of a `library`, or of anything that `read` takes."""
         _check_count("top", top)
         library = cache(lambda: among if isinstance(among, Library) else self.library(among))
         return self._answer(recipe, lambda recipes: library().nearest(recipes, top))

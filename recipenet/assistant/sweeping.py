@@ -37,6 +37,8 @@ class Axis(NamedTuple):
 
 @dataclass
 class Sweep:
+    """Predictions along one field of a recipe, or over two."""
+
     axes: list[Axis]
     outcomes: list[Outcome]
     table: pd.DataFrame

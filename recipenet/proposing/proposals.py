@@ -39,6 +39,8 @@ class ProposalWarning(UserWarning):
 
 @dataclass
 class Proposal:
+    """One recipe to run, and what to expect of it."""
+
     recipe: Recipe
     """In the form and units of the recipes given."""
     index: int | None
