@@ -52,7 +52,7 @@ def training_steps(
 
 def methods(dataset: str, width: int, batch_scale: int, device: str) -> dict[str, Iterator[int]]:
     recipes = dataset_scripts.load(dataset)["train"]
-    tokenizer = RecipeNetTokenizer.fit(recipes)
+    tokenizer = RecipeNetTokenizer.fit(recipes, plain_labels=True)
     tokenized = TokenizedRecipes(recipes, tokenizer)
     sizes: dict[str, Any] = {"hidden_size": width, "num_step_layers": 2, "num_recipe_layers": 2}
     paper = RecipeNetConfig.from_tokenizer(

@@ -6,10 +6,11 @@ from typing import NotRequired, TypedDict
 class Column(TypedDict):
     """A statistic over some steps of a recipe: the grams of all malts that are called "chocolate"."""
 
-    statistic: str  # "count", "sum", "highest" or "last"
+    statistic: str  # "count", "sum", "highest" or "last"; of formulas, "share" or "mean"
     operation: int | None  # None for the recipe's own fields
     field: NotRequired[int]  # the numeric field that the steps must have
     tokens: NotRequired[list[int]]  # a step must have one of these
+    weights: NotRequired[list[float]]  # for a mean, the property of each of those tokens
     after: NotRequired[list[int]]  # and the step before it one of these
     occurrence: NotRequired[int]  # which of the operation's steps: 1 is the first, and -1 the last
     offset: NotRequired[float]  # the field's centre in spreads, since a sum must count from zero
@@ -34,6 +35,7 @@ class Seen(TypedDict):
     usual: NotRequired[list[float]]  # numbers at evenly spaced ranks
     categories: NotRequired[list[int]]  # their indices. Without them, any of the field's is at home here.
     takes_new: NotRequired[bool]  # new categories are as usual here as known ones
+    elements: NotRequired[dict[str, float]]  # of formulas, each with its highest share, or 1 if any share is usual
 
 
 class Combination(TypedDict):

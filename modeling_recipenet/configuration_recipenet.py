@@ -54,6 +54,8 @@ class RecipeNetConfig(PreTrainedConfig):
             Switch one off for an ablation of the paper's Table 3. Paper preset only.
         operations: The tokenizer's operations.
         field_sizes: For each of the tokenizer's fields, the number of its value tokens.
+        piece_sizes: For each field, the number of its piece tokens: elements, or words and runs of letters.
+        formula_fields: Indices of the fields that hold formulas.
         numeric_fields: Indices of the fields that hold numbers.
         step_fields: Indices of the fields that steps have.
         max_position_embeddings: Step positions that the paper preset tells apart. Later steps share the last.
@@ -93,6 +95,8 @@ class RecipeNetConfig(PreTrainedConfig):
     use_field_embedding: bool = True
     operations: list[str] = field(default_factory=list)
     field_sizes: list[int] = field(default_factory=list)
+    piece_sizes: list[int] = field(default_factory=list)
+    formula_fields: list[int] = field(default_factory=list)
     numeric_fields: list[int] = field(default_factory=list)
     step_fields: list[int] = field(default_factory=list)
     max_position_embeddings: int = 64
@@ -123,6 +127,8 @@ class RecipeNetConfig(PreTrainedConfig):
         fitted = {
             "operations": list(vocabulary.operations),
             "field_sizes": [len(entry.value_names) for entry in vocabulary.fields],
+            "piece_sizes": vocabulary.piece_sizes,
+            "formula_fields": vocabulary.formula_fields,
             "numeric_fields": [index for index, entry in enumerate(vocabulary.fields) if entry.scale],
             "step_fields": [index for index, entry in enumerate(vocabulary.fields) if entry.in_steps],
             "max_position_embeddings": vocabulary.longest_recipe + 1,
@@ -192,6 +198,10 @@ class RecipeNetConfig(PreTrainedConfig):
 
     @property
     def vocab_size(self) -> int:
+        return self.first_piece_id + sum(self.piece_sizes)
+
+    @property
+    def first_piece_id(self) -> int:
         return FIRST_OPERATION_ID + len(self.operations) + len(self.field_sizes) + sum(self.field_sizes)
 
     @property

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from .configuration_recipenet import RecipeNetConfig
-from .layers import MemberTable, take
+from .elements import PROPERTIES
+from .layers import MemberTable, add_to, take
 from .states import Packed
 from .stored_format import FIRST_OPERATION_ID, UNKNOWN_ID
 
@@ -45,6 +46,31 @@ class Rarity(nn.Module):
         return torch.where(forgotten, unknown_ids, token_ids)
 
 
+class Pieces(nn.Module):
+    """Adds its pieces to a formula or a name. An element is its own vector plus one for its properties."""
+
+    traits: Tensor  # [pieces, properties]; zero for the pieces of names
+
+    def __init__(self, config: RecipeNetConfig) -> None:
+        super().__init__()
+        self.config = config
+        members, width, size = config.num_members, config.hidden_size, sum(config.piece_sizes)
+        # Own vectors start small, so that an element which training never had is what its properties make it.
+        self.own = MemberTable(members, size, width, std=0.03)
+        self.properties = MemberTable(members, PROPERTIES.shape[1], width, std=0.1)
+        self.register_buffer("traits", torch.empty(size, PROPERTIES.shape[1]), persistent=False)
+
+    def reset_parameters(self) -> None:
+        for field, rows in enumerate(self.traits.split(self.config.piece_sizes)):
+            rows.copy_(torch.tensor(PROPERTIES if field in self.config.formula_fields else 0))
+
+    def forward(self, categories: Tensor, batch: Packed) -> Tensor:
+        table = self.own.weight + self.traits.to(self.own.weight.dtype) @ self.properties.weight
+        weights = batch.piece_shares.sqrt()[:, None].to(table.dtype)  # the root lets a dopant count
+        pieces = take(table, batch.piece_ids - self.config.first_piece_id) * weights
+        return add_to(categories, batch.indexing.piece_value, pieces)
+
+
 class Embeddings(nn.Module):
     """A category is its field's vector plus its own. A number is a curve over its rank plus a line over its value.
 
@@ -54,16 +80,19 @@ class Embeddings(nn.Module):
     def __init__(self, config: RecipeNetConfig) -> None:
         super().__init__()
         members, width = config.num_members, config.hidden_size
-        self.tokens = MemberTable(members, config.vocab_size, width, std=0.3)
+        self.tokens = MemberTable(members, config.first_piece_id, width, std=0.3)
         self.fields = MemberTable(members, len(config.field_sizes), width, std=0.1)
         self.slopes = MemberTable(members, len(config.field_sizes), width, std=0.1)
         self.curves = MemberTable(members, len(config.field_sizes) * KNOTS, width, std=0.1)
         self.rarity = Rarity(config)
+        self.pieces = Pieces(config) if config.piece_sizes else None
 
     def forward(self, batch: Packed) -> tuple[Tensor, Tensor]:
         """[members, slots, hidden] for the heads and [members, values, hidden] for the values."""
         members, split = len(self.tokens.weight), batch.indexing.num_categories
         heads, categories = self.tokens(self.rarity(batch, members)).split([len(batch.head_ids), split], dim=1)
+        if self.pieces is not None:
+            categories = self.pieces(categories, batch)
         numbers = self._numbers(batch.value_fields[split:], batch.numbers[split:], batch.ranks[split:])
         return heads, torch.cat([categories, numbers], dim=1) + self.fields(batch.value_fields)
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from .config_parts import Column
 from .number_scale import LINEAR_SPREADS
+from .share_columns import STATISTICS, ShareColumns
 from .stored_format import CLS_ID, FIRST_OPERATION_ID
 
 KNOTS = 12
@@ -29,6 +30,9 @@ class Slots(NamedTuple):
     value_ids: Tensor
     value_fields: Tensor
     numbers: Tensor
+    piece_slot: Tensor  # [pieces], and so are the next two
+    piece_ids: Tensor
+    piece_shares: Tensor
     num_recipes: int
 
 
@@ -52,12 +56,18 @@ class Features(nn.Module):
         }
         self._order = [index for indices in self._by_statistic.values() for index in indices]
         self._columns = [columns[index] for index in self._order]
+        shares = [index for index, column in enumerate(columns) if column["statistic"] in STATISTICS]
+        heads = [head_id(columns[index]["operation"]) for index in shares]
+        self.shares = ShareColumns([columns[index] for index in shares], heads, vocab_size) if shares else None
+        self._order += shares
         for name, table in self._tables().items():
             self.register_buffer(name, torch.empty_like(table), persistent=False)
 
     def reset_parameters(self) -> None:
         for name, table in self._tables().items():
             self.get_buffer(name).copy_(table)
+        if self.shares is not None:
+            self.shares.reset_parameters()
 
     def _tables(self) -> dict[str, Tensor]:
         groups: dict[tuple[int, ...], int] = {(): 0}
@@ -103,7 +113,8 @@ class Features(nn.Module):
 
         from_zero, logs = values + self.offsets.float()[column], self.log_spreads.float()[column]
         amounts = torch.where(logs > 0, (from_zero * logs).clamp(-_MOST_EXPONENT, _MOST_EXPONENT).sinh(), from_zero)
-        zeros, pairs = values.new_zeros(self.size * slots.num_recipes), torch.arange(len(cell), device=cell.device)
+        shape = len(self._columns), slots.num_recipes
+        zeros, pairs = values.new_zeros(shape).flatten(), torch.arange(len(cell), device=cell.device)
         last = zeros.scatter_reduce(0, cell, pairs.float(), "amax")
         counts = zeros.index_add(0, cell, torch.ones_like(values))
         statistics = (
@@ -113,10 +124,11 @@ class Features(nn.Module):
             F.pad(values, (0, 1), value=torch.nan)[torch.where(counts > 0, last.long(), len(cell))],
         )
         sizes = [len(indices) for indices in self._by_statistic.values()]
-        table = torch.cat(
-            [found.view(self.size, slots.num_recipes).split(sizes)[i] for i, found in enumerate(statistics)]
-        )
-        return table[torch.tensor(self._order, dtype=torch.long, device=table.device).argsort()].T
+        parts = [found.view(shape).split(sizes)[i] for i, found in enumerate(statistics)]
+        if self.shares is not None:
+            owners = slots.head_ids[slots.piece_slot], slots.slot_recipe[slots.piece_slot]
+            parts.append(self.shares(slots.piece_ids, slots.piece_shares, *owners, slots.num_recipes))
+        return torch.cat(parts)[torch.tensor(self._order, dtype=torch.long, device=cell.device).argsort()].T
 
     def _select(self, slots: Slots) -> Tensor:
         """[slots, selectors]"""
@@ -125,8 +137,9 @@ class Features(nn.Module):
             slots.slot_recipe,
             torch.arange(len(slots.head_ids), device=self.rows.device),
         )
-        found = self.members[self.rows[torch.cat([heads, slots.value_ids])]].float()
-        has = found.new_zeros(len(heads), found.shape[1]).index_add(0, torch.cat([every, slots.value_slot]), found) > 0
+        found = self.members[self.rows[torch.cat([heads, slots.value_ids, slots.piece_ids])]].float()
+        owners = torch.cat([every, slots.value_slot, slots.piece_slot])
+        has = found.new_zeros(len(heads), found.shape[1]).index_add(0, owners, found) > 0
         keys, order = (recipes * len(self.rows) + heads).sort(stable=True)
         place = order.argsort()
         from_start = (every + 1 - torch.searchsorted(keys, keys))[place, None]

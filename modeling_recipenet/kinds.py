@@ -1,5 +1,5 @@
 """The kinds of value that a field can hold. Each says how it is recognised, fitted, encoded, shown as columns, judged
-as outside training, and printed. To add one, subclass `Field` and list it in `KINDS`."""
+as outside training, and printed. To add one, subclass `Field` and list it in `vocabulary.KINDS`."""
 
 import re
 from abc import ABC, abstractmethod
@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 from .config_parts import Seen
 from .errors import RecipeError, quote
 from .grid import LEAST_SHARING, Grid
+from .name_pieces import MAX_CATEGORIES
 from .number_scale import NumberScale
 from .recipe import PlacedError
 from .recipe_text import format_value
 from .sightings import Sightings
-from .spelling import NameIndex
+from .spelling import NameIndex, tidy
 from .values import UNKNOWN, format_number, infer_unit, looks_numeric, parse_quantity, read_number
 
-MAX_CATEGORIES = 512
 _MOST_WORDS = 8  # a longer category is a remark, not a name
 _USUAL_LEVELS = (np.arange(8) + 0.5) / 8
 
@@ -65,6 +65,15 @@ class Field(ABC):
     @abstractmethod
     def decode(self, token: int, scaled: float | None) -> Any:
         """The value as a recipe holds it."""
+
+    @property
+    def piece_names(self) -> list[str]:
+        """What each of the field's piece tokens stands for."""
+        return []
+
+    def pieces(self, value: Any) -> list[tuple[int, float]]:
+        """The pieces that follow a value's token: the place of each among the field's, and its share."""
+        return []
 
     def token_text(self, token: int) -> str:
         return self.value_names[token]
@@ -179,20 +188,37 @@ class CategoryField(Field):
     kind = "category"
 
     @classmethod
-    def recognise(cls, name: str, seen: Sightings) -> Self:
+    def recognise(cls, name: str, seen: Sightings) -> Self | None:
+        return cls.of(name, seen) if cls.suits(seen) else None
+
+    @classmethod
+    def suits(cls, seen: Sightings) -> bool:
+        return True
+
+    @classmethod
+    def of(cls, name: str, seen: Sightings) -> Self:
+        """As `recognise`, whatever the values are."""
         return cls(name, is_list=seen.lists > seen.singles)
 
     def extended(self, seen: Sightings) -> Self:
-        new = seen.new_categories(self.category_index)
+        labels, num_rare = self._new_labels(seen.new_categories(self.category_index), seen)
+        return replace(
+            super().extended(seen),
+            categories=[*self.categories, *labels],
+            category_counts=[*self.category_counts, *labels.values()],
+            num_rare=num_rare,
+        )
+
+    def _new_labels(self, new: dict[str, int], seen: Sightings) -> tuple[dict[str, int], int]:
+        """Those of the `new` categories that get a token, with their counts, and how many get none."""
         # The items of a list may be measurements, which are no categories, and single recipes' own values.
         kept = [name for name in new if not seen.lists or new[name] >= LEAST_SHARING or not looks_numeric(name)]
         kept = kept[:MAX_CATEGORIES]
-        return replace(
-            super().extended(seen),
-            categories=[*self.categories, *kept],
-            category_counts=[*self.category_counts, *(new[name] for name in kept)],
-            num_rare=len(new) - len(kept),
-        )
+        return {name: new[name] for name in kept}, len(new) - len(kept)
+
+    def label_of(self, value: Any) -> str:
+        """A value as its category is spelt, if it has one."""
+        return tidy(value) if (index := self.category_index.find(value)) is None else self.categories[index]
 
     @cached_property
     def value_names(self) -> list[str]:
@@ -219,8 +245,11 @@ class CategoryField(Field):
             if len(words := dict.fromkeys(re.findall(r"\w+", category.casefold()))) <= _MOST_WORDS:
                 for word in words:
                     by_word[f"with {quote(word)}"].append(token)
-        own = {quote(category): [token] for token, category in enumerate(self.categories, 1)}
-        return own | {word: tokens for word, tokens in by_word.items() if len(tokens) > 1}
+        return self.label_groups | {word: tokens for word, tokens in by_word.items() if len(tokens) > 1}
+
+    @property
+    def label_groups(self) -> dict[str, list[int]]:
+        return {quote(category): [token] for token, category in enumerate(self.categories, 1)}
 
     def describe(self, tokens: NDArray, scaled: NDArray, recipes: NDArray) -> dict[str, Any]:
         return {"categories": (np.unique(tokens[tokens > 0]) - 1).tolist()}
@@ -236,6 +265,3 @@ class CategoryField(Field):
 
     def stand_ins(self, seen: Seen | None) -> list[tuple[int, float, float]]:
         return [(0, 0.0, 0.0)]
-
-
-KINDS: dict[str, type[Field]] = {kind.kind: kind for kind in (NumberField, CategoryField)}  # the first to recognise

@@ -178,11 +178,12 @@ class RecipeNetModel(RecipeNetPreTrainedModel):
             present = torch.ones_like(input_ids) if attention_mask is None else attention_mask
             indexing = Indexing.of(self.config, *(tensor.cpu().numpy() for tensor in (input_ids, field_ids, present)))
         indexing = indexing.to(input_ids.device)
+        pieces = [tensor.flatten()[indexing.piece_index] for tensor in (input_ids, numbers)]
         ids, fields, numbers, ranks = (
             t.flatten()[indexing.value_index] for t in (input_ids, field_ids, numbers, ranks)
         )
         heads, fields = input_ids.flatten()[indexing.head_index], fields - FIRST_FIELD
-        return Packed(indexing, heads, ids, fields, self.first_value_ids[fields], numbers, ranks)
+        return Packed(indexing, heads, ids, fields, self.first_value_ids[fields], numbers, ranks, *pieces)
 
     def encode(
         self,

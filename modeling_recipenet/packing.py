@@ -80,11 +80,14 @@ class Indexing(_Indices):
 
     A recipe of n steps has n + 1 slots: slot 0 for its own fields, and one for each step. A slot has a head token
     ([CLS] or the operation) and values. Values are sorted by field, categories first; hidden ones are left out.
+    A value's pieces follow it in the inputs.
     """
 
     head_index: Tensor  # [slots] into the flattened inputs
     value_index: Tensor  # [values] into the flattened inputs
     value_slot: Tensor  # [values]
+    piece_index: Tensor  # [pieces] into the flattened inputs
+    piece_value: Tensor  # [pieces]
     slot_recipe: Tensor  # [slots]
     slot_step: Tensor  # [slots] 0 for the recipe's own fields
     first_slot: Tensor  # [batch]
@@ -110,7 +113,8 @@ class Indexing(_Indices):
         slots = is_head.sum(axis=1)
         slot_recipe, slot_step = spread(slots)
 
-        value_index = np.flatnonzero((field_ids >= FIRST_FIELD) & (input_ids != MASK_ID))
+        is_piece = input_ids >= config.first_piece_id
+        value_index = np.flatnonzero((field_ids >= FIRST_FIELD) & (input_ids != MASK_ID) & ~is_piece)
         value_field = field_ids.ravel()[value_index] - FIRST_FIELD
         is_number = np.zeros(len(config.field_sizes), dtype=bool)
         is_number[config.numeric_fields] = True
@@ -125,7 +129,8 @@ class Indexing(_Indices):
             )
         else:
             recipes, steps, token_cell = Packing.of(slots), None, None
-        arrays: Any = (head_index, value_index, value_slot, slot_recipe, slot_step, np.cumsum(slots) - slots, slots - 1)
+        arrays: Any = (head_index, value_index, value_slot, *_find_pieces(is_piece.ravel(), value_index))
+        arrays += (slot_recipe, slot_step, np.cumsum(slots) - slots, slots - 1)
         return cls(  # type: ignore[misc]
             *arrays,
             finished=(input_ids == END_ID).any(axis=1),
@@ -148,16 +153,27 @@ class Indexing(_Indices):
         return torch.cat([torch.arange(len(self.slot_step), device=self.value_slot.device), self.value_slot])
 
     def by_token(self, tokens: Tensor) -> Tensor:
-        """[slots + values, width] to the inputs' [batch, length, width]; zero for padding, [END] and hidden values."""
+        """[slots + values, width] to the inputs' [batch, length, width]; zero for padding, [END] and hidden values.
+        A piece repeats its value."""
         padded = tokens.new_zeros(len(self.num_steps) * self.length, tokens.shape[-1])
-        return padded.index_copy(0, torch.cat([self.head_index, self.value_index]), tokens).unflatten(
-            0, (-1, self.length)
-        )
+        index = torch.cat([self.head_index, self.value_index, self.piece_index])
+        tokens = torch.cat([tokens, tokens[len(self.head_index) + self.piece_value]])
+        return padded.index_copy(0, index, tokens).unflatten(0, (-1, self.length))
 
     def by_recipe(self, slots: Tensor, fill: float = 0) -> Tensor:
         """[slots, ...] to a padded [batch, steps + 1, ...]."""
         padded = slots.new_full((len(self.num_steps), self.most_steps + 1, *slots.shape[1:]), fill)
         return padded.index_put((self.slot_recipe, self.slot_step), slots)
+
+
+def _find_pieces(is_piece: NDArray, value_index: NDArray) -> tuple[NDArray, NDArray]:
+    """Where the pieces of visible values are, and the value of each."""
+    if not len(index := np.flatnonzero(is_piece)):
+        return index, index
+    value_at = np.full(len(is_piece), -1)
+    value_at[value_index] = np.arange(len(value_index))
+    values = value_at[np.maximum.accumulate(np.where(is_piece[index - 1], 0, index - 1))]
+    return index[values >= 0], values[values >= 0]
 
 
 def _pack_tokens(

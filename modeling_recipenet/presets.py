@@ -17,6 +17,7 @@ class Preset(NamedTuple):
     has_members: bool  # Every weight has a member axis, which Muon needs. Otherwise it is one network.
     adapts_to_data: bool  # The task picks sizes, a shortcut and a schedule that suit the data.
     reads_tokens: bool  # It attends over tokens, and each head is a linear layer on [RECIPE-CLS].
+    reads_pieces: bool  # It knows formulas by their elements and names by their spelling. Otherwise they are labels.
     decodes_steps: bool  # One pass predicts every step, its fields and the end. Otherwise, one operation a pass.
 
 
@@ -28,6 +29,7 @@ PRESETS = {
         has_members=True,
         adapts_to_data=True,
         reads_tokens=False,
+        reads_pieces=True,
         decodes_steps=True,
     ),
     "paper": Preset(
@@ -46,6 +48,7 @@ PRESETS = {
         has_members=False,
         adapts_to_data=False,
         reads_tokens=True,
+        reads_pieces=False,
         decodes_steps=False,
     ),
 }

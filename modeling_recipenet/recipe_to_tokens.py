@@ -85,7 +85,9 @@ class TokenWriter:
                     rest += tokens
             name = None
             if len(rest) > 3 * MAX_VALUES_PER_STEP:
-                raise RecipeError(f"it has {len(rest) // 3:,} values, and the limit is {MAX_VALUES_PER_STEP:,}.")
+                values = sum(token < self.vocabulary.piece_ids[0] for token in rest[::3])
+                if values > MAX_VALUES_PER_STEP:
+                    raise RecipeError(f"it has {values:,} values, and the limit is {MAX_VALUES_PER_STEP:,}.")
             return [*(first or self._operation(UNNAMED_OPERATION)), *rest]
         except RecipeError as error:
             raise _FieldError(name, error) from None
@@ -125,7 +127,10 @@ class TokenWriter:
             # The name is there so that `input_ids` alone say which field is hidden.
             return (name_id, NO_FIELD, 0, MASK_ID, field_id, 0)
         token, number = field.encode(value)
-        return (name_id + 1 + token, field_id, number)
+        tokens: _Tokens = (name_id + 1 + token, field_id, number)
+        for piece, share in field.pieces(value):
+            tokens += (self.vocabulary.piece_ids[field_id - FIRST_FIELD] + piece, field_id, share)
+        return tokens
 
     def _field(self, is_step: bool, name: str) -> tuple[int, Field]:
         field_id, field = self.vocabulary.find_field(name)
@@ -158,6 +163,7 @@ class TokenWriter:
         """Numbers are binned and scaled here, a whole field at a time."""
         tokens = np.zeros(len(step_ids), TOKEN)
         tokens["input_ids"], tokens["field_ids"], tokens["step_ids"] = columns[:, 0], columns[:, 1], step_ids
+        tokens["numbers"] = np.where(columns[:, 0] >= self.vocabulary.piece_ids[0], columns[:, 2], 0)
         for first_bin in self._bin_starts.intersection(np.unique(tokens["input_ids"]).tolist()):
             rows = np.flatnonzero(columns[:, 0] == first_bin)
             scale, numbers = self.vocabulary.fields[int(columns[rows[0], 1]) - FIRST_FIELD].scale, columns[rows, 2]
@@ -170,6 +176,19 @@ class TokenWriter:
 
 class _FieldError(Exception):
     """Carries a field's name and its problem up to where the recipe and the step are known."""
+
+
+def with_stand_in(vocabulary: Vocabulary, tokens: NDArray, own: NDArray, stand_in: tuple[int, float, float]) -> NDArray:
+    """One recipe's `tokens`, with one of `Field.stand_ins` for each value that `own` marks: one field's in one step."""
+    (offset, number, rank), first = stand_in, int(own.argmax())
+    field_id, step = int(tokens["field_ids"][first]), int(tokens["step_ids"][first])
+    field, first_piece = vocabulary.fields[field_id - FIRST_FIELD], vocabulary.piece_ids[field_id - FIRST_FIELD]
+    value = [(vocabulary.name_ids[field_id - FIRST_FIELD] + 1 + offset, field_id, step, number, rank)]
+    value += [
+        (first_piece + piece, field_id, step, share, 0) for piece, share in field.pieces(field.value_names[offset])
+    ]
+    times = np.count_nonzero(tokens["input_ids"][own] < vocabulary.piece_ids[0])
+    return np.concatenate([tokens[:first], np.array(value * times, TOKEN), tokens[first:][~own[first:]]])
 
 
 def pad_tokens(tokens: NDArray, lengths: NDArray, width: int = 0) -> dict[str, NDArray]:

@@ -9,7 +9,7 @@ from .recipe import LIST_TYPES
 from .spelling import NameIndex, merge_spellings, tidy
 from .values import MASK, UNKNOWN, is_absent
 
-_GROUP_COUNT_CAP = 64  # past this a category is simply common
+GROUP_COUNT_CAP = 64  # past this a category is simply common
 _MOST_TRACKED = 50_000  # values of a field whose groups are noted. Only measurements differ more often.
 
 Place = tuple[Any, int, int]  # a recipe's id and index, and the step
@@ -44,7 +44,7 @@ class Sightings:
             if (groups := self.groups.get(item)) is None:
                 if type(item) is not float and len(self.groups) < _MOST_TRACKED:
                     self.groups[item] = {group}
-            elif len(groups) < _GROUP_COUNT_CAP and type(item) is not float:
+            elif len(groups) < GROUP_COUNT_CAP and type(item) is not float:
                 groups.add(group)
         self.lists += is_list
         self.singles += not is_list
@@ -76,6 +76,6 @@ class Sightings:
         for value, count in self.counts.items():
             name = names[tidy(value)]
             totals[name] += count
-            groups[name] |= self.groups.get(value) or set(range(min(count, _GROUP_COUNT_CAP)))
-        spread = {name: min(len(groups[name]), _GROUP_COUNT_CAP) for name in totals if not known.covers(name)}
+            groups[name] |= self.groups.get(value) or set(range(min(count, GROUP_COUNT_CAP)))
+        spread = {name: min(len(groups[name]), GROUP_COUNT_CAP) for name in totals if not known.covers(name)}
         return {name: spread[name] for name in sorted(spread, key=lambda name: (-spread[name], -totals[name], name))}

@@ -5,16 +5,11 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
+from .elements import ELEMENTS
 from .errors import RecipeError, quote
 
-# Up to californium: no recipe uses the heavier ones, and "No" is an answer.
-_ELEMENTS = (
-    "H He Li Be B C N O F Ne Na Mg Al Si P S Cl Ar K Ca Sc Ti V Cr Mn Fe Co Ni Cu Zn Ga Ge As Se Br Kr Rb Sr Y Zr Nb "
-    "Mo Tc Ru Rh Pd Ag Cd In Sn Sb Te I Xe Cs Ba La Ce Pr Nd Pm Sm Eu Gd Tb Dy Ho Er Tm Yb Lu Hf Ta W Re Os Ir Pt Au "
-    "Hg Tl Pb Bi Po At Rn Fr Ra Ac Th Pa U Np Pu Am Cm Bk Cf"
-)
 MAX_NAME_LENGTH = 1_000
-_FORMULA = re.compile(rf"(?:{_ELEMENTS.replace(' ', '|')}|[\d.()·:+/ -])+|NA")  # NA is no spelling of sodium
+_FORMULA = re.compile(rf"(?:{'|'.join(ELEMENTS)}|[\d.()·:+/ -])+|NA")  # NA is no spelling of sodium
 
 
 def tidy(name: object) -> str:
@@ -27,7 +22,7 @@ def tidy(name: object) -> str:
 
 
 def is_element(symbol: str) -> bool:
-    return symbol in _ELEMENTS.split()
+    return symbol in ELEMENTS
 
 
 def merge_spellings(counts: Mapping[str, int]) -> dict[str, str]:

@@ -20,6 +20,8 @@ class Packed:
     first_ids: Tensor  # the first value token of each value's field
     numbers: Tensor
     ranks: Tensor
+    piece_ids: Tensor  # [pieces], as are their shares
+    piece_shares: Tensor
 
     def has_field(self, num_fields: int) -> Tensor:
         """[slots, fields]"""
@@ -29,7 +31,9 @@ class Packed:
     @property
     def slots(self) -> Slots:
         indexing, values = self.indexing, (self.value_ids, self.value_fields, self.numbers)
-        return Slots(self.head_ids, indexing.slot_recipe, indexing.value_slot, *values, len(indexing.num_steps))
+        pieces = indexing.value_slot[indexing.piece_value], self.piece_ids, self.piece_shares
+        slots = self.head_ids, indexing.slot_recipe, indexing.value_slot
+        return Slots(*slots, *values, *pieces, len(indexing.num_steps))
 
     def as_finished(self) -> "Packed":
         return replace(self, indexing=replace(self.indexing, finished=torch.ones_like(self.indexing.finished)))

@@ -29,7 +29,8 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
 
     `input_ids` hold operations, categories and the bins of numbers; `field_ids` and `step_ids` say whose each token
     is; `numbers` hold exact values, scaled, and `ranks` their places among the training values. Step 0 is the
-    recipe's own fields. `decode` shows a number as the range of its bin, and `decode_recipes` exactly.
+    recipe's own fields. `decode` shows a number as the range of its bin, and `decode_recipes` exactly. A formula or a
+    name is followed by a token for each of its pieces, whose number is its share.
 
     A number is converted to its field's commonest unit in training, and a bare one is in that unit. Case and spacing
     are ignored, except between formulas (`Co`, `CO`) and one-letter fields (`T`, `t`). A value that is None, NaN or
@@ -59,13 +60,23 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
         super().__init__(**(special | kwargs))
 
     @classmethod
-    def fit(cls, recipes: Iterable[Any], categorical: Collection[str] = (), base: Self | None = None) -> Self:
+    def fit(
+        cls,
+        recipes: Iterable[Any],
+        categorical: Collection[str] = (),
+        base: Self | None = None,
+        *,
+        kinds: Mapping[str, str] | None = None,
+        plain_labels: bool = False,
+    ) -> Self:
         """Learn operations, fields, categories, units and number scales from training recipes.
 
-        `categorical` names fields whose numbers are labels, such as a tool number. With `base`, the new tokenizer
-        knows all that `base` knows and what these recipes add.
+        `categorical` names fields that hold plain labels, though they look like numbers, formulas or names. `kinds`
+        makes a field a "formula" or a "name" whatever it holds. With `plain_labels`, no field becomes either.
+        With `base`, the new tokenizer knows all that `base` knows, as `base` reads it, and what these recipes add.
         """
-        return cls(vocabulary=fit_vocabulary(recipes, categorical, None if base is None else base.vocabulary))
+        kinds = {**(kinds or {}), **dict.fromkeys(categorical, "category")}
+        return cls(vocabulary=fit_vocabulary(recipes, kinds, None if base is None else base.vocabulary, plain_labels))
 
     def __call__(
         self,
@@ -191,6 +202,7 @@ def _read_vocabulary(path: Path) -> Vocabulary:
     with _reading(path):
         vocabulary = Vocabulary.from_json(path.read_text(encoding="utf-8"))
         own = {"operations": vocabulary.operations, "field_sizes": [len(f.value_names) for f in vocabulary.fields]}
+        own["piece_sizes"] = vocabulary.piece_sizes
     if any(config.get(name, value) != value for name, value in own.items()):
         raise damaged(path.parent, f"{path.name} and {beside.name} are of different models")
     return vocabulary

@@ -21,7 +21,7 @@ def decode_recipe(vocabulary: Vocabulary, input_ids: Sequence[int], numbers: Seq
             _put(steps[-1], named, MASK)
         elif token in operations:
             steps.append({} if operations[token] == UNNAMED_OPERATION else {OPERATION: operations[token]})
-        elif token not in (PAD_ID, CLS_ID, END_ID):
+        elif token not in (PAD_ID, CLS_ID, END_ID) and token < vocabulary.piece_ids[0]:
             index = bisect_right(vocabulary.name_ids, token) - 1
             field, offset = vocabulary.fields[index], token - vocabulary.name_ids[index]
             if offset == 0:

@@ -6,9 +6,10 @@ from functools import cached_property
 from itertools import accumulate
 
 from .errors import RecipeError, nearest_known, quote
-from .kinds import KINDS, Field
+from .kinds import CategoryField, Field, NumberField
 from .migration import upgrade_vocabulary
 from .number_scale import NumberScale
+from .pieced_kinds import FormulaField, NameField
 from .recipe_text import format_name
 from .spelling import NameIndex
 from .stored_format import FIRST_FIELD, FIRST_OPERATION_ID, FORMAT_VERSION
@@ -17,11 +18,13 @@ from .values import END, MASK, UNKNOWN
 PAD = "[PAD]"
 CLS = "[CLS]"
 UNNAMED_OPERATION = "Step"  # the operation of a step that names none
+# A field is of the first kind that recognises it.
+KINDS: dict[str, type[Field]] = {kind.kind: kind for kind in (NumberField, FormulaField, NameField, CategoryField)}
 
 
 @dataclass
 class Vocabulary:
-    """Token ids run: special tokens, operations, then for each field its name followed by its values."""
+    """Token ids run: special tokens, operations, for each field its name and its values, and then all pieces."""
 
     operations: list[str]
     fields: list[Field]
@@ -42,6 +45,22 @@ class Vocabulary:
         sizes = [1 + len(entry.value_names) for entry in self.fields]
         return list(accumulate(sizes, initial=FIRST_OPERATION_ID + len(self.operations)))[:-1]
 
+    @property
+    def formula_fields(self) -> list[int]:
+        return [index for index, entry in enumerate(self.fields) if isinstance(entry, FormulaField)]
+
+    @property
+    def piece_sizes(self) -> list[int]:
+        """For each field, the number of its piece tokens. Empty if none has any."""
+        sizes = [len(entry.piece_names) for entry in self.fields]
+        return sizes if any(sizes) else []
+
+    @cached_property
+    def piece_ids(self) -> list[int]:
+        """The id of each field's first piece token, and last the number of tokens."""
+        first = FIRST_OPERATION_ID + len(self.operations) + sum(1 + len(entry.value_names) for entry in self.fields)
+        return list(accumulate((len(entry.piece_names) for entry in self.fields), initial=first))
+
     @cached_property
     def tokens(self) -> list[str]:
         tokens = [PAD, CLS, MASK, UNKNOWN, END, *map(format_name, self.operations)]
@@ -49,7 +68,7 @@ class Vocabulary:
             prefix = f"{format_name(entry.name)}="
             values = map(entry.token_text, range(len(entry.value_names)))
             tokens += [prefix, *(prefix + value for value in values)]
-        return tokens
+        return tokens + [f"{format_name(entry.name)}: {piece}" for entry in self.fields for piece in entry.piece_names]
 
     def find_field(self, name: str) -> tuple[int, Field]:
         """A field's id, as in `field_ids`, and the field."""
@@ -64,6 +83,15 @@ class Vocabulary:
         field_id, entry = self.find_field(name)
         first = self.name_ids[field_id - FIRST_FIELD] + 1
         return slice(first, first + len(entry.value_names))
+
+    def ids_of(self, base: "Vocabulary") -> list[int]:
+        """The id here of each token of `base`, which this vocabulary grew from."""
+        ids = list(range(FIRST_OPERATION_ID + len(base.operations)))
+        for first, entry in zip(self.name_ids, base.fields, strict=False):
+            ids += range(first, first + 1 + len(entry.value_names))
+        for first, entry in zip(self.piece_ids, base.fields, strict=False):
+            ids += range(first, first + len(entry.piece_names))
+        return ids
 
     def to_json(self) -> str:
         fields = [{"kind": entry.kind, **asdict(entry)} for entry in self.fields]

@@ -1,26 +1,30 @@
 """Fit a vocabulary to training recipes, in one pass."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .errors import RecipeError, quote
-from .kinds import KINDS, CategoryField
+from .kinds import CategoryField, Field
+from .pieced_kinds import FormulaField, NameField
 from .recipe import PlacedError, as_recipes, is_operation_key, slots_of
 from .recipe_text import OPERATION
 from .sightings import Sightings
 from .spelling import NameIndex, merge_spellings, tidy
 from .values import END, is_absent
-from .vocabulary import CLS, PAD, UNNAMED_OPERATION, Vocabulary
+from .vocabulary import CLS, KINDS, PAD, UNNAMED_OPERATION, Vocabulary
 
 MAX_FIELDS = 4096
 MAX_OPERATIONS = 4096
+_TEXT_KINDS = {kind.kind: kind for kind in (CategoryField, FormulaField, NameField)}
 
 
 def fit_vocabulary(
-    recipes: Iterable[Any], categorical: Collection[str] = (), base: Vocabulary | None = None
+    recipes: Iterable[Any], kinds: Mapping[str, str], base: Vocabulary | None = None, plain_labels: bool = False
 ) -> Vocabulary:
     """Fit on training recipes. With `base`, keep all that it knows, scales and units too, and add what is new."""
+    for kind in set(kinds.values()) - _TEXT_KINDS.keys():
+        raise RecipeError(f"A field cannot be made a {quote(kind)}. Choose from {', '.join(_TEXT_KINDS)}.")
     operations, sightings, lengths = _survey(recipes)
     base = base or Vocabulary([], [], 0)
     operation_names = [*base.operations, *operations.new_categories(base.operation_index)]
@@ -34,14 +38,21 @@ def fit_vocabulary(
             raise RecipeError(f"The recipes have {count:,} different {what}, and the limit is {limit:,}.")
 
     fields = list(base.fields)
-    forced = NameIndex(map(tidy, categorical))
+    forced, forced_kinds = NameIndex(map(tidy, kinds)), list(kinds.values())
     for name, seen in sorted(sightings.items()):
         if (index := base.field_index.find(name)) is not None:
             fields[index] = fields[index].extended(seen)
             continue
-        kinds = KINDS.values() if forced.find(name) is None else [CategoryField]
-        fields.append(next(filter(None, (kind.recognise(name, seen) for kind in kinds))).extended(seen))
+        kind = "" if (index := forced.find(name)) is None else forced_kinds[index]
+        fields.append(_new_field(name, seen, kind, plain_labels).extended(seen))
     return Vocabulary(operation_names, fields, max(*lengths, base.longest_recipe), base.holds_exact_values)
+
+
+def _new_field(name: str, seen: Sightings, kind: str, plain_labels: bool) -> Field:
+    if kind:
+        return (CategoryField if plain_labels else _TEXT_KINDS[kind]).of(name, seen)
+    kinds = (own for own in KINDS.values() if not (plain_labels and own in (FormulaField, NameField)))
+    return next(filter(None, (own.recognise(name, seen) for own in kinds)))
 
 
 def _survey(recipes: Iterable[Any]) -> tuple[Sightings, dict[str, Sightings], set[int]]:

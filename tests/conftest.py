@@ -95,5 +95,9 @@ def any_folder(request):
 
 @pytest.fixture(scope="session")
 def tokenizer(step_folder):
-    """Both presets' folders have this tokenizer, since they train on the same recipes."""
     return RecipeNetTokenizer.from_pretrained(step_folder)
+
+
+@pytest.fixture(scope="session")
+def any_tokenizer(any_folder):
+    return RecipeNetTokenizer.from_pretrained(any_folder)

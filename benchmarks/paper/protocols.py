@@ -73,7 +73,7 @@ class Split:
 
     @cached_property
     def tokenizer(self) -> RecipeNetTokenizer:
-        return RecipeNetTokenizer.fit(self.fitted_on)
+        return RecipeNetTokenizer.fit(self.fitted_on, plain_labels=True)
 
     @cached_property
     def tokenized(self) -> TokenizedRecipes:

@@ -50,7 +50,8 @@ class Explainer:
         self, recipes: Sequence[Recipe], target: str | None, strict: bool = True, effects: bool = True
     ) -> list[Explanation]:
         rows = TokenRows.of(recipes, self.tokenizer, strict)
-        for index, (recipe, length) in enumerate(zip(recipes, rows.lengths, strict=True)):
+        sizes = np.bincount(rows.rows[rows.tokens["input_ids"] < self.model.config.first_piece_id])
+        for index, (recipe, length) in enumerate(zip(recipes, sizes, strict=True)):
             most = _MOST_ESTIMATED_VALUES if is_estimated(self.model, recipe) else _MOST_VALUES
             if effects and length > most:
                 problem = f"it has {length:,} values, and the limit for an explanation is {most:,}."

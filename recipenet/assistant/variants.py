@@ -1,8 +1,8 @@
 """A recipe without one of its parts, as tokens.
 
 Step models are trained with steps and values hidden, so the part is simply hidden. Outcome models are not, and would
-react to the gap itself: there a step is deleted, a number is replaced by the usual ones of its operation, and a
-category by the unknown one.
+react to the gap itself: there a step is deleted, a number or a formula is replaced by the usual ones of its operation,
+and a category by the unknown one.
 """
 
 from collections import Counter
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from modeling_recipenet import RecipeNetConfig
 from modeling_recipenet.config_parts import Seen
 from modeling_recipenet.recipe_text import OPERATION, Recipe
+from modeling_recipenet.recipe_to_tokens import with_stand_in
 from modeling_recipenet.stored_format import FIRST_FIELD, MASK_ID, OPERATION_FIELD
 from modeling_recipenet.vocabulary import Vocabulary
 
@@ -37,7 +38,7 @@ class Variant(NamedTuple):
 class Variants:
     def __init__(self, config: RecipeNetConfig, vocabulary: Vocabulary) -> None:
         self.config, self.vocabulary, self.is_outcome = config, vocabulary, config.has_outcome_head
-        self._stand_ins, self._first_ids = cache(self._find_stand_ins), config.first_value_ids
+        self._stand_ins = cache(self._find_stand_ins)
 
     def unchanged(self, owner: int, tokens: NDArray) -> Variant:
         hidden = tokens["step_ids"][tokens["input_ids"] == MASK_ID]
@@ -64,10 +65,9 @@ class Variants:
                 yield Variant(owner, part, tokens[~own], asked)
                 continue
             operation = recipe["steps"][step - 1][OPERATION] if step else ""
-            for (offset, number, rank), count in self._stand_ins(field_id, operation).items():
-                changed = tokens.copy()
-                changed[own] = (self._first_ids[field_id - FIRST_FIELD] + offset, field_id, step, number, rank)
-                is_same = changed[own].tobytes() == tokens[own].tobytes()
+            for stand_in, count in self._stand_ins(field_id, operation).items():
+                changed = with_stand_in(self.vocabulary, tokens, own, stand_in)
+                is_same = changed.tobytes() == tokens.tobytes()
                 yield Variant(owner, part, None if is_same else changed, asked, count)
 
     def seen(self, operation: str | None, name: str) -> Seen | None:

@@ -19,7 +19,7 @@ _MOST_BOXES = 200
 _OPEN = 1e30
 
 
-def candidate_columns(plan: list[Column]) -> list[int]:
+def candidate_columns(plan: list[Column], first_piece_id: int) -> list[int]:
     """Those that are one value, one category or one operation as a user would write it."""
     return [
         index
@@ -29,6 +29,7 @@ def candidate_columns(plan: list[Column]) -> list[int]:
             column["statistic"] == "count"
             and not column.keys() & {"field", "after", "occurrence"}
             and len(column.get("tokens", ())) < 2
+            and max(column.get("tokens", [0])) < first_piece_id
         )
     ][:_MOST_COLUMNS]
 

@@ -24,6 +24,7 @@ from ..recipes.unseen import operation_of
 from ..training import TokenizedRecipes
 from .combinations import candidate_columns, find_combinations, in_combinations
 from .features import Columns, token_table
+from .formula_domain import elements_of, highest_shares, share_checks
 from .outside import WHOLE_RECIPE
 
 _FALSE_ALARMS = 0.06  # the share of recipes like those in training that the optional checks may mark together
@@ -48,7 +49,11 @@ def describe_domain(
     tokens = token_table(sample, vocabulary)
     tokens = tokens.assign(group=clusters[tokens["recipe"]])
     steps, values = tokens[tokens["field"] < 0], tokens[tokens["field"] >= 0]
-    kept, slacks = _rare_checks(dict(_checks(steps, values, clusters)), clusters), _slacks(values, len(rows))
+    checks, shares = dict(_checks(steps, values, clusters, vocabulary)), {}
+    if vocabulary.formula_fields:
+        checks |= share_checks(_elements(sample, vocabulary), clusters)
+        shares = highest_shares((_elements(part, vocabulary) for part in recipes.parts()), vocabulary)
+    kept, slacks = _rare_checks(checks, clusters), _slacks(values, len(rows))
     ends = token_table(TokenizedRecipes(_ends_of_ranges(written, vocabulary), tokenizer), vocabulary)
     values = pd.concat([values, ends[ends["field"] >= 0].assign(recipe=-1)])
 
@@ -68,6 +73,8 @@ def describe_domain(
         if "categories" in seen and not kept.get(("moved", head, index), True):
             del seen["categories"]
         seen |= {"slack": slacks[head, index]} if (head, index) in slacks else {}
+        if highest := shares.get((head, index)):
+            seen["elements"] = highest if kept.get(("shares", head, index), True) else dict.fromkeys(highest, 1)
         takes_new = {} if kept.get(("new", head, index), True) else {"takes_new": True}
         operations[names[head]][field.name] = {"always": bool(kept.get(("missing", head, index))), **seen, **takes_new}
 
@@ -80,6 +87,10 @@ def describe_domain(
         sequences=[[names[head] for head in run] for run in sequences] if len(sequences) <= _MOST_SEQUENCES else [],
         **_combinations(recipes, sample, vocabulary, clusters),
     )
+
+
+def _elements(recipes: TokenizedRecipes, vocabulary: Vocabulary) -> pd.DataFrame:
+    return elements_of(token_table(recipes, vocabulary, with_pieces=True), vocabulary)
 
 
 def _ends_of_ranges(recipes: Iterable[Any], vocabulary: Vocabulary) -> list[Any]:
@@ -125,15 +136,18 @@ def _runs(steps: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _checks(steps: pd.DataFrame, values: pd.DataFrame, clusters: NDArray) -> Iterator[tuple[_Check, NDArray]]:
+def _checks(
+    steps: pd.DataFrame, values: pd.DataFrame, clusters: NDArray, vocabulary: Vocabulary
+) -> Iterator[tuple[_Check, NDArray]]:
     """Each optional check, with the recipes that it would mark if their own group were left out of training."""
     runs = _runs(steps).reset_index()
     runs["group"] = clusters[runs["recipe"]]
     for length, keys in (2, [1, 0]), (3, [2, 1, 0]):
         yield ("run", length), runs["recipe"][runs.groupby(keys)["group"].transform("nunique") == 1].to_numpy()
 
-    labels = values[~values["is_number"]]
+    labels = values[~values["is_number"] & ~(values["has_pieces"] & values["field"].isin(vocabulary.formula_fields))]
     is_new, is_own = (labels.groupby(keys)["group"].transform("nunique") == 1 for keys in ("token", ["token", "head"]))
+    is_new |= labels["token"].isin(np.add(vocabulary.name_ids, 1))  # too rare for a label
     for (head, field), own in labels.assign(new=is_new, moved=is_own & ~is_new).groupby(["head", "field"]):
         for kind in "new", "moved":
             yield (kind, head, field), own["recipe"][own[kind]].to_numpy()
@@ -162,7 +176,7 @@ def _combinations(
 ) -> Any:
     some = np.sort(np.random.default_rng(0).permutation(len(sample))[:_MOST_TO_COMBINE])
     plan = Columns.fit(sample.select(some), vocabulary).plan
-    columns = Columns([plan[index] for index in candidate_columns(plan)], vocabulary)
+    columns = Columns([plan[index] for index in candidate_columns(plan, vocabulary.piece_ids[0])], vocabulary)
     columns, table = columns.telling(columns.table(sample.select(some)))
     found = find_combinations(columns.plan, table, clusters[some])
     for part in recipes.parts() if found and len(some) < len(recipes) else ():

@@ -1,5 +1,6 @@
 """Plan a recipe's columns from the training recipes. The model, the report's peers and proposals read this table."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -10,8 +11,10 @@ import torch
 from numpy.typing import NDArray
 
 from modeling_recipenet.config_parts import Column
+from modeling_recipenet.errors import quote
 from modeling_recipenet.features import KNOTS, Features, Scaler, Slots
 from modeling_recipenet.grid import Grid, center_and_spread, significant
+from modeling_recipenet.share_columns import STATISTICS
 from modeling_recipenet.stored_format import (
     CLS_ID,
     FIRST_FIELD,
@@ -23,12 +26,15 @@ from modeling_recipenet.stored_format import (
 from modeling_recipenet.vocabulary import UNNAMED_OPERATION, Vocabulary
 
 from ..recipes.batching import cut_by_tokens
+from .formula_columns import formula_subject, plan_formula_columns
+from .formula_domain import elements_of
 
 if TYPE_CHECKING:  # predicting does without the training package
     from ..training import TokenizedRecipes
 
 _MOST_NUMBERS = 256  # fields of an operation, each with up to four statistics
 _MOST_TALLIES = 256
+_MOST_PIECES = 192  # tallies by the pieces of names and formulas
 _MOST_PLACED = 96  # of numbers, and again of categories
 _MOST_NEIGHBOURS = 64
 _MOST_OCCURRENCE = 8
@@ -42,7 +48,8 @@ _STEP = ["recipe", "step"]
 @dataclass
 class Columns:
     """The recipe's own fields; each number's sum, highest and last value in an operation; counts of operations and
-    categories, and amounts by category; a repeated operation's fields by occurrence; and neighbouring steps."""
+    categories, and amounts by category; a repeated operation's fields by occurrence; neighbouring steps; and the
+    elements of formulas."""
 
     plan: list[Column]
     vocabulary: Vocabulary
@@ -60,7 +67,7 @@ class Columns:
 
     def of_tokens(self, tokens: NDArray, recipe_of: NDArray) -> NDArray:
         """As `table`, for one batch of the tokenizer's tokens."""
-        return np.asarray(self._features(_slots(tokens, recipe_of)))
+        return np.asarray(self._features(_slots(tokens, recipe_of, self.vocabulary.piece_ids[0])))
 
     def telling(self, table: NDArray) -> tuple[Self, NDArray]:
         """These columns and their table, without those that never vary or that repeat an earlier one."""
@@ -91,7 +98,11 @@ class Columns:
         operation, groups = column["operation"], self._group_names
         words = [] if operation is None else [self.vocabulary.operations[operation]]
         words += [f"#{column['occurrence']}"] if "occurrence" in column else []
-        words += [groups[tuple(column["tokens"])]] if "tokens" in column else []
+        if column["statistic"] in STATISTICS:
+            index = bisect_right(piece_ids := self.vocabulary.piece_ids, column["tokens"][0]) - 1
+            words += [self.vocabulary.fields[index].name, formula_subject(column, piece_ids[index])]
+        elif "tokens" in column:
+            words += [groups[tuple(column["tokens"])]]
         words += ["after", groups[tuple(column["after"])]] if "after" in column else []
         words += [self.vocabulary.fields[column["field"]].name] if "field" in column else []
         return " ".join(words[1:] if words[0] == UNNAMED_OPERATION and words[1:] else words)
@@ -115,46 +126,62 @@ def fit_scaler(table: NDArray) -> Scaler:
     return scaler
 
 
-def token_table(recipes: "TokenizedRecipes", vocabulary: Vocabulary) -> pd.DataFrame:
+def token_table(recipes: "TokenizedRecipes", vocabulary: Vocabulary, with_pieces: bool = False) -> pd.DataFrame:
     """A row for each operation and value that the model knows: its recipe, step, "head" token, "token" and "scaled"
-    number, the index of its "field" (-1 for the operation), and whether it "is_number"."""
+    number, the index of its "field" (-1 for the operation), and whether it "is_number" or "has_pieces"."""
     tokens, recipe_of = recipes.take(np.arange(len(recipes)))
     ids, fields = tokens["input_ids"], tokens["field_ids"].astype(int) - FIRST_FIELD
     heads = ids[np.maximum.accumulate(np.where(_is_head(tokens), np.arange(len(tokens)), 0))]
+    is_piece = ids >= vocabulary.piece_ids[0]
     table = pd.DataFrame(
         {"recipe": recipe_of, "step": tokens["step_ids"], "head": heads, "field": fields, "token": ids}
-        | {"scaled": tokens["numbers"]}
+        | {"scaled": tokens["numbers"], "has_pieces": np.roll(is_piece, -1)}
         | {"is_number": np.isin(fields, [index for index, field in enumerate(vocabulary.fields) if field.scale])}
     )
-    return table[(fields >= -1) & (ids != MASK_ID) & ~np.isin(heads, [MASK_ID, UNKNOWN_ID])]
+    return table[(fields >= -1) & (ids != MASK_ID) & ~np.isin(heads, [MASK_ID, UNKNOWN_ID]) & (with_pieces | ~is_piece)]
 
 
 def _is_head(tokens: NDArray) -> NDArray:
     return (tokens["input_ids"] == CLS_ID) | (tokens["field_ids"] == OPERATION_FIELD)
 
 
-def _slots(tokens: NDArray, recipe_of: NDArray) -> Slots:
+def _slots(tokens: NDArray, recipe_of: NDArray, first_piece_id: int) -> Slots:
     is_head, ids, fields = _is_head(tokens), tokens["input_ids"].astype(int), tokens["field_ids"].astype(int)
-    is_value = (fields >= FIRST_FIELD) & (ids != MASK_ID)
-    values = (part[is_value] for part in (np.cumsum(is_head) - 1, ids, fields - FIRST_FIELD, tokens["numbers"]))
-    return Slots._make([*map(torch.from_numpy, (ids[is_head], recipe_of[is_head], *values)), int(recipe_of[-1]) + 1])
+    slots, is_piece = np.cumsum(is_head) - 1, ids >= first_piece_id
+    is_value = (fields >= FIRST_FIELD) & (ids != MASK_ID) & ~is_piece
+    values = (part[is_value] for part in (slots, ids, fields - FIRST_FIELD, tokens["numbers"]))
+    pieces = (part[is_piece] for part in (slots, ids, tokens["numbers"]))
+    arrays = ids[is_head], recipe_of[is_head], *values, *pieces
+    return Slots._make([*map(torch.from_numpy, arrays), int(recipe_of[-1]) + 1])
 
 
 def _groups(vocabulary: Vocabulary) -> dict[tuple[int, ...], str]:
-    """Sets of token ids with their names: each operation, and then the fields' own."""
+    """Sets of token ids with their names: each operation, the fields' own, and then each piece."""
     groups: dict[tuple[int, ...], str] = {
         (i,): name for i, name in enumerate(vocabulary.operations, FIRST_OPERATION_ID)
     }
     for field, name_id in zip(vocabulary.fields, vocabulary.name_ids, strict=True):
         for name, tokens in field.token_groups.items():
             groups.setdefault(tuple(name_id + 1 + token for token in tokens), f"{field.name} {name}")
+    for field, first in zip(vocabulary.fields, vocabulary.piece_ids, strict=False):
+        groups |= {(i,): f"{field.name} with {quote(name)}" for i, name in enumerate(field.piece_names, first)}
     return groups
+
+
+def _without_twins(tallied: pd.DataFrame, first_piece: int) -> pd.DataFrame:
+    """Without the pieces that are in the very steps that a category or an earlier piece is in."""
+    steps = pd.util.hash_pandas_object(tallied[_STEP], index=False).groupby(tallied["tokens"].to_numpy()).sum()
+    return tallied[~tallied["tokens"].isin(steps.index[steps.duplicated() & (steps.index >= first_piece)])]
 
 
 class _Planner:
     def __init__(self, recipes: "TokenizedRecipes", vocabulary: Vocabulary, least: int) -> None:
         self.vocabulary, self.least, self.groups = vocabulary, least, list(_groups(vocabulary))
-        values = token_table(recipes, vocabulary)
+        values = token_table(recipes, vocabulary, with_pieces=True)
+        self.elements, self.first_piece = (
+            elements_of(values, vocabulary),
+            len(self.groups) - sum(vocabulary.piece_sizes),
+        )
         self.steps = values.loc[values["field"] < 0, [*_STEP, "head"]]
         alike = self.steps.groupby(["recipe", "head"])
         self.steps = self.steps.assign(first=alike.cumcount() + 1, last=-1 - alike.cumcount(ascending=False))
@@ -163,12 +190,18 @@ class _Planner:
         self.numbers = values.loc[values["is_number"], [*_STEP, "head", "field", "scaled"]]
         members = pd.Series(self.groups).explode().astype(int).rename_axis("tokens").reset_index(name="token")
         tallied = values.merge(members)[[*_STEP, "head", "tokens"]]
-        self.categories = tallied[tallied["tokens"] >= len(vocabulary.operations)].drop_duplicates()
+        tallied = tallied[tallied["tokens"] >= len(vocabulary.operations)].drop_duplicates()
+        self.categories = _without_twins(tallied, self.first_piece) if vocabulary.piece_sizes else tallied
 
     def plan(self) -> list[Column]:
         numbers = self._commonest(self.numbers, ["head", "field"], _MOST_NUMBERS)
         counts = pd.concat([self.steps.assign(tokens=-1), self.categories]).assign(field=-1)
-        tallies = self._commonest(pd.concat([counts, self._amounts()]), ["head", "tokens", "field"], _MOST_TALLIES)
+        # An element's share says whether it is there.
+        elements = self.elements["token"].unique() - self.vocabulary.piece_ids[0] + self.first_piece
+        rows, keys = pd.concat([counts[~counts["tokens"].isin(elements)], self._amounts()]), ["head", "tokens", "field"]
+        tallies = self._commonest(rows[rows["tokens"] < self.first_piece], keys, _MOST_TALLIES)
+        if self.vocabulary.piece_sizes:
+            tallies += self._commonest(rows[rows["tokens"] >= self.first_piece], keys, _MOST_PIECES)
         placed_numbers = self._commonest(self._placed(self.numbers), ["head", "occurrence", "field"], _MOST_PLACED)
         placed = self._commonest(self._placed(self._labels), ["head", "occurrence", "tokens"], _MOST_PLACED)
         neighbours = self._commonest(self._neighbours(), ["head", "tokens", "after"], _MOST_NEIGHBOURS)
@@ -177,6 +210,7 @@ class _Planner:
             *(self._column("count" if row["field"] < 0 else "sum", row) for row in tallies),
             *(self._column("last", row) for row in placed_numbers),
             *(self._column("count", row) for row in (*placed, *neighbours)),
+            *plan_formula_columns(self.elements, self.vocabulary, self.least),
         ]
 
     def _statistics(self, number: dict[str, int]) -> list[str]:
@@ -188,7 +222,8 @@ class _Planner:
     @cached_property
     def _labels(self) -> pd.DataFrame:
         """The steps' single categories, without the groups by word."""
-        return self.categories[np.array(list(map(len, self.groups)))[self.categories["tokens"]] == 1]
+        whole = self.categories[self.categories["tokens"] < self.first_piece]
+        return whole[np.array(list(map(len, self.groups)))[whole["tokens"]] == 1]
 
     def _amounts(self) -> pd.DataFrame:
         """Each category of a step with each number of that step, where an operation repeats."""

@@ -56,8 +56,7 @@ def plan_shortcut(sample: Sample, tokenizer: RecipeNetTokenizer, base: Base | No
     """The config's `shortcut`. It is empty where no column varies."""
     served = list(range(len(sample.targets.outcomes)))
     if base and _inherited(base, sample.targets):
-        known, places = base.model.config.shortcut, tokenizer.get_vocab()
-        ids = [places[token] for token in base.tokenizer.vocabulary.tokens]
+        known, ids = base.model.config.shortcut, tokenizer.vocabulary.ids_of(base.tokenizer.vocabulary)
         stored: Any = known["columns"]
         moved = [own | {key: [ids[t] for t in own[key]] for key in own.keys() & {"tokens", "after"}} for own in stored]
         return ShortcutPlan(outcomes=served, columns=moved, width=known["width"], waves=_WAVES)

@@ -1,4 +1,4 @@
-"""Categories that a model lacks. It reads them as unknown, so a misspelt one changes an answer without a sign."""
+"""Categories that a model lacks. A misspelt one would change an answer without a sign."""
 
 import warnings
 from collections import defaultdict
@@ -19,20 +19,21 @@ class NewCategoryWarning(UserWarning):
 class NewCategories:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
-        self._new: defaultdict[str, dict[str, UnknownPart]] = defaultdict(dict)
+        self._new: defaultdict[tuple[str, str], dict[str, UnknownPart]] = defaultdict(dict)
 
     def add(self, recipes: Iterable[Recipe]) -> "NewCategories":
         for part in unknown_parts(recipes, self._vocabulary):
             if part.kind == "category":
-                self._new[self._vocabulary.find_field(part.name)[1].name][tidy(part.value)] = part
+                name = self._vocabulary.find_field(part.name)[1].name
+                self._new[name, part.reading(self._vocabulary)][tidy(part.value)] = part
         return self
 
     def sentences(self) -> list[str]:
-        """One for each field."""
+        """One for each field and way of reading."""
         found = []
-        for name, parts in self._new.items():
+        for (name, reading), parts in self._new.items():
             first, more = next(iter(parts)), len(parts) - 1
-            several = f"Read as unknown: {name} {quote(first)} and {more:,} more."
+            several = f"{reading}: {name} {quote(first)} and {more:,} more."
             found.append(several if more else parts[first].message(self._vocabulary))
         return found
 

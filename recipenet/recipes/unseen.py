@@ -35,7 +35,11 @@ class UnknownPart(NamedTuple):
             return f"The model knows {quote(self.name)} as a field of {place}, and uses it only there."
         _, field = vocabulary.find_field(self.name)
         nearest = nearest_known(tidy(self.value), field.categories)
-        return f"Read as unknown: {field.name} {quote(tidy(self.value))}. {nearest}"
+        return f"{self.reading(vocabulary)}: {field.name} {quote(tidy(self.value))}. {nearest}"
+
+    def reading(self, vocabulary: Vocabulary) -> str:
+        """What the model makes of a category that it lacks."""
+        return "Read by its spelling" if vocabulary.find_field(self.name)[1].pieces(self.value) else "Read as unknown"
 
 
 def unknown_parts(recipes: Iterable[Any], vocabulary: Vocabulary) -> Iterator[UnknownPart]:

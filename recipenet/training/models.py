@@ -25,7 +25,8 @@ _ARCHITECTURE = (
 
 
 def fit_tokenizer(recipes: Iterable[Any], categorical: Collection[str], settings: Settings) -> RecipeNetTokenizer:
-    return RecipeNetTokenizer.fit(recipes, categorical, settings.base.tokenizer if settings.base else None)
+    base = settings.base.tokenizer if settings.base else None
+    return RecipeNetTokenizer.fit(recipes, categorical, base, plain_labels=not settings.traits.reads_pieces)
 
 
 def new_model(model_class: type[Model], tokenizer: RecipeNetTokenizer, settings: Settings, **task: Any) -> Model:
@@ -61,7 +62,7 @@ def _inherit(model: Any, source: RecipeNetModel, known: RecipeNetTokenizer, toke
     """Copy each weight to its place in the grown model. What is new keeps its fresh start."""
     old: Any = source.config
     new = model.config
-    tokens = torch.tensor(tokenizer.convert_tokens_to_ids(known.vocabulary.tokens))
+    tokens = torch.tensor(tokenizer.vocabulary.ids_of(known.vocabulary))
     step_values = [
         torch.arange(old.field_sizes[field])
         + sum(new.field_sizes[earlier] for earlier in new.step_fields if earlier < field)
@@ -70,7 +71,8 @@ def _inherit(model: Any, source: RecipeNetModel, known: RecipeNetTokenizer, toke
     shared_labels = [label for label in new.label2id if label in (old.label2id or ())]
     # Operations, fields and categories are appended, so only these tables move their rows: (axis, new places).
     places = {
-        "encoder.embeddings.tokens": (1, tokens),
+        "encoder.embeddings.tokens": (1, tokens[: old.first_piece_id]),
+        "encoder.embeddings.pieces.own": (1, tokens[old.first_piece_id :] - new.first_piece_id),
         "encoder.categories": (0, tokens),
         "step_head.operations": (2, torch.tensor([*range(len(old.operations)), len(new.operations)])),
         "outcome_head.output": (2, torch.tensor([new.label2id[label] for label in shared_labels], dtype=torch.long)),

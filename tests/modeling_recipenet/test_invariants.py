@@ -1,5 +1,7 @@
 """What a prediction may and may not depend on."""
 
+from functools import cache
+
 import pytest
 import torch
 from hypothesis import given, settings
@@ -8,6 +10,7 @@ from torch.testing import assert_close
 from transformers import AutoModel, AutoModelForMaskedLM, AutoModelForPreTraining, AutoModelForSequenceClassification
 
 from dataset_scripts import simulate
+from modeling_recipenet import RecipeNetTokenizer
 
 CLOSE = {"atol": 2e-4, "rtol": 1e-4}
 few = settings(max_examples=15)
@@ -21,10 +24,14 @@ any_recipe = simulated(7) | simulated(25)
 
 
 @pytest.fixture(scope="module")
-def ask(tokenizer):
-    return torch.no_grad()(
-        lambda model, recipes, **options: model(**tokenizer(recipes, return_tensors="pt", **options))
-    )
+def ask():
+    tokenizer_of = cache(RecipeNetTokenizer.from_pretrained)
+
+    @torch.no_grad()
+    def ask(model, recipes, **options):
+        return model(**tokenizer_of(model.name_or_path)(recipes, return_tensors="pt", **options))
+
+    return ask
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,7 @@ from transformers import (
 )
 
 from dataset_scripts import simulate
-from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetForPreTraining, RecipeNetModel
+from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetForPreTraining, RecipeNetModel, RecipeNetTokenizer
 from modeling_recipenet.layers import drop
 from modeling_recipenet.packing import Indexing
 
@@ -31,19 +31,19 @@ def weights_of(folder):
 
 
 @pytest.mark.parametrize("auto", AUTO_CLASSES)
-def test_save_and_load_through_each_auto_class_is_exact(any_folder, tokenizer, auto, tmp_path):
+def test_save_and_load_through_each_auto_class_is_exact(any_folder, any_tokenizer, auto, tmp_path):
     auto.from_pretrained(any_folder).save_pretrained(tmp_path)
     assert_close(weights_of(tmp_path), weights_of(any_folder), atol=0, rtol=0)
     assert (tmp_path / "modeling_recipenet.py").exists()
-    inputs = tokenizer(TEXT, return_tensors="pt")
+    inputs = any_tokenizer(TEXT, return_tensors="pt")
     for reader in AUTO_CLASSES:
         assert torch.equal(
             reader.from_pretrained(tmp_path)(**inputs)[0], reader.from_pretrained(any_folder)(**inputs)[0]
         )
 
 
-def test_outputs_of_both_levels(any_folder, tokenizer, recipes):
-    model, inputs = AutoModel.from_pretrained(any_folder), tokenizer([recipes[0], "Mixing"], return_tensors="pt")
+def test_outputs_of_both_levels(any_folder, any_tokenizer, recipes):
+    model, inputs = AutoModel.from_pretrained(any_folder), any_tokenizer([recipes[0], "Mixing"], return_tensors="pt")
     config, steps, length = model.config, len(recipes[0]["steps"]), inputs["input_ids"].shape[1]
     width = config.num_members * config.hidden_size
     output = model(**inputs, output_hidden_states=True, output_attentions=True)
@@ -68,16 +68,16 @@ def test_attention_of_the_default_preset_looks_one_way_at_a_time(step_folder, to
 
 
 @pytest.mark.parametrize("auto", AUTO_CLASSES[1:])
-def test_bf16_agrees_with_float32(any_folder, tokenizer, auto):
-    inputs = tokenizer(TEXT, return_tensors="pt")
+def test_bf16_agrees_with_float32(any_folder, any_tokenizer, auto):
+    inputs = any_tokenizer(TEXT, return_tensors="pt")
     exact, rough = (auto.from_pretrained(any_folder, dtype=dtype)(**inputs).logits for dtype in ("float32", "bfloat16"))
     assert_close(rough.exp(), exact.exp(), atol=0.05, rtol=0)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("auto", AUTO_CLASSES)
-def test_gpu_agrees_with_cpu(any_folder, tokenizer, auto):
-    model, inputs = auto.from_pretrained(any_folder), tokenizer(TEXT, return_tensors="pt")
+def test_gpu_agrees_with_cpu(any_folder, any_tokenizer, auto):
+    model, inputs = auto.from_pretrained(any_folder), any_tokenizer(TEXT, return_tensors="pt")
     assert_close(model(**inputs)[0], model.cuda()(**inputs.to("cuda"))[0].cpu(), atol=1e-3, rtol=1e-3)
 
 
@@ -94,7 +94,8 @@ def test_a_training_step_reads_no_value_back_from_the_device(tokenizer, recipes,
 
 
 @pytest.mark.parametrize("switch", ABLATIONS)
-def test_each_ablation_changes_the_paper_preset(paper_folder, tokenizer, recipes, switch):
+def test_each_ablation_changes_the_paper_preset(paper_folder, recipes, switch):
+    tokenizer = RecipeNetTokenizer.from_pretrained(paper_folder)
     inputs = tokenizer([*recipes[:3], "Mixing"], return_tensors="pt")
     full, ablated = (RecipeNetModel.from_pretrained(paper_folder, **{switch: is_on}) for is_on in (True, False))
     output = ablated(**inputs, output_attentions=True, output_hidden_states=True).pooler_output
@@ -147,12 +148,12 @@ def test_pipelines_batch_typed_recipes(step_folder):
 
 
 @pytest.mark.parametrize("num_labels", [1, 3, "as many as now"])
-def test_an_untrained_head_refuses_to_answer(any_folder, tokenizer, num_labels):
+def test_an_untrained_head_refuses_to_answer(any_folder, any_tokenizer, num_labels):
     if num_labels == "as many as now":
         num_labels = RecipeNetConfig.from_pretrained(any_folder).num_labels
     model = AutoModelForSequenceClassification.from_pretrained(any_folder, num_labels=num_labels)
     with pytest.raises(RecipeError, match="has not been trained"):
-        model(**tokenizer(TEXT, return_tensors="pt"))
+        model(**any_tokenizer(TEXT, return_tensors="pt"))
 
 
 def test_a_stock_trainer_fine_tunes_three_labels(step_folder, tokenizer, tmp_path):
@@ -229,9 +230,9 @@ def test_a_newer_format_is_refused(step_folder, tmp_path):
 
 
 @pytest.mark.parametrize(("num_labels", "labels"), [(1, [0.5]), (2, [1]), (2, [[1.0, 0.0]])])
-def test_a_new_head_of_any_problem_type_survives_saving(any_folder, tokenizer, tmp_path, num_labels, labels):
+def test_a_new_head_of_any_problem_type_survives_saving(any_folder, any_tokenizer, tmp_path, num_labels, labels):
     model = AutoModelForSequenceClassification.from_pretrained(any_folder, num_labels=num_labels).train()
-    inputs = tokenizer(TEXT, return_tensors="pt")
+    inputs = any_tokenizer(TEXT, return_tensors="pt")
     model(**inputs, labels=torch.tensor(labels)).loss.backward()
     model.save_pretrained(tmp_path)
     reloaded = AutoModelForSequenceClassification.from_pretrained(tmp_path)(**inputs).logits

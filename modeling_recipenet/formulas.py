@@ -1,0 +1,203 @@
+"""Read a chemical formula or an alloy's name as amounts of elements, and tell a column of them from one of codes."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Hashable, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from .elements import ELEMENTS, IONS, MASSES
+
+_LONGEST = 200
+_VARIABLE = 0.1  # the x of Ba1-xSrxTiO3
+_DOPANT = 0.02  # the Eu of Y2O3:Eu
+_PARSING = 0.7  # the share of a column that must parse
+_LEAST_COMPOUNDS = 3
+_LEAST_ELEMENTS = 5
+
+_ELEMENT = "|".join(sorted(ELEMENTS, key=len, reverse=True))
+_SYMBOL = re.compile(rf"(?:{'|'.join(IONS)})(?![cglmrstu])|{_ELEMENT}")
+_NUMBER = r"(?:\d+(?:\.\d+)?|\.\d+)"
+_UNKNOWN = r"(?:[xyzδ]|(?<=[-+])d|(?<=[·(])n)"
+_TERM = re.compile(rf"([-+]?)({_NUMBER})?({_UNKNOWN})?(?:/([1-9]\d?)(?![\d.]))?")
+_PERCENT = r"(?:(?:mol|wt|at|mass)\.?)?%"
+_IN_BRACKETS = re.compile(r"\(((?:[-+./\dxyzδ]|(?<=-)d|(?<=\()n)+)\)")
+_GIVEN = re.compile(rf"[(,]([xyzδ])=({_NUMBER})(?:\)|$|(?=,))")  # Ba1-xSrxTiO3 (x = 0.3)
+_ADDITION = re.compile(rf"({_NUMBER})?(?:{_PERCENT})?({_ELEMENT})")
+_ALLOY = re.compile(
+    rf"({_ELEMENT})((?=-.*\d)(?:(?:-|-?{_NUMBER}(?:{_PERCENT})?)(?:{_ELEMENT}))++)(?:\(?{_PERCENT}\)?)?"
+)
+_SAME_MARKS = str.maketrans("‐‑‒–—−\x96±•∙⋅*×⁄∕[]{};、", "-------+·····//()(),,")
+_REWRITES = [
+    (re.compile(pattern), plain)
+    for pattern, plain in (
+        (r"(?<=\d),(?=\d)", "."),
+        (r"\s+|^[αβγ]-|\((?:s|l|g|aq)\)|[,.]$", ""),
+        (r"(?<=[-+])[αγ]", "δ"),
+        (r"(?<=[A-Za-z])\d?\+(?=$|[,/:)])", ""),  # the charge of Eu3+
+        (rf"^([^·]*?)\.(?=(?:{_NUMBER}|[xn])?H2O$)", r"\1·"),  # CuSO4.5H2O
+        (r"\(CH3NH3\)|CH3NH3", "MA"),
+        (r"(?:HC|CH)\(NH2\)2|NH2CH=?NH2", "FA"),
+        (r"Gua|GUA|C\(NH2\)3", "GA"),
+        (r"(?<=[a-z(])O?Ac", "(C2H3O2)"),  # acetate
+    )
+]
+_SELDOM = frozenset(["Tc", "Pm", "Po", "At", "Rn", "Fr", "Ra", "Ac", "Pa", "Am", "Cm", "Bk", "Cf"])  # OAm is an amine
+
+
+class Formula(NamedTuple):
+    shares: dict[str, float]  # of the atoms, by symbol. An organic ion counts as one.
+    identity: Hashable  # equal for Al5Y3O12 and Y3Al5O12, but not for O2 and O3
+
+
+class _NoFormulaError(Exception):
+    pass
+
+
+@lru_cache(maxsize=65536, typed=True)
+def parse_formula(value: Any) -> Formula | None:
+    """None for what is no formula.
+
+    >>> parse_formula("Ca(OH)₂").shares, parse_formula("banana")
+    ({'Ca': 0.2, 'H': 0.4, 'O': 0.4}, None)
+    """
+    if not isinstance(value, str) or len(value) > _LONGEST:
+        return None
+    text = unicodedata.normalize("NFKC", value).translate(_SAME_MARKS)
+    for pattern, plain in _REWRITES:
+        text = pattern.sub(plain, text)
+    given = {name: float(number) for name, number in _GIVEN.findall(text)}
+    try:
+        found = _alloy(text) or _Parser(_GIVEN.sub("", text), given).whole()
+    except _NoFormulaError:
+        return None
+    amounts = {symbol: float(f"{amount:.9g}") for symbol, amount in sorted(found.items()) if amount}
+    if not amounts or min(amounts.values()) < 0:
+        return None
+    total = sum(amounts.values())
+    # Organic compounds have isomers, and a variable's amount is a guess, so there the text decides.
+    is_exact = not (amounts.keys() >= {"C", "H"} or re.search(r"(?<!D)y|[xzδ]|[-+]d|·n", text))
+    return Formula({s: amount / total for s, amount in amounts.items()}, tuple(amounts.items()) if is_exact else text)
+
+
+def are_formulas(counts: Mapping[Any, int]) -> bool:
+    """Whether a column with these values and counts leaves no doubt. NO, BCP and P25 parse, and prove nothing."""
+    some = list(counts)[:: 1 + len(counts) // 500]
+    parsed = {value: formula.shares for value in some if (formula := parse_formula(value))}
+    if len(parsed) < _PARSING * len(some) or sum(map(counts.__getitem__, parsed)) < sum(counts[v] for v in some) / 2:
+        return False
+    compounds = elements = 0
+    for text, shares in parsed.items():
+        if _SELDOM.isdisjoint(shares):
+            has_long_symbol = any(len(symbol) > 1 and (symbol in MASSES or "Pb" in shares) for symbol in shares)
+            has_counts = re.search(r"[2-9₂-₉]", text) and not re.search(r"[A-Z][01](?![\d.])|[A-Z]0\d|-\d+$", text)
+            compounds += len(shares) > 1 and bool(has_long_symbol or (has_counts and shares.keys() & {"H", "O"}))
+            elements += len(text) > 1 and text in MASSES
+    return 2 * (compounds + elements) > len(some) and (
+        compounds >= _LEAST_COMPOUNDS or compounds + elements >= _LEAST_ELEMENTS
+    )
+
+
+def _alloy(text: str) -> Counter[str] | None:
+    """Ti-6Al-4V is by weight unless it says otherwise. An addition without a number counts as 1%."""
+    if not (alloy := _ALLOY.fullmatch(text)):
+        return None
+    percents: Any = Counter()
+    for number, element in _ADDITION.findall(alloy[2]):
+        percents[element] += float(number or 1)
+    percents[alloy[1]] += 100 - percents.total()
+    by_weight = not re.search(r"(?:at|mol)\.?%", text)
+    return Counter({element: share / (MASSES[element] if by_weight else 1) for element, share in percents.items()})
+
+
+class _Parser:
+    """A mixture is parts with coefficients. A part is symbols and bracketed mixtures, each with an amount."""
+
+    def __init__(self, text: str, given: dict[str, float]) -> None:
+        self.text, self.given, self.position = text, given, 0
+
+    def whole(self) -> dict[str, float]:
+        amounts = self.mixture(inside=False)
+        if self.position < len(self.text):
+            raise _NoFormulaError
+        return amounts
+
+    def mixture(self, inside: bool) -> dict[str, float]:
+        total: Any = Counter()
+        marks, coefficients = "", ""
+        while True:
+            start, coefficient = self.position, self.amount(coefficients)
+            coefficients += self.text[start : self.position]
+            if percent := re.compile(_PERCENT).match(self.text, self.position):
+                self.position, coefficient = percent.end(), (coefficient or 1) / 100
+            start, part = self.position, self.part(coefficients)
+            is_dopant = ":" in self.text and self.text[start : self.position] in MASSES
+            if coefficient is None or (is_dopant and coefficient == 1):
+                coefficient = _DOPANT if is_dopant else 1
+            total.update({symbol: coefficient * amount for symbol, amount in part.items()})
+            if not (mark := self.take("-+·/:@,")):
+                break
+            marks += mark
+        sharing = 1 + marks.count(",") if inside else 1  # (Ba,Sr) share one site
+        return {symbol: amount / sharing for symbol, amount in total.items()}
+
+    def part(self, coefficients: str) -> dict[str, float]:
+        amounts: dict[str, float] = {}
+        while True:
+            if symbol := _SYMBOL.match(self.text, self.position):
+                self.position, group = symbol.end(), {symbol[0]: 1.0}
+            elif self.take("("):
+                group = self.mixture(inside=True)
+                if not self.take(")"):
+                    raise _NoFormulaError
+            elif amounts:
+                return amounts
+            else:
+                raise _NoFormulaError
+            times = self.amount(coefficients)
+            for name, amount in group.items():
+                amounts[name] = amounts.get(name, 0) + amount * (1 if times is None else times)
+
+    def amount(self, coefficients: str) -> float | None:
+        """Such as 2, 1/3, 1-2x or 5(1-x)."""
+        value = self.terms(coefficients)
+        if brackets := _IN_BRACKETS.match(self.text, self.position):
+            self.position += 1
+            inner = self.terms(None)
+            if inner is None or self.position != brackets.end() - 1:
+                raise _NoFormulaError
+            self.position += 1
+            return inner * (1 if value is None else value)
+        return value
+
+    def terms(self, coefficients: str | None) -> float | None:
+        """Outside brackets, a sign may begin the next part instead, as in (1-x)BaTiO3-xBiFeO3."""
+        value = None
+        while term := _TERM.match(self.text, self.position):
+            sign, number, unknown, divisor = term.groups()
+            if not (number or unknown) or bool(sign) == (value is None):
+                break
+            if sign and coefficients is not None and (not unknown or unknown in coefficients):
+                break
+            size = (
+                float(number or 1) * (self.guess(unknown, bool(sign or number)) if unknown else 1) / int(divisor or 1)
+            )
+            value, self.position = (value or 0) + (-size if sign == "-" else size), term.end()
+        return value
+
+    def guess(self, unknown: str, is_in_a_sum: bool) -> float:
+        """δ is next to nothing. Where nothing balances a variable, as in NiOx, it is a whole amount."""
+        if unknown in self.given:
+            return self.given[unknown]
+        if unknown in "δd":
+            return 0
+        if not is_in_a_sum and self.text.replace("Dy", "").count(unknown) == 1:
+            return 1
+        return _VARIABLE * (100 if "(100-" in self.text else 1)
+
+    def take(self, marks: str) -> str:
+        if (mark := self.text[self.position : self.position + 1]) and mark in marks:
+            self.position += 1
+            return mark
+        return ""

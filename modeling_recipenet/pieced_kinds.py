@@ -1,0 +1,183 @@
+"""Categories that are known by their pieces too: a formula by its elements, and a name by its words and spelling.
+
+Such a value is its label's token, which is the unknown one if it has no label, and then a token for each piece.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+from .config_parts import Seen
+from .elements import SYMBOLS
+from .errors import quote
+from .formulas import are_formulas, parse_formula
+from .grid import LEAST_SHARING
+from .kinds import CategoryField
+from .name_pieces import are_names, hashed, runs_of, slips_of, words_of
+from .sightings import GROUP_COUNT_CAP, Sightings
+from .spelling import NameIndex, tidy
+from .values import UNKNOWN
+
+SHARE_SLACK = 1.25  # times an element's highest share in training. Beyond that, a formula is outside it.
+_MOST_NAMES = 4096  # with a label, and again of words
+_STAND_INS = 8
+_MOST_RUNS = 64
+_LEAST_NAMES = 3  # that share a run of letters
+_PLACES = {symbol: place for place, symbol in enumerate(SYMBOLS)}
+
+
+class _FormulaIndex(NameIndex):
+    """Finds a formula however it is written, and never by case alone: CO is not Co."""
+
+    def __init__(self, names: list[str]) -> None:
+        super().__init__(names)
+        self._places = {_identity(name): place for place, name in enumerate(names)}
+
+    def find(self, name: object) -> int | None:
+        return self._places.get(formula.identity) if (formula := parse_formula(name)) else super().find(name)
+
+    def covers(self, name: str) -> bool:
+        return self.find(name) is not None if parse_formula(name) else super().covers(name)
+
+
+def _identity(name: str) -> Hashable:
+    return formula.identity if (formula := parse_formula(name)) else (name,)
+
+
+class FormulaField(CategoryField):
+    kind = "formula"
+
+    @classmethod
+    def suits(cls, seen: Sightings) -> bool:
+        return are_formulas(seen.counts)
+
+    def _new_labels(self, new: dict[str, int], seen: Sightings) -> tuple[dict[str, int], int]:
+        spellings: dict[Hashable, str] = {}
+        groups: Counter[str] = Counter()
+        for name, count in new.items():
+            groups[spellings.setdefault(_identity(name), name)] += count
+        return super()._new_labels({name: min(count, GROUP_COUNT_CAP) for name, count in groups.most_common()}, seen)
+
+    @cached_property
+    def category_index(self) -> NameIndex:
+        return _FormulaIndex(self.categories)
+
+    @property
+    def piece_names(self) -> list[str]:
+        return list(SYMBOLS)
+
+    def pieces(self, value: Any) -> list[tuple[int, float]]:
+        formula = parse_formula(self.label_of(value))
+        return [(_PLACES[symbol], share) for symbol, share in formula.shares.items()] if formula else []
+
+    def knows(self, value: Any) -> bool:
+        return parse_formula(value) is not None or super().knows(value)
+
+    @property
+    def token_groups(self) -> dict[str, list[int]]:
+        return self.label_groups
+
+    def why_outside(self, value: Any, seen: Seen, operation: str) -> str:
+        if (formula := parse_formula(label := self.label_of(value))) is None:
+            return super().why_outside(value, seen, operation)
+        highest = seen.get("elements", {})
+        if new := [symbol for symbol in formula.shares if symbol not in highest]:
+            return f"{self.name} {quote(label)}: {operation} never had {' or '.join(new)}"
+        for symbol, share in formula.shares.items():
+            if share > SHARE_SLACK * highest[symbol]:
+                found, most = (f"{100 * own:.2g}" for own in (share, highest[symbol]))
+                return f"{self.name} {quote(label)} has {float(found):g} at% {symbol} (trained on up to {most})"
+        return ""
+
+    def stand_ins(self, seen: Seen | None) -> list[tuple[int, float, float]]:
+        """The commonest formulas. A model knows nothing of one without elements."""
+        indices = sorted((seen or {}).get("categories", range(len(self.categories))))
+        usual = [index for index in indices if parse_formula(self.categories[index])][:_STAND_INS]
+        return [(1 + index, 0.0, 0.0) for index in usual] or super().stand_ins(seen)
+
+
+@dataclass
+class NameField(CategoryField):
+    """Only a name that five recipes share has a label. Of the others, nothing is stored but hashes of their pieces."""
+
+    kind = "name"
+
+    hashes: list[int] = field(default_factory=list)  # of the words and runs of letters that have a token
+
+    @classmethod
+    def suits(cls, seen: Sightings) -> bool:
+        return are_names(seen.counts)
+
+    def _new_labels(self, new: dict[str, int], seen: Sightings) -> tuple[dict[str, int], int]:
+        recipes: defaultdict[str, set[int]] = defaultdict(set)
+        for value in seen.counts:
+            recipes[tidy(value).casefold()] |= seen.recipes_with(value)
+        kept = [name for name in new if len(recipes[name.casefold()]) >= LEAST_SHARING][:_MOST_NAMES]
+        return {name: new[name] for name in kept}, len(new) - len(kept)
+
+    def extended(self, seen: Sightings) -> Self:
+        grown = super().extended(seen)
+        names_with: defaultdict[str, list[str]] = defaultdict(list)
+        groups: defaultdict[str, set[Any]] = defaultdict(set)
+        for value in seen.counts:
+            words = words_of(tidy(value))
+            for piece in (*words, *runs_of(words)):
+                names_with[piece].append(" ".join(words))
+                if len(groups[piece]) < GROUP_COUNT_CAP:
+                    groups[piece] |= seen.groups.get(value, set())
+        # What one group alone has, no other can learn from. A label's words lead to it from other names.
+        labelled = {word for name in grown.categories for word in words_of(name)}
+        shared = [piece for piece in names_with if len(groups[piece]) > 1 or piece in labelled]
+        shared.sort(key=lambda piece: (-len(set(names_with[piece])), -len(groups[piece]), piece))
+        words = [piece for piece in shared if piece[0] != "~"][:_MOST_NAMES]
+        runs = _telling_runs([piece for piece in shared if piece[0] == "~"], words, names_with)
+        return replace(grown, hashes=list(dict.fromkeys([*self.hashes, *map(hashed, (*words, *runs))])))
+
+    @cached_property
+    def _places(self) -> dict[int, int]:
+        return {code: place for place, code in enumerate(self.hashes)}
+
+    @cached_property
+    def _meant(self) -> dict[str, str]:
+        """For each slip, the word of the commonest label that it may stand for."""
+        words = [word for name in reversed(self.categories) for word in words_of(name)]
+        return {slip: word for word in words for slip in slips_of(word)}
+
+    @cached_property
+    def piece_names(self) -> list[str]:
+        words = [word for name in self.categories for word in words_of(name)]
+        readable = {hashed(piece): piece for piece in (*words, *runs_of(words))}
+        return [readable.get(code, f"#{code:08x}") for code in self.hashes]
+
+    def pieces(self, value: Any) -> list[tuple[int, float]]:
+        words = [] if value == UNKNOWN else [self._corrected(word) for word in words_of(self.label_of(value))]
+        return [
+            (self._places[code], 1 / len(pieces))
+            for pieces in (list(dict.fromkeys(words)), runs_of(words))
+            for code in map(hashed, pieces)
+            if code in self._places
+        ]
+
+    @property
+    def token_groups(self) -> dict[str, list[int]]:
+        return self.label_groups
+
+    def _corrected(self, word: str) -> str:
+        if hashed(word) in self._places:
+            return word
+        return next((self._meant[slip] for slip in slips_of(word) if slip in self._meant), word)
+
+
+def _telling_runs(runs: Iterable[str], words: list[str], names_with: dict[str, list[str]]) -> list[str]:
+    """The first runs that several names share, unless mostly the same names share a word or an earlier run."""
+    kept: list[str] = []
+    covered = [set(names_with[word]) for word in words[: 4 * _MOST_RUNS]]
+    for run in runs:
+        if len(names := set(names_with[run])) < _LEAST_NAMES or len(kept) == _MOST_RUNS:
+            break
+        if all(3 * len(names & other) < 2 * len(names | other) for other in covered):
+            kept.append(run)
+            covered.append(names)
+    return kept
