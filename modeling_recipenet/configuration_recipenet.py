@@ -57,7 +57,7 @@ class RecipeNetConfig(PreTrainedConfig):
         piece_sizes: For each field, the number of its piece tokens: elements, or words and runs of letters.
         formula_fields: Indices of the fields that hold formulas.
         numeric_fields: Indices of the fields that hold numbers.
-        step_fields: Indices of the fields that steps have.
+        step_fields: Indices of the fields of steps that the step tasks predict. Traces are only inputs.
         max_position_embeddings: Step positions that the paper preset tells apart. Later steps share the last.
     """
 
@@ -130,7 +130,11 @@ class RecipeNetConfig(PreTrainedConfig):
             "piece_sizes": vocabulary.piece_sizes,
             "formula_fields": vocabulary.formula_fields,
             "numeric_fields": [index for index, entry in enumerate(vocabulary.fields) if entry.scale],
-            "step_fields": [index for index, entry in enumerate(vocabulary.fields) if entry.in_steps],
+            "step_fields": [
+                index
+                for index, entry in enumerate(vocabulary.fields)
+                if entry.in_steps and entry.name not in vocabulary.sensors.field_units
+            ],
             "max_position_embeddings": vocabulary.longest_recipe + 1,
             "holds_exact_values": vocabulary.holds_exact_values,
         }

@@ -1,6 +1,7 @@
 """A recipe as one line of text, for pipelines, the widget and the shell.
 
 target=LiCoO2, precursors=[Li2CO3, Co3O4] -> Mixing: duration=5 min -> Heating: media="1,2-diol" -> [MASK] -> [END]
+Etch: pressure=[12.1, 12.4, 12.2], power={"time": [0, 1.5, 4], "values": [300, 305, 298], "unit": "W"}
 """
 
 import json
@@ -13,6 +14,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .errors import RecipeError, quote
+from .trace import as_trace, is_trace
 from .values import END, MASK, UNKNOWN, format_number, is_absent
 
 Recipe = dict[str, Any]
@@ -27,6 +29,7 @@ _BRACKETS = r'\[[^\[\],="]++\]'  # within a word, as in K3[Fe(CN)6]
 _LETTER = rf'[^-→,="\[\]]|-(?!>)|(?<=[\w)]){_BRACKETS}|{_BRACKETS}(?=[\w(])'
 _ITEM = re.compile(rf"\s*+((?i:{_MARKS})|(?:{_LETTER})*+)")
 _VALUE = re.compile(rf"\s*+((?i:{_MARKS})|(?:{_LETTER}|(?<=\d),(?=\d))*+)")  # "2,5 bar" is one value
+_TRACE = re.compile(r'\s*+(\{\s*+"[^{}]*+\})')
 _ARROW, _COMMA, _EQUALS, _COLON, _OPEN, _CLOSE, _STOP = (
     re.compile(rf"\s*+(?:{pattern})")
     for pattern in ("->|→", ",", "=", ":", rf"(?!(?i:{_MARKS})|{_BRACKETS}[\w(])\[", r"\]", r"\Z")
@@ -63,6 +66,8 @@ def format_name(name: object) -> str:
 
 def format_value(value: Any) -> str:
     """A value, quoted if it has to be."""
+    if is_trace(value) and (isinstance(value, Mapping) or any(map(is_absent, value))):  # its gaps keep their places
+        return json.dumps(dict(as_trace(value) or {"values": []}), ensure_ascii=False)
     if isinstance(value, list | tuple | np.ndarray):
         return f"[{', '.join(format_value(item) for item in value if not is_absent(item))}]"
     text = format_number(value.total_seconds(), "s") if isinstance(value, timedelta) else str(value)
@@ -126,7 +131,7 @@ class _Parser:
                 self.fail("expected name=value")
             if name in fields:
                 self.fail(f"{quote(name)} is given twice; several values are written as a list, [a, b]")
-            fields[name] = self.items() if self.take(_OPEN) else self.value(_VALUE)
+            fields[name] = self.items() if self.take(_OPEN) else self.trace() or self.value(_VALUE)
             if not self.take(_COMMA):
                 return fields
 
@@ -137,6 +142,12 @@ class _Parser:
                 self.fail('expected "," or "]"')
             items.append(self.value(_ITEM))
         return items
+
+    def trace(self) -> Any:
+        try:
+            return (written := self.take(_TRACE)) and json.loads(written[1])
+        except (ValueError, RecursionError):
+            self.fail('a trace with times is written as JSON, {"time": [0, 1.5], "values": [300, 305], "unit": "W"}')
 
     def value(self, bare: re.Pattern[str]) -> Any:
         is_quoted = _QUOTED.match(self.text, self.position)

@@ -11,6 +11,7 @@ from .errors import RecipeError, nearest_known, quote
 from .kinds import Field
 from .recipe import LIST_TYPES, MAX_VALUES_PER_STEP, PlacedError, as_recipes, is_operation_key, slots_of
 from .recipe_text import OPERATION
+from .sensors import NOT_FILLED
 from .stored_format import (
     CLS_ID,
     END_ID,
@@ -21,6 +22,7 @@ from .stored_format import (
     OPERATION_FIELD,
     UNKNOWN_ID,
 )
+from .trace import as_trace, is_trace
 from .values import MASK, UNKNOWN, is_absent
 from .vocabulary import UNNAMED_OPERATION, Vocabulary
 
@@ -50,7 +52,7 @@ class TokenWriter:
         lengths = []
         for index, recipe in enumerate(as_recipes(recipes, first_index), first_index):
             start = len(step_ids)
-            for step, fields in enumerate(slots_of(recipe)):
+            for step, fields in enumerate(slots_of(self.vocabulary.sensors.summarised(recipe, index))):
                 try:
                     tokens = self._step(fields, step > 0)
                 except _FieldError as error:
@@ -67,9 +69,12 @@ class TokenWriter:
     def _step(self, fields: Mapping[str, Any], is_step: bool) -> list[float]:
         first: _Tokens = () if is_step else (CLS_ID, NO_FIELD, 0)
         rest: list[float] = []
-        name = None
+        name, summaries = None, self._summaries[is_step]
         try:
             for name, value in fields.items():
+                if name in summaries and type(value) is float and value == value:  # they are many, and never repeat
+                    rest += (*summaries[name], value)
+                    continue
                 key = (is_step, name, type(value), value)
                 try:
                     tokens = self._known[key]
@@ -101,6 +106,8 @@ class TokenWriter:
         return tokens
 
     def _list(self, is_step: bool, name: str, items: Any) -> _Tokens:
+        if isinstance(items, Mapping) and is_trace(items):  # of no sensor that the model knows
+            return self._value(is_step, name, as_trace(items))
         if not isinstance(items, LIST_TYPES) or any(isinstance(item, (*LIST_TYPES, Mapping, set)) for item in items):
             raise RecipeError(f"{quote(items)} is nested. A value is a number, a text or a list of texts.")
         tokens: list[float] = []
@@ -124,6 +131,8 @@ class TokenWriter:
             return ()
         name_id = self.vocabulary.name_ids[field_id - FIRST_FIELD]
         if value == MASK:
+            if field.name in self.vocabulary.sensors.field_units:
+                raise RecipeError(NOT_FILLED)
             # The name is there so that `input_ids` alone say which field is hidden.
             return (name_id, NO_FIELD, 0, MASK_ID, field_id, 0)
         token, number = field.encode(value)
@@ -152,6 +161,19 @@ class TokenWriter:
             raise RecipeError(f'it has no "{OPERATION}". Name one, or write {MASK} to hide it.')
         known = nearest_known(str(name), self.vocabulary.operations)
         raise RecipeError(f"the model does not know the operation {quote(name)}. {known}")
+
+    @cached_property
+    def _summaries(self) -> dict[bool, dict[str, tuple[int, int]]]:
+        """For recipes and for steps: the token and the field of each number that traces give."""
+        vocabulary = self.vocabulary
+        return {
+            is_step: {
+                field.name: (vocabulary.name_ids[index] + 1, FIRST_FIELD + index)
+                for index, field in enumerate(vocabulary.fields)
+                if field.name in vocabulary.sensors.field_units and (field.in_steps if is_step else field.in_recipe)
+            }
+            for is_step in (False, True)
+        }
 
     @cached_property
     def _bin_starts(self) -> set[int]:

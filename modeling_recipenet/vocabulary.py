@@ -1,7 +1,7 @@
 """All that is fitted to data (operations, fields, categories, units, number scales), and the token ids it implies."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from itertools import accumulate
 
@@ -11,6 +11,7 @@ from .migration import upgrade_vocabulary
 from .number_scale import NumberScale
 from .pieced_kinds import FormulaField, NameField
 from .recipe_text import format_name
+from .sensors import Sensors
 from .spelling import NameIndex
 from .stored_format import FIRST_FIELD, FIRST_OPERATION_ID, FORMAT_VERSION
 from .values import END, MASK, UNKNOWN
@@ -30,6 +31,7 @@ class Vocabulary:
     fields: list[Field]
     longest_recipe: int
     holds_exact_values: bool = False  # as those from before format version 4 do, and any grown from one
+    sensors: Sensors = field(default_factory=Sensors)
 
     @cached_property
     def operation_index(self) -> NameIndex:
@@ -105,4 +107,4 @@ class Vocabulary:
             KINDS[entry.pop("kind")](**entry | {"scale": entry["scale"] and NumberScale(**entry["scale"])})
             for entry in stored.pop("fields")
         ]
-        return cls(fields=fields, **stored)
+        return cls(fields=fields, **stored | {"sensors": Sensors.from_dict(stored.get("sensors", {}))})

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from .errors import RecipeError, quote
@@ -9,6 +10,7 @@ from .kinds import CategoryField, Field
 from .pieced_kinds import FormulaField, NameField
 from .recipe import PlacedError, as_recipes, is_operation_key, slots_of
 from .recipe_text import OPERATION
+from .sensor_fitting import SensorSurvey
 from .sightings import Sightings
 from .spelling import NameIndex, merge_spellings, tidy
 from .values import END, is_absent
@@ -25,8 +27,11 @@ def fit_vocabulary(
     """Fit on training recipes. With `base`, keep all that it knows, scales and units too, and add what is new."""
     for kind in set(kinds.values()) - _TEXT_KINDS.keys():
         raise RecipeError(f"A field cannot be made a {quote(kind)}. Choose from {', '.join(_TEXT_KINDS)}.")
-    operations, sightings, lengths = _survey(recipes)
     base = base or Vocabulary([], [], 0)
+    traces = SensorSurvey(base.sensors, [*kinds, *(field.name for field in base.fields if not field.scale)])
+    operations, sightings, lengths = _survey(traces.without_traces(recipes))
+    sensors = traces.sensors([*sightings, *(field.name for field in base.fields)])
+    base = replace(base, fields=traces.fields(sensors, base.fields))
     operation_names = [*base.operations, *operations.new_categories(base.operation_index)]
     for name in {PAD, CLS, END}.intersection(operation_names):
         raise RecipeError(f'{name} cannot be an operation. Rename it, or mark the end with "finished": True.')
@@ -45,7 +50,7 @@ def fit_vocabulary(
             continue
         kind = "" if (index := forced.find(name)) is None else forced_kinds[index]
         fields.append(_new_field(name, seen, kind, plain_labels).extended(seen))
-    return Vocabulary(operation_names, fields, max(*lengths, base.longest_recipe), base.holds_exact_values)
+    return Vocabulary(operation_names, fields, max(*lengths, base.longest_recipe), base.holds_exact_values, sensors)
 
 
 def _new_field(name: str, seen: Sightings, kind: str, plain_labels: bool) -> Field:

@@ -122,14 +122,14 @@ def _to_cell(value: Any, field: Field | None) -> str:
     if field and field.is_list and not field.scale:
         texts = map(as_text, items_of(value))
         return ", ".join(text if _is_one_item(text) else json.dumps(text, ensure_ascii=False) for text in texts)
-    return format_value(value) if isinstance(value, LIST_TYPES) else as_text(value)
+    return format_value(value) if isinstance(value, (Mapping, *LIST_TYPES)) else as_text(value)
 
 
 def _from_cell(text: str, field: Field | None) -> Any:
     """Whatever is typed gives a value, so that it is never lost. The tokenizer says if it is a wrong one."""
     if text == HIDDEN or text.upper() == MASK:
         return MASK
-    if text.startswith("[") and text.endswith("]"):
+    if text[:1] + text[-1:] in ("[]", "{}"):
         with suppress(RecipeError):
             listed = parse_recipe(f"items={text}")
             if not listed["steps"] and len(listed["fields"]) == 1:

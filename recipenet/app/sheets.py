@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from modeling_recipenet.recipe import LIST_TYPES
-from modeling_recipenet.recipe_text import OPERATION, Recipe
+from modeling_recipenet.recipe_text import OPERATION, Recipe, format_value
+from modeling_recipenet.trace import is_trace
 from modeling_recipenet.values import parse_plain_numbers
 from modeling_recipenet.vocabulary import UNNAMED_OPERATION
 
@@ -44,6 +45,8 @@ def sheet_cell(name: str, value: Any, field: Mapping[str, str], decimal: str = "
     """A value of a schema's `field`, and the header that it stands under."""
     unit = field.get("unit", "")
     header = f"{name} [{unit}]" if unit else name
+    if is_trace(value):
+        return header, format_value(value)
     if isinstance(value, LIST_TYPES):
         is_split = field.get("kind") == "list" and not any(mark in str(item) for item in value for mark in ",;")
         return header, "; ".join(map(str, value)) if is_split else json.dumps(list(value), ensure_ascii=False)

@@ -79,8 +79,8 @@ class Finding:
 
     Args:
         field: The field in doubt. It is "operation" when the step itself is, or its place.
-        kind: "value", "field" (one that such a step rarely has), "operation", "order" or "unknown" (a name).
-        value: As the recipe has it.
+        kind: "value", "field" (one that such a step rarely has), "operation", "order", "unknown" (a name) or "trace".
+        value: As the recipe has it. For a trace, the summary that is in doubt.
         surprise: The log-odds of a mistake, up to a constant. It is infinite for an unknown name.
         expected: What the model expected instead, if anything.
         message: All of this in words.

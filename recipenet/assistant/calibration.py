@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from ..recipes.token_rows import TokenRows
 from .answers import COVERAGE
 from .checking import Checker
 from .context import Context
+from .trace_findings import trace_surprise
 
 FALSE_ALARMS = 0.05
 # This runs at the end of every training, so it reads a sample.
@@ -30,18 +32,29 @@ _TAILS = np.array(sorted(np.arange(50, 151, 5) / 1000, key=lambda tail: abs(tail
 
 @torch.inference_mode()
 def calibrate(
-    model: RecipeNetModel, tokenizer: RecipeNetTokenizer, recipes: Sequence[Any], false_alarms: float = FALSE_ALARMS
+    model: RecipeNetModel,
+    tokenizer: RecipeNetTokenizer,
+    recipes: Sequence[Any],
+    false_alarms: float = FALSE_ALARMS,
+    of_traces: Sequence[float] = (),
 ) -> None:
-    """Set `config.checking` and `config.range_tails` from clean recipes that the model was not trained on."""
+    """Set `config.checking` and `config.range_tails` from clean recipes that the model was not trained on.
+
+    `of_traces` are held-out surprises of more runs' traces, to be used in place of these recipes' own.
+    """
     if not 0 < false_alarms < 1:
         raise RecipeError(f"The share of false alarms is {false_alarms:g}, but must lie between 0 and 1.")
     chosen, _ = sample(recipes, _MOST_RECIPES)
     rows = TokenRows.of(chosen, tokenizer, strict=False)
+    if not of_traces and (sensors := tokenizer.vocabulary.sensors):
+        of_traces = [trace_surprise(recipe, sensors) for recipe in chosen]
     chosen = chosen[: max(_FEWEST_RECIPES, int(np.searchsorted(rows.lengths.cumsum(), _MOST_TOKENS)))]
 
-    surprises = sorted(finding.surprise for finding in Checker(model, tokenizer).most_surprising(chosen) if finding)
+    surprises = [finding.surprise for finding in Checker(model, tokenizer).most_surprising(chosen) if finding]
     if not surprises:
         raise RecipeError("There is no step to set the threshold on. Give recipes with steps.")
+    # A run is flagged for its steps or for its traces, and the share of false alarms is of both together.
+    surprises = sorted(map(max, of_traces, cycle(surprises)) if of_traces else surprises)
     threshold = math.ceil(_threshold(surprises, false_alarms) * 1000) / 1000
     model.config.checking = {"threshold": threshold, "false_alarms": false_alarms, "recipes": len(surprises)}
     # A field with too few numbers here keeps the width that it has.

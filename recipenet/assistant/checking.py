@@ -18,6 +18,7 @@ from ..recipes.unseen import unknown_parts
 from .answers import Condition, Finding, as_value
 from .conditions import choice, conditions, in_unit, written_unit
 from .surprise import Judge, Suspects
+from .trace_findings import trace_findings
 
 _ROUNDS = 8  # the last one gives all that is left
 
@@ -57,6 +58,8 @@ class Checker:
             waiting = [draft for draft, findings in zip(waiting, found, strict=True) if findings]
             if not waiting:
                 break
+        for draft, recipe in zip(drafts, recipes, strict=True):
+            draft.findings += trace_findings(recipe, self.vocabulary.sensors, threshold)
         for part in unknown_parts((named_recipe(recipe, self.vocabulary) for recipe in recipes), self.vocabulary):
             if part.kind != "category":
                 message = part.message(self.vocabulary)
@@ -66,7 +69,7 @@ class Checker:
         return [sorted(draft.findings, key=lambda finding: -finding.surprise) for draft in drafts]
 
     def most_surprising(self, recipes: Sequence[Recipe]) -> list[Finding | None]:
-        """What would be each recipe's first finding under any threshold, unknown names aside."""
+        """What would be each recipe's first finding under any threshold, unknown names and traces aside."""
         return [next(iter(found), None) for found in self._above(self._drafts(recipes), -math.inf, only_first=True)]
 
     def _drafts(self, recipes: Sequence[Recipe]) -> list[_Draft]:

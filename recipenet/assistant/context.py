@@ -84,7 +84,8 @@ class Context:
         """Each field, and the indices of its values: those in steps, or those of whole recipes."""
         is_wanted, start = (self.indexing.slot_step[self.indexing.value_slot] > 0) == in_steps, 0
         for field, count in self.indexing.field_runs:
-            if len(values := start + torch.nonzero(is_wanted[start : start + count])[:, 0]):
+            is_predicted = not in_steps or self.decoder.value_sizes[field]  # a trace is not
+            if is_predicted and len(values := start + torch.nonzero(is_wanted[start : start + count])[:, 0]):
                 yield field, values
             start += count
 

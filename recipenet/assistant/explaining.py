@@ -26,7 +26,7 @@ from modeling_recipenet.stored_format import MASK_ID
 from modeling_recipenet.units import convert
 from modeling_recipenet.values import MASK
 
-from ..recipes.naming import named_recipe
+from ..recipes.naming import named_recipe, short
 from ..recipes.token_rows import TokenRows
 from ..recipes.unseen import guessing_notes
 from .answers import Effect, Explanation, Importance, as_value
@@ -50,7 +50,11 @@ class Explainer:
         self, recipes: Sequence[Recipe], target: str | None, strict: bool = True, effects: bool = True
     ) -> list[Explanation]:
         rows = TokenRows.of(recipes, self.tokenizer, strict)
-        sizes = np.bincount(rows.rows[rows.tokens["input_ids"] < self.model.config.first_piece_id])
+        details = [self.vocabulary.find_field(name)[0] for name in self.vocabulary.sensors.details]
+        is_part = (rows.tokens["input_ids"] < self.model.config.first_piece_id) & ~np.isin(
+            rows.tokens["field_ids"], details
+        )
+        sizes = np.bincount(rows.rows[is_part])
         for index, (recipe, length) in enumerate(zip(recipes, sizes, strict=True)):
             most = _MOST_ESTIMATED_VALUES if is_estimated(self.model, recipe) else _MOST_VALUES
             if effects and length > most:
@@ -85,7 +89,7 @@ class Explainer:
         estimates: Answers,
         outside: list[str],
     ) -> Explanation:
-        column, slots = question.column(label, answers[None][0]), slots_of(recipe)
+        column, slots = question.column(label, answers[None][0]), slots_of(self.vocabulary.sensors.summarised(recipe))
         unit = question.unit
         if question.field:
             unit = written_units(recipe, self.vocabulary).get(question.field, unit)
@@ -96,7 +100,7 @@ class Explainer:
         effects = []
         for step, name in filter(None, means):
             operation, effect = slots[step][OPERATION] if step else None, means[None] - means[step, name]
-            value = slots[step].get(name or "")
+            value = short(name or "", slots[step].get(name or ""), self.vocabulary)
             usual = self._usual(operation, name, value)
             effects.append(Effect(step, operation, name, value, effect, usual, (step, name) in estimates))
         effects.sort(key=lambda effect: -abs(effect.effect))

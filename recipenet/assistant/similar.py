@@ -12,6 +12,7 @@ from modeling_recipenet import RecipeNetModel, RecipeNetTokenizer
 from modeling_recipenet.recipe import LIST_TYPES, slots_of
 from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.spelling import tidy
+from modeling_recipenet.trace import as_trace
 from modeling_recipenet.values import MASK, read_number
 from modeling_recipenet.vocabulary import Vocabulary
 
@@ -68,7 +69,14 @@ def differences(recipe: Recipe, other: Recipe, vocabulary: Vocabulary) -> Iterat
         is_paired = step == 0 or own.get(OPERATION) == others.get(OPERATION)
         for name in own | others if is_paired else [OPERATION]:
             if _meaning(name, own.get(name), vocabulary) != _meaning(name, others.get(name), vocabulary):
-                yield Difference(step, other_step, name, own.get(name), others.get(name))
+                yield Difference(
+                    step, other_step, name, *(_shown(name, s.get(name), vocabulary) for s in (own, others))
+                )
+
+
+def _shown(name: str, value: Any, vocabulary: Vocabulary) -> Any:
+    """A trace prints as its length and level."""
+    return as_trace(value) if value is not None and vocabulary.sensors.sensor_of(name, value) else value
 
 
 def _align(ours: list[str], theirs: list[str]) -> Iterator[tuple[int | None, int | None]]:
@@ -98,6 +106,9 @@ def _align(ours: list[str], theirs: list[str]) -> Iterator[tuple[int | None, int
 def _meaning(name: str, value: Any, vocabulary: Vocabulary) -> Any:
     if value is None or value == MASK:
         return value
+    if sensor := vocabulary.sensors.sensor_of(name, value):
+        trace = as_trace(value)
+        return trace and [f"{number:.9g}" for number in trace.summaries(vocabulary.sensors.units[sensor])]
     if isinstance(value, LIST_TYPES):
         return {_meaning(name, item, vocabulary) for item in value}
     if (index := vocabulary.field_index.find(name)) is None:

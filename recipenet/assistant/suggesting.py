@@ -128,8 +128,8 @@ def _conditions(
     is_likely, tails = presence >= _LEAST_PRESENCE, context.model.config.range_tails.get(NEXT_STEP, {})
     likely = np.flatnonzero(is_likely.any(axis=0)).tolist()
     for index in sorted(likely, key=lambda index: reading_order(vocabulary.fields[index])):
-        if (field := vocabulary.fields[index]).in_steps:
-            asked = np.flatnonzero(is_likely[:, index]).tolist()
+        if context.decoder.value_sizes[index]:  # it is a step's, and no trace
+            field, asked = vocabulary.fields[index], np.flatnonzero(is_likely[:, index]).tolist()
             own_units = [units[row].get(field.name, field.unit) for row in asked]
             distributions = context.distribution(states, index)[asked]
             answers = conditions(field, distributions, own_units, presence[asked, index].tolist(), tails)

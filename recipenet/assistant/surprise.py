@@ -43,7 +43,11 @@ class Suspects(NamedTuple):
 class Judge:
     def __init__(self, model: RecipeNetModel, vocabulary: Vocabulary) -> None:
         self.model, self.vocabulary = model, vocabulary
-        self.numbers = {index: NumberJudge(field) for index, field in enumerate(vocabulary.fields) if field.scale}
+        self.numbers = {
+            index: NumberJudge(field)
+            for index, field in enumerate(vocabulary.fields)
+            if field.scale and field.name not in vocabulary.sensors.field_units
+        }
         limits = [
             f.scale.scale(np.array([f.scale.lows[0], f.scale.highs[-1]])) if f.scale else (0, 0)
             for f in vocabulary.fields
@@ -65,7 +69,7 @@ class Judge:
             yield Suspects("field", index, judged.slots, -np.log(context.presence(states)[:, index] + _TINY))
         # The decoder predicts steps only, so a recipe's own numbers are held against all that training saw.
         for index, values in context.runs(in_steps=False):
-            if scale := self.vocabulary.fields[index].scale:
+            if index in self.numbers and (scale := self.vocabulary.fields[index].scale):
                 evenly = np.pad(np.full((len(values), len(scale.lows)), 1 / len(scale.lows)), ((0, 0), (1, 1)))
                 yield self._judge(context.batch, index, values, evenly)
 

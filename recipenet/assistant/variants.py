@@ -7,7 +7,7 @@ and a category by the unknown one.
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +15,15 @@ from numpy.typing import NDArray
 
 from modeling_recipenet import RecipeNetConfig
 from modeling_recipenet.config_parts import Seen
+from modeling_recipenet.recipe import slots_of
 from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.recipe_to_tokens import with_stand_in
+from modeling_recipenet.sensors import COUNT, DURATION
 from modeling_recipenet.stored_format import FIRST_FIELD, MASK_ID, OPERATION_FIELD
 from modeling_recipenet.vocabulary import Vocabulary
 
 from ..recipes.token_rows import TokenRows
+from .trace_variants import trace_variants
 
 Part = tuple[int, str | None]  # a step and one of its fields, or None for the whole step
 
@@ -57,14 +60,20 @@ class Variants:
                 changed = tokens[~in_step | (tokens["field_ids"] == OPERATION_FIELD)]
                 changed["input_ids"][changed["step_ids"] == step] = MASK_ID
                 yield Variant(owner, (step, None), changed, asked)
+        operation, sensors = recipe["steps"][step - 1][OPERATION] if step else "", self.vocabulary.sensors
+        if has_traces := bool(sensors) and any(sensors.sensor_of(*field) for field in slots_of(recipe)[step].items()):
+            seen = partial(self.seen, operation) if self.is_outcome else None
+            for name, changed in trace_variants(recipe, tokens, step, self.vocabulary, seen):
+                yield Variant(owner, (step, name), changed, asked)
         is_value = in_step & (tokens["field_ids"] >= FIRST_FIELD) & (tokens["input_ids"] != MASK_ID)
         for field_id in dict.fromkeys(tokens["field_ids"][is_value].tolist()):
             part = step, self.vocabulary.fields[field_id - FIRST_FIELD].name
+            if part[1] in sensors.field_units and has_traces and part[1] not in (DURATION, COUNT):
+                continue
             own = is_value & (tokens["field_ids"] == field_id)
             if not self.is_outcome:
                 yield Variant(owner, part, tokens[~own], asked)
                 continue
-            operation = recipe["steps"][step - 1][OPERATION] if step else ""
             for stand_in, count in self._stand_ins(field_id, operation).items():
                 changed = with_stand_in(self.vocabulary, tokens, own, stand_in)
                 is_same = changed.tobytes() == tokens.tobytes()

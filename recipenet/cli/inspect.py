@@ -33,7 +33,12 @@ def run(argv: list[str]) -> None:
     console = Console(stderr=arguments.json)
     if arguments.json:
         ascii_only = stdout_needs_ascii()
-        print("[", ",\n".join(json.dumps(recipe, ensure_ascii=ascii_only) for recipe in reading), "]", sep="\n")
+        print(
+            "[",
+            ",\n".join(json.dumps(recipe, ensure_ascii=ascii_only, default=dict) for recipe in reading),
+            "]",
+            sep="\n",
+        )
     else:
         console.print(plain(_summary(reading)))
         roles = {role.replace("_", " "): ", ".join(names) for role, names in reading.schema["roles"].items()}

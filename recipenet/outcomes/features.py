@@ -33,6 +33,7 @@ if TYPE_CHECKING:  # predicting does without the training package
     from ..training import TokenizedRecipes
 
 _MOST_NUMBERS = 256  # fields of an operation, each with up to four statistics
+_MOST_SUMMARIES = 2048  # of traces
 _MOST_TALLIES = 256
 _MOST_PIECES = 192  # tallies by the pieces of names and formulas
 _MOST_PLACED = 96  # of numbers, and again of categories
@@ -187,7 +188,9 @@ class _Planner:
         self.steps = self.steps.assign(first=alike.cumcount() + 1, last=-1 - alike.cumcount(ascending=False))
         repeats = self.steps[self.steps["first"] == 2].groupby("head").size()
         self.repeated = repeats.index[repeats >= _LEAST_REPEATED * len(recipes)]
-        self.numbers = values.loc[values["is_number"], [*_STEP, "head", "field", "scaled"]]
+        numbers = values.loc[values["is_number"], [*_STEP, "head", "field", "scaled"]]
+        of_traces = [i for i, field in enumerate(vocabulary.fields) if field.name in vocabulary.sensors.field_units]
+        self.numbers, self.summaries = (numbers[numbers["field"].isin(of_traces) == are] for are in (False, True))
         members = pd.Series(self.groups).explode().astype(int).rename_axis("tokens").reset_index(name="token")
         tallied = values.merge(members)[[*_STEP, "head", "tokens"]]
         tallied = tallied[tallied["tokens"] >= len(vocabulary.operations)].drop_duplicates()
@@ -208,10 +211,18 @@ class _Planner:
         return [
             *(self._column(name, row) for row in numbers for name in self._statistics(row)),
             *(self._column("count" if row["field"] < 0 else "sum", row) for row in tallies),
-            *(self._column("last", row) for row in placed_numbers),
+            *(self._column("last", row) for row in (*placed_numbers, *self._of_traces())),
             *(self._column("count", row) for row in (*placed, *neighbours)),
             *plan_formula_columns(self.elements, self.vocabulary, self.least),
         ]
+
+    def _of_traces(self) -> list[dict[str, int]]:
+        """Each summary in each step. A sensor has many, and they would crowd out the settings if counted with those."""
+        once = self.summaries[~self.summaries["head"].isin(self.repeated)].assign(occurrence=-1)
+        repeated = self.summaries[self.summaries["head"].isin(self.repeated)].merge(self.steps)
+        rows = pd.concat([once, repeated.rename(columns={"first": "occurrence"})])
+        found = self._commonest(rows, ["head", "occurrence", "field"], _MOST_SUMMARIES)
+        return [{name: own for name, own in row.items() if own >= 0} for row in found]
 
     def _statistics(self, number: dict[str, int]) -> list[str]:
         """The count tells a missing number from a typical one. The sum of one on a log scale is its plain value."""

@@ -16,6 +16,7 @@ from modeling_recipenet import RecipeError
 from modeling_recipenet.errors import quote
 from modeling_recipenet.outcome_types import Outcome
 from modeling_recipenet.recipe import as_recipe, slots_of
+from modeling_recipenet.trace import as_trace, is_trace
 
 from ..training import Settings
 from .targets import Targets
@@ -74,4 +75,12 @@ def _hash(text: str) -> int:
 
 
 def _content(recipe: Any) -> str:
-    return str([sorted(map(str, fields.items())) for fields in slots_of(as_recipe(recipe))])
+    return str([sorted(map(_written, fields.items())) for fields in slots_of(as_recipe(recipe))])
+
+
+def _written(field: tuple[str, Any]) -> str:
+    """A trace by its readings, whichever form it has."""
+    name, value = field
+    if type(value) not in (str, float) and is_trace(value) and (trace := as_trace(value)) is not None:
+        return f"{name} {blake2b(trace.readings.tobytes()).hexdigest()}"
+    return str(field)

@@ -13,8 +13,10 @@ from modeling_recipenet.config_parts import Column, Domain
 from modeling_recipenet.errors import quote
 from modeling_recipenet.grid import significant
 from modeling_recipenet.recipe import as_recipes, is_operation_key, items_of
+from modeling_recipenet.sensors import OF_ALL
 from modeling_recipenet.values import MASK, format_number, is_absent
 
+from ..recipes.naming import short
 from ..recipes.token_rows import TokenRows
 from ..recipes.unseen import operation_of, why_unknown
 from .combinations import in_combinations
@@ -29,13 +31,18 @@ class Outside:
     def __init__(self, domain: Domain, tokenizer: RecipeNetTokenizer) -> None:
         self.domain, self.tokenizer, self.vocabulary = domain, tokenizer, tokenizer.vocabulary
         self.operations, self.columns = domain["operations"], Columns(domain["columns"], tokenizer.vocabulary)
-        self.required = {name: [f for f in fields if fields[f]["always"]] for name, fields in self.operations.items()}
+        # A missing trace is said once, by its level.
+        silent = {name for names in self.vocabulary.sensors.names.values() for name in names[1:]} | OF_ALL.keys()
+        self.required = {
+            name: [f for f in fields if fields[f]["always"] and f not in silent]
+            for name, fields in self.operations.items()
+        }
         self.sequences = {tuple(run[start:]) for run in domain["sequences"] for start in (0, -2)}
         self.run_length = max(map(len, self.sequences), default=0)
         self._judge = lru_cache(maxsize=200_000, typed=True)(self._judge_value)
 
     def __call__(self, recipes: Sequence[Any]) -> list[list[str]]:
-        recipes = list(as_recipes(recipes))
+        recipes = [self.vocabulary.sensors.summarised(own, index) for index, own in enumerate(as_recipes(recipes))]
         found = list(map(self._of_parts, recipes))
         if self.domain["combinations"] and recipes:
             for indices, rows in TokenRows.of(recipes, self.tokenizer, strict=False).batches():
@@ -75,6 +82,13 @@ class Outside:
         return []
 
     def _fields(self, operation: str, fields: dict[str, Any]) -> list[str]:
+        sensors = self.vocabulary.sensors
+        if sensors:
+            fields = {
+                name: short(name, value, self.vocabulary)
+                for name, value in fields.items()
+                if name not in sensors.details
+            }
         judged = [self._judge(operation, name, item) for name, value in fields.items() for item in items_of(value)]
         present = {name for name, _ in judged}
         return [text for _, text in judged if text] + [f"no {f}" for f in self.required[operation] if f not in present]

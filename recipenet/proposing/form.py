@@ -76,7 +76,7 @@ class Form:
 
 
 def form_of(source: Any, options: ReadingOptions) -> Form | None:
-    """None for nested recipes, a folder, or a table that only reads when turned."""
+    """None for nested recipes, a folder, a sensor log, or a table that only reads when turned."""
     if not (Path(source).expanduser().is_file() if is_path(source) else is_frame(source)):
         return None
     try:
@@ -99,6 +99,8 @@ def _form(source: Any, roles: Roles) -> Form | None:
     # Each column says which it is when asked where a cell came from, so the layout itself tells what it made of them.
     marked = [replace(column, where=partial(_mark, number)) for number, column in enumerate(table.columns)]
     steps = layouts.arrange(replace(table, columns=marked), roles)
+    if steps.log:  # a proposal has no readings
+        return None
     by_mark = {_mark(number, 0): place for number, place in enumerate(places)}
     by_name = {name: place for c, place in zip(table.columns, places, strict=True) for name in (c.header, c.name)}
     of_steps = [column for column in steps.columns if steps.layout == "row-per-recipe" and column.level == "step"]

@@ -1,14 +1,14 @@
 """Between recipes as the user writes them and plans: recipes whose numbers are bare, in one unit for each column."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from numbers import Real
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from typing import Any
 
 from modeling_recipenet.errors import RecipeError
 from modeling_recipenet.recipe import LIST_TYPES, PlacedError, is_operation_key, slots_of
 from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.spelling import merge_spellings, tidy
+from modeling_recipenet.trace import is_trace
 from modeling_recipenet.values import MASK, format_number, infer_unit, is_absent, read_number
 
 Plan = Recipe  # has only "fields" and "steps"; every step has an operation, and a list is a tuple
@@ -58,7 +58,7 @@ class Notation:
         for recipe in recipes:
             for operation, slot in _with_operations(recipe):
                 for name, value in slot.items():
-                    if _is_trace(value):
+                    if is_trace(value) and name not in categorical:
                         self.traces.add(name)
                     elif _is_given(value) and not is_operation_key(name):
                         written[operation, name][tuple(value) if isinstance(value, LIST_TYPES) else value] += 1
@@ -132,8 +132,3 @@ def _with_operations(recipe: Recipe) -> Iterator[tuple[str, Slot]]:
 
 def _is_given(value: Any) -> bool:
     return len(value) > 0 if isinstance(value, LIST_TYPES) else not is_absent(value) and value != MASK
-
-
-def _is_trace(value: Any) -> bool:
-    """A sensor's readings, which nobody sets."""
-    return isinstance(value, Mapping) or (isinstance(value, LIST_TYPES) and any(isinstance(v, Real) for v in value))

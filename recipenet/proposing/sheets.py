@@ -90,7 +90,7 @@ def _account(reading: Reading, whose: str) -> list[str]:
 def _one_a_run(reading: Reading) -> list[str]:
     """The fields that could be outcomes."""
     is_flat = all(len(recipe["steps"]) <= 1 for recipe in reading.recipes)
-    fields = reading.schema["fields"]
+    fields = [field for field in reading.schema["fields"] if field["kind"] != "trace"]
     return [f["name"] for f in fields if f["name"] != "operation" and (is_flat or f["level"] == "recipe")]
 
 

@@ -24,7 +24,7 @@ DISCLOSED = "A data set holds every recipe in full, with its id, its group and i
 def from_reading(reading: Reading, name: str) -> DataSet:
     """One part, so that training splits it as it would split the file."""
     columns = reading.schema["fields"] + reading.schema["outcomes"]
-    categorical = [column["name"] for column in columns if column["kind"] != "number" and column["name"] != "operation"]
+    categorical = [c["name"] for c in columns if c["kind"] not in ("number", "trace") and c["name"] != "operation"]
     about = About(f"{len(reading.recipes):,} recipes, read from {name}.", categorical=categorical)
     return DataSet({"train": _as_dataset(reading.recipes)}, about)
 
@@ -41,8 +41,8 @@ def data_files(data: DataSet, repository: str) -> Files:
 def _as_dataset(recipes: Sequence[dict[str, Any]]) -> Dataset:
     columns = {name: [recipe.get(name) for recipe in recipes] for name in RECIPE_FEATURES}
     # Written here, because `Json` features would round numbers to ten decimals.
-    columns |= {name: [json.dumps(entry) for entry in columns[name]] for name in ("fields", "outcomes")}
-    columns["steps"] = [[json.dumps(step) for step in recipe["steps"]] for recipe in recipes]
+    columns |= {name: [json.dumps(entry, default=dict) for entry in columns[name]] for name in ("fields", "outcomes")}
+    columns["steps"] = [[json.dumps(step, default=dict) for step in recipe["steps"]] for recipe in recipes]
     roles = {name: [recipe.get(name) for recipe in recipes] for name in ("fold", "time", "weight")}
     roles = {name: column for name, column in roles.items() if any(value is not None for value in column)}
     features = Features(RECIPE_FEATURES | Features.from_arrow_schema(pa.table(roles).schema))

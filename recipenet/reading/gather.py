@@ -122,7 +122,7 @@ def _across_parts(parts: list[_Part], place: str, roles: Roles) -> Steps | None:
         ]
         has_steps = any(len(part.recipe) > len(part.ids) or "step" in part.roles for part in steps)
         goes_on = orders and has_steps and later.layout in ("row-per-step", "row-per-field") and not repeats(keys)
-        if goes_on or roles.options.layout == "row-per-step":
+        if goes_on or roles.options.layout == "row-per-step" or all(part.log for part in steps):
             return layouts.arrange(whole, roles)
     name, origin = later.ids[index], "sheet" if ", sheet " in later.place else "file"
     raise Problem(
@@ -161,7 +161,7 @@ def _join(steps: Steps, source: Any, sheet: str | None, roles: Roles) -> tuple[l
     id_columns = id_columns or find_id_columns(table, roles, [])
     if not id_columns:
         raise RecipeError(f'{table.place} has no column that names the recipes. Name one "recipe_id".')
-    recipe, ids = read_ids(table, id_columns, fill_down=False)
+    recipe, ids = read_ids(table, id_columns, fills_down=False)
     place_of = {recipe_id: index for index, recipe_id in enumerate(ids)}
     _refuse_near_misses(steps, ids, table.place)
     rows = np.array([place_of.get(recipe_id, -1) for recipe_id in steps.ids])

@@ -7,19 +7,21 @@ import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.spelling import tidy
+from modeling_recipenet.trace import Trace
 from modeling_recipenet.values import FAILED, MASK, read_number
 
 from .account import account, note, report
 from .dates import holds_dates, is_calendar, read_dates
 from .fields import DecimalMarks, read_categories, read_numbers, refuse_fractions
 from .inputs import is_code, is_constant_within_recipes, match_known, why_not_by_content, why_not_by_name
-from .names import is_lot, matching, no_such_column
+from .names import is_lot, key, matching, no_such_column
 from .options import FLAGS
 from .roles import KEPT_AS_FIELDS, Roles, name_keys
 from .schema import FieldSchema, Schema
 from .spellings import could_be_number, is_numeric, spelled_as_numbers, with_replacements
 from .steps import Steps
 from .table import Cells, Column, Nested
+from .traces import as_labels, fold_categories, fold_numbers, read_traces, row_numbers, with_written_traces
 
 _LABELS = ("group", "fold", "time", "weight", "finished")
 _UNMEASURED = re.compile(r"NA|na|\?|(?i:n\.a\.|tbd|pending|not (?:measured|tested))")  # no class, unlike "none" or "Na"
@@ -32,9 +34,9 @@ class Interpretation:
     """Parsed columns. Those of a whole recipe have one cell a recipe, and the others one cell a step."""
 
     def __init__(self, steps: Steps, roles: Roles) -> None:
-        self._steps, self._roles = steps, roles
+        self._steps, self._folded, self._roles = steps, steps.folded(), roles
         self._role_names = dict(steps.roles)
-        self._columns = columns = self._with_replacements(roles.drop_ignored(steps.columns))
+        self._columns = columns = self._with_traces(self._with_replacements(roles.drop_ignored(steps.columns)))
         self.left_out = {name: why for name, why in account().left_out.items() if why == "ignored"}
         self._refuse_unknown_names(columns)
         self._flagged = {role: roles.covered(role, columns) for role in KEPT_AS_FIELDS}
@@ -87,6 +89,19 @@ class Interpretation:
             note("--replace", f"no cell is {quote(word)}")
         self._role_names |= {"replace": rules} if rules else {}
         return columns
+
+    def _with_traces(self, columns: list[Column]) -> list[Column]:
+        """A saved model reads a column as it was trained to."""
+        roles = self._roles
+        labels = [column for role in ("categorical", "lists") for column in roles.covered(role, columns)]
+        known = {key(field["name"]) for field in roles.known_fields if field["kind"] == "trace"}
+        traces = roles.covered("traces", columns) + [column for column in columns if key(column.name) in known]
+        return [
+            column
+            if self._steps.log or column in labels or (roles.saved and column not in traces)
+            else with_written_traces(column, column in traces)
+            for column in columns
+        ]
 
     def _refuse_unknown_names(self, columns: list[Column]) -> None:
         """A misspelt --ignore would leave a result among the inputs. A later file need not have every column."""
@@ -194,7 +209,7 @@ class Interpretation:
         if column.role == "operation" or (wanted and column.name != "operation"):
             return True
         why = why_not_by_name(column)
-        if not why and Nested not in column.cells.types:
+        if not why and column.cells.types.isdisjoint((Nested, Trace)):
             why = why_not_by_content(column, not is_code(column) and is_numeric(column), self._steps)
         namesakes = (other for other in self._columns if other.name == column.name and other.cells.values)
         if why and (column.cells.values or not any(namesakes)):  # a field may be empty in steps, but not in recipes
@@ -206,18 +221,32 @@ class Interpretation:
     ) -> tuple[Column, FieldSchema]:
         """`written` is the column as flags know it."""
         name, level, kind = (known["name"], known["level"], known["kind"]) if known else (column.name, "", "")
-        if Nested in column.cells.types:
-            row = next(row for row, cell in enumerate(column.cells.tolist()) if type(cell) is Nested)
-            text = f"{column.at(row)}: {quote(column.cells[row])} holds several values that are not names."
-            report(text, "Give each a column of its own, or --ignore this one.", ignore=[column.name])
+        has_traces = Trace in column.cells.types
+        refused = (Nested, Trace) if column.role == "outcomes" or kind == "number" else (Nested,)
+        if not column.cells.types.isdisjoint(refused):
+            row, cell = next((row, cell) for row, cell in enumerate(column.cells.tolist()) if type(cell) in refused)
+            problem = cell.problem if type(cell) is Nested else "is a trace, but this field takes one value."
+            advice = "Give each value a column of its own, or --ignore this one."
+            report(f"{column.at(row)}: {quote(cell)} {problem}", advice, ignore=[column.name])
             kind = "category"
+        if not kind and (has_traces or written in self._flagged["traces"]):
+            kind = "trace"
         if written in self._flagged["lists"]:
             kind = "list"
         elif kind != "list" and (written in self._flagged["categorical"] or column.role == "operation"):
             kind = "category"
+        elif kind == "trace" and (self._steps.log is None or column.level == "recipe"):
+            parsed, unit = read_traces(column, known["unit"] if known else None, self._marks)
+            return parsed, FieldSchema(name=name, level=level, kind=kind, unit=unit)
         elif kind == "number" or not (kind or (is_code(column) and column.role != "outcomes")):
             column = spelled_as_numbers(column, known["unit"] if known else None)
             kind = "number" if kind or numeric or is_numeric(column) else ""
+        log = self._steps.log if column.role != "outcomes" and column.level != "recipe" else None
+        if log and kind in ("number", "trace"):
+            numbers, unit = row_numbers(column, known["unit"] if known else None, self._marks, self._columns)
+            is_set = any(written in self._flagged[role] for role in ("recipe_level", "step_level"))
+            parsed, kind = fold_numbers(column, numbers, unit, log, kind if known or is_set or kind == "trace" else "")
+            return parsed, FieldSchema(name=name, level=level, kind=kind, unit=unit)
         if kind == "number":
             if self._roles.saved and (trained_on := self._roles.saved.get("percentages", {}).get(name)):
                 refuse_fractions(column, *trained_on, self._marks)
@@ -225,12 +254,12 @@ class Interpretation:
             return parsed, FieldSchema(name=name, level=level, kind=kind, unit=unit)
         if not kind and (example := next(filter(could_be_number, column.cells.values[:100]), None)):
             note(name, f"categories, though {quote(tidy(example))} could be a number")
-        return read_categories(column, kind == "list"), FieldSchema(
-            name=name, level=level, kind=kind or "category", unit=""
-        )
+        parsed = read_categories(as_labels(column) if has_traces else column, kind == "list")
+        parsed = fold_categories(parsed, log) if log else parsed
+        return parsed, FieldSchema(name=name, level=level, kind=kind or "category", unit="")
 
     def _at_level(self, written: Column, column: Column, field: FieldSchema) -> tuple[Column, FieldSchema]:
-        steps = self._steps
+        steps = self._folded
         if written in self._flagged["recipe_level"] or written in self._flagged["step_level"]:
             level = "recipe" if written in self._flagged["recipe_level"] else "step"
         else:

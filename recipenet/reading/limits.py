@@ -15,9 +15,10 @@ LIMITS = {
 }
 
 
-def check_limit(what: str, count: int, place: str) -> None:
+def check_limit(what: str, count: int, place: str, advice: str = "") -> None:
     if count > LIMITS[what]:
-        raise RecipeError(f"{place} has {count:,} {what}, and the limit is {LIMITS[what]:,}. Split it or cut it down.")
+        problem = f"{place} has {count:,} {what}, and the limit is {LIMITS[what]:,}."
+        raise RecipeError(f"{problem} Split it or cut it down. {advice}".rstrip())
 
 
 def check_table(rows: int, columns: int, place: str) -> None:

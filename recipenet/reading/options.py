@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-LAYOUTS = ("row-per-step", "row-per-recipe", "row-per-field", "column-per-step", "column-per-recipe")
+LAYOUTS = ("row-per-step", "row-per-recipe", "row-per-field", "row-per-reading", "column-per-step", "column-per-recipe")
 
 
 def _one(help: str, **flag: Any) -> Any:
@@ -48,10 +48,15 @@ class ReadingOptions:
     ignore: Sequence[str] = _many("A column to leave out.")
     categorical: Sequence[str] = _many("A column to read as categories, though it looks like numbers, ids or notes.")
     lists: Sequence[str] = _many("A column whose cells list several categories, split at ; or ,.", flag="list")
+    traces: Sequence[str] = _many(
+        "A column of sensor readings, though it is steady in a log or its cells list them without brackets.",
+        flag="trace",
+    )
     recipe_level: Sequence[str] = _many("A column that describes the whole recipe.")
     step_level: Sequence[str] = _many("A column that describes each step, though it never changes within a recipe.")
     recipe_id: Sequence[str] = _many("The column that says which recipe a row belongs to.")
     step: str | None = _one("The column of step numbers or timestamps that orders the steps.")
+    reading_time: str | None = _one("The column of times in a sensor log. Each row is then a reading, not a step.")
     operation: str | None = _one("The column that gives each step's type.")
     field_column: str | None = _one("The column that names each row's field, where a row is a field.")
     value_column: str | None = _one("The column that holds each row's value, where a row is a field.")

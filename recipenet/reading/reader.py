@@ -1,7 +1,7 @@
 """From any source to recipes, with an account of how each column was read."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any, cast
@@ -20,6 +20,7 @@ from .roles import Roles
 from .schema import Schema
 from .steps import Steps
 from .table import Where
+from .traces import with_plain_traces
 
 _BATCH_STEPS = 50_000
 _BATCH_CELLS = 1_000_000
@@ -101,7 +102,9 @@ def read_recipes(source: Any, **options: Any) -> list[dict[str, Any]]:
     >>> recipe["steps"], recipe["outcomes"]
     ([{'temperature': '25 °C'}, {'temperature': '80 °C'}], {'yield': 0.8})
     """
-    return read(source, ReadingOptions(**options)).recipes
+    reading = read(source, ReadingOptions(**options))
+    has_traces = any(field["kind"] == "trace" for field in reading.schema["fields"])
+    return list(map(with_plain_traces, reading)) if has_traces else reading.recipes
 
 
 def read(source: Any, options: ReadingOptions | None = None, saved: Mapping[str, Any] | None = None) -> Reading:
@@ -125,21 +128,23 @@ def _settled(source: Any, options: ReadingOptions | None, saved: Mapping[str, An
 @without_garbage_collection()
 def _read(source: Any, roles: Roles) -> Reading:
     steps = gather(source, roles)
-    lengths = np.bincount(steps.recipe, minlength=len(steps.ids))
-    check_limit("steps in one recipe", int(lengths.max()), f"The recipe at {steps.where_recipe(int(lengths.argmax()))}")
+    folded = steps.folded()
+    lengths = np.bincount(folded.recipe, minlength=len(steps.ids))
+    longest = f"The recipe at {steps.where_recipe(int(lengths.argmax()))}"
+    check_limit("steps in one recipe", int(lengths.max()), longest, "If its rows are readings, pass --reading-time.")
     check_limit("fields", len(steps.columns), steps.place)
     longest_name = max((len(column.name) for column in steps.columns), default=0)
     check_limit("characters in one value", longest_name, f"The name of a field in {steps.place}")
 
     found = Interpretation(steps, roles)
-    categories = [(column, field["name"]) for column, field in found.inputs if field["kind"] != "number"]
+    categories = [(column, field["name"]) for column, field in found.inputs if field["kind"] not in ("number", "trace")]
     return Reading(
         dict(found.schema()),
         [name for column, name in categories if any(map(looks_numeric, column.cells.values))],
         account().left_out | found.left_out,
         {name: "; ".join(dict.fromkeys(notes)) for name, notes in account().notes.items()},
         found.missing(),
-        replace(steps, columns=[]),
+        folded,
         {(field["level"], field["name"]): column.where for column, field in found.inputs + found.outcomes},
-        Assembly(steps, found),
+        Assembly(folded, found),
     )

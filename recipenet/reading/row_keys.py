@@ -111,14 +111,14 @@ def find_id_columns(table: Table, roles: Roles, within: list[np.ndarray] | None)
         return candidates[:1]
     if within is not None:
         # With both "recipe" and "run", the right one has each step once. A bare "id" beside them numbers the rows.
-        fitting = [c for c in candidates if key(c.name) != "id" and not repeats([_fill_down(c.cells), *within])]
+        fitting = [c for c in candidates if key(c.name) != "id" and not repeats([fill_down(c.cells), *within])]
         if within and not fitting and (fix := ids_within_lots(candidates, within)):
             text = f"In {table.place}, no one column names the recipes, but {' and '.join(map(quote, fix))} do."
             raise Problem(text, "Pass both as --recipe-id.", recipe_id=fix)
         return (fitting or candidates)[:1]
     first = candidates[0]
     for other in candidates[1:]:
-        if key(other.name) != "id" and other.cells.first_rows(_fill_down(first.cells), table.length)[1] is not None:
+        if key(other.name) != "id" and other.cells.first_rows(fill_down(first.cells), table.length)[1] is not None:
             text = f"In {table.place}, either {quote(first.name)} or {quote(other.name)} could name the recipes."
             advice = "Choose with --recipe-id, or give both if together they do."
             raise Problem(text, advice, recipe_id=[other.name, first.name])
@@ -129,24 +129,24 @@ def ids_within_lots(columns: list[Column], within: list[np.ndarray]) -> list[str
     """The names of a lot and of an id that is counted anew in each, as wafers are."""
     ids = [c for c in columns if key(c.name) in CONVENTIONS["recipe_id"] and not is_lot(c) and key(c.name) != "id"]
     for lot, other in product(filter(is_lot, columns), sorted(ids, key=lambda c: key(c.name).startswith("recipe"))):
-        if not repeats([_fill_down(lot.cells), _fill_down(other.cells), *within]):
+        if not repeats([fill_down(lot.cells), fill_down(other.cells), *within]):
             return [lot.name, other.name]
     return []
 
 
-def read_ids(table: Table, columns: list[Column], fill_down: bool) -> tuple[np.ndarray, list[str]]:
+def read_ids(table: Table, columns: list[Column], fills_down: bool) -> tuple[np.ndarray, list[str]]:
     """Each row's recipe, and the recipes' ids in the order of the file. People often write an id on one row only."""
     if not columns:
         return np.zeros(table.length, int), [table.title]
     parts = []
     for column in columns:
         cells = column.cells.as_text()
-        cells = replace(cells, codes=_fill_down(cells)) if fill_down else cells
+        cells = replace(cells, codes=fill_down(cells)) if fills_down else cells
         if not cells.filled.all():
             for row in np.flatnonzero(~cells.filled)[:100].tolist():
                 report(f"{column.at(row)}: the recipe's id is missing.", "Fill it in.")
             cells = cells.or_else(Cells.of([f"row {row}" for row in range(len(cells))]))
-        if fill_down:
+        if fills_down:
             _refuse_change_of_case(column, cells)
         parts.append(cells)
     recipe, firsts = number_rows([cells.codes for cells in parts])
@@ -162,7 +162,7 @@ def ids_that_part(table: Table, columns: list[Column], recipe: np.ndarray, start
     wanted = number_rows([recipe, use])[0]
     for column in table.columns:
         fits = key(column.name) in CONVENTIONS["recipe_id"] or is_lot(column) or is_calendar(column)
-        if fits and np.array_equal(number_rows([recipe, _fill_down(column.cells)])[0], wanted):
+        if fits and np.array_equal(number_rows([recipe, fill_down(column.cells)])[0], wanted):
             return {"recipe_id": [*(other.name for other in columns), column.name]}
     return {}
 
@@ -194,5 +194,5 @@ def repeats(keys: list[np.ndarray]) -> list[tuple[int, int]]:
     return list(zip(rows.tolist(), firsts[numbers[rows]].tolist(), strict=True))
 
 
-def _fill_down(cells: Cells) -> np.ndarray:
+def fill_down(cells: Cells) -> np.ndarray:
     return cells.codes[np.maximum.accumulate(np.where(cells.filled, np.arange(len(cells)), 0))]

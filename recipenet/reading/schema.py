@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class FieldSchema(TypedDict):
     name: str
     level: str  # "recipe" or "step"
-    kind: str  # "number", "category" or "list"
+    kind: str  # "number", "category", "list" or "trace"
     unit: str
 
 
@@ -73,4 +73,17 @@ def model_schema(config: "RecipeNetConfig", vocabulary: "Vocabulary") -> dict[st
         for outcome in config.head_outcomes
         if config.outcomes and outcome.unit.endswith("%") and isinstance(outcome, NumberOutcome)
     }
-    return (config.reading or schema_of([("operation", "step", None), *fields], units)) | {"percentages": percentages}
+    schema = config.reading or _with_traces(schema_of([("operation", "step", None), *fields], units), vocabulary)
+    return schema | {"percentages": percentages}
+
+
+def _with_traces(schema: dict[str, Any], vocabulary: "Vocabulary") -> dict[str, Any]:
+    """A file holds the sensors' readings, and not their summaries."""
+    sensors = vocabulary.sensors
+    by_level = {names[0]: sensor for sensor, names in sensors.names.items()}
+    traces = [f | {"name": by_level[f["name"]], "kind": "trace"} for f in schema["fields"] if f["name"] in by_level]
+    taken = {(field["name"], field["level"]) for field in traces}
+    others = [
+        f for f in schema["fields"] if f["name"] not in sensors.field_units and (f["name"], f["level"]) not in taken
+    ]
+    return schema | {"fields": others + traces}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,23 @@ from modeling_recipenet.spelling import tidy
 from .account import report
 from .limits import check_limit
 from .names import field_spelling
-from .table import Column, Where, stack_found, where_stacked
+from .table import Column, Where, stack_found, where_stacked, where_taken
+
+
+@dataclass
+class Log:
+    """Says that the entries of `Steps` are readings, until those of each step are folded into one."""
+
+    starts: np.ndarray  # [readings] whether one begins a step
+    seconds: np.ndarray  # [readings] NaN without times
+
+    @cached_property
+    def firsts(self) -> np.ndarray:
+        return np.flatnonzero(self.starts)
+
+    @cached_property
+    def step_of_row(self) -> np.ndarray:
+        return self.starts.cumsum() - 1
 
 
 @dataclass
@@ -27,6 +44,14 @@ class Steps:
     where_recipe: Where
     where_step: Where
     roles: dict[str, list[str]] = field(default_factory=dict)  # the columns that gave the structure
+    log: Log | None = None
+
+    def folded(self) -> "Steps":
+        """With an entry a step, even for a log, and without the columns."""
+        if self.log is None:
+            return replace(self, columns=[])
+        where = where_taken(self.where_step, self.log.firsts)
+        return replace(self, recipe=self.recipe[self.log.firsts], columns=[], where_step=where, log=None)
 
     def per_recipe(self, column: Column, advice: str) -> Column:
         """The column with one cell a recipe. A value may be on any of a recipe's rows, but they must agree."""
@@ -71,13 +96,17 @@ def combine(parts: Sequence[Steps], place: str) -> Steps:
         for (_, of_recipe), found in pieces.items()
     ]
     starts = np.cumsum([0, *recipe_counts])
+    logs = [p.log or Log(np.ones(n, bool), np.full(n, np.nan)) for p, n in zip(parts, step_counts, strict=True)]
+    log = Log(np.concatenate([own.starts for own in logs]), np.concatenate([own.seconds for own in logs]))
+    first = next((part for part in parts if part.log), parts[0])
     return Steps(
         place,
-        parts[0].layout,
+        first.layout,
         [recipe_id for part in parts for recipe_id in part.ids],
         np.concatenate([part.recipe + start for part, start in zip(parts, starts, strict=False)]),
         columns,
         where_stacked([part.where_recipe for part in parts], recipe_counts),
         where_stacked([part.where_step for part in parts], step_counts),
         {role: names for part in parts for role, names in part.roles.items()},
+        log if first.log else None,
     )

@@ -27,7 +27,9 @@ class Label(str):
 
 
 class Nested(str):
-    """Stands for a value with parts, such as a list of numbers. That is an error unless its column is left out."""
+    """Stands for a value with parts, such as a list of lists. That is an error unless its column is left out."""
+
+    problem = "holds several values that are neither names nor readings."
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,18 @@
 """Recipes under the model's own spellings, so that an answer can be matched with what the user wrote."""
 
+import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.recipe import LIST_TYPES, is_operation_key, items_of, slots_of
 from modeling_recipenet.recipe_text import OPERATION, Recipe
-from modeling_recipenet.values import is_absent
+from modeling_recipenet.trace import ASPECTS, as_trace, is_trace
+from modeling_recipenet.values import format_number, is_absent
 from modeling_recipenet.vocabulary import UNNAMED_OPERATION, Vocabulary
+
+_MOST_SHOWN = 8  # readings of a trace
 
 
 def named_recipe(recipe: Recipe, vocabulary: Vocabulary) -> Recipe:
@@ -18,20 +23,35 @@ def named_recipe(recipe: Recipe, vocabulary: Vocabulary) -> Recipe:
 
 def as_text(value: Any) -> str:
     """A value for a person to read."""
+    if is_trace(value) and (isinstance(value, Mapping) or len(value) > _MOST_SHOWN):
+        with suppress(RecipeError):
+            return str(as_trace(value))
     if isinstance(value, LIST_TYPES):
         return ", ".join(map(as_text, value))
     return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
+def short(name: str, value: Any, vocabulary: Vocabulary) -> Any:
+    """A summary of a trace with its unit, and to a hundredth of its spread. Any other value stays as it is."""
+    if type(value) is not float or name not in vocabulary.sensors.field_units:
+        return value
+    index = vocabulary.field_index.find(name)
+    if index is None or (scale := vocabulary.fields[index].scale) is None:
+        return value
+    number, unit = round(value, 2 - math.floor(math.log10(scale.usual_change))), vocabulary.fields[index].unit
+    return format_number(number, unit) if unit else number
+
+
 def count_values(recipe: Recipe) -> int:
-    """Operations and the items of lists count too."""
-    return sum(1 for slot in slots_of(recipe) for value in slot.values() for _ in items_of(value))
+    """Operations and the items of lists count too. A trace counts as its aspects."""
+    values = (value for slot in slots_of(recipe) for value in slot.values())
+    return sum(len(ASPECTS) if is_trace(value) else len(list(items_of(value))) for value in values)
 
 
 def _named(fields: Mapping[str, Any], vocabulary: Vocabulary, is_step: bool) -> dict[str, Any]:
     named: dict[str, Any] = {}
     for name, value in fields.items():
-        if isinstance(value, LIST_TYPES):
+        if isinstance(value, LIST_TYPES) and not vocabulary.sensors.sensor_of(name, value):
             items = [item for item in value if not is_absent(item)]
             value = items if len(items) > 1 else next(iter(items), None)
         if is_absent(value):

@@ -48,7 +48,7 @@ def unknown_parts(recipes: Iterable[Any], vocabulary: Vocabulary) -> Iterator[Un
     of_recipes = {field.name for field in vocabulary.fields if field.scale and field.in_recipe}
     of_steps = {field.name for field in vocabulary.fields if field.scale and field.in_steps} | {OPERATION}
     for index, recipe in enumerate(recipes):
-        for step, slot in enumerate(slots_of(as_recipe(recipe))):
+        for step, slot in enumerate(slots_of(vocabulary.sensors.summarised(as_recipe(recipe), index))):
             if step and not _is_among(operation := operation_of(slot), vocabulary.operation_index):
                 yield UnknownPart("operation", index, step, OPERATION, operation)
             for name, value in slot.items():

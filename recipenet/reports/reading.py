@@ -4,9 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 from rich.console import Console
 from rich.table import Table
 
+from modeling_recipenet.trace import SUMMARIES, Trace, as_trace
 from modeling_recipenet.values import FAILED, MASK, read_number
 
 from ..reading import Reading
@@ -66,7 +68,9 @@ def _collect(entries: Iterable[Mapping[str, Any]]) -> defaultdict[str, Counter[A
 
 def _describe(field: Mapping[str, str], counts: Counter[Any]) -> tuple[str, str, str, str]:
     del counts[MASK]
-    if field["kind"] == "number":
+    if field["kind"] == "trace":
+        span = _trace_span([trace for value in counts if (trace := as_trace(value)) is not None], field["unit"])
+    elif field["kind"] == "number":
         numbers = [read_number(value, field["unit"]) for value in counts if value != FAILED]
         span = " to ".join(f"{number:.7g}" for number in sorted({min(numbers), max(numbers)})) if numbers else ""
         marked = Counter({value: n for value, n in counts.items() if value == FAILED or str(value)[0] in "<>"})
@@ -79,3 +83,13 @@ def _describe(field: Mapping[str, str], counts: Counter[Any]) -> tuple[str, str,
         span = ", ".join(name for name, _ in names.most_common(_SHOWN_CATEGORIES))
         span += f" and {len(names) - _SHOWN_CATEGORIES:,} more" if len(names) > _SHOWN_CATEGORIES else ""
     return field["kind"], field["unit"], f"{counts.total():,}", span
+
+
+def _trace_span(traces: list[Trace], unit: str) -> str:
+    if not traces:
+        return ""
+    summaries, lengths = np.array([trace.summaries(unit) for trace in traces]), [len(t.readings) for t in traces]
+    ends = summaries[:, SUMMARIES.index("lowest")].min(), summaries[:, SUMMARIES.index("highest")].max()
+    counts = " to ".join(f"{length:,}" for length in sorted({min(lengths), max(lengths)}))
+    gaps = sum(int(np.isnan(trace.readings).sum()) for trace in traces)
+    return f"{ends[0]:.7g} to {ends[1]:.7g}; {counts} readings" + (f"; {gaps:,} gap{'s' * (gaps > 1)}" if gaps else "")

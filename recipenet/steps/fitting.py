@@ -11,7 +11,7 @@ from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 from ..scores.tally import log_loss
 from ..training import Settings, TokenizedRecipes, fit_tokenizer, new_model, train
 from .examples import SingleCases, WholeRecipes
-from .scoring import cases_of, score_steps
+from .scoring import cases_of, own_loss, score_steps
 
 VALIDATION_PARTS = 8  # where the data has no validation part, one in eight is held out
 _LITTLE_DATA = 1500  # procedures
@@ -38,13 +38,16 @@ def fit_steps(
         seen, held_out = TokenizedRecipes(training, tokenizer), TokenizedRecipes(validation, tokenizer)
     held_out = held_out.at_most_a_part()  # it is scored ten times, and that many cases tell which weights are best
     answers = {task: cases_of(held_out, task).operations for task in tasks}
-    if seen.num_steps.max() < 2 or not all((operations >= 0).any() for operations in answers.values()):
+    has_cases = seen.num_steps.max() > 1 and all((operations >= 0).any() for operations in answers.values())
+    if not has_cases and not (tokenizer.vocabulary.sensors and settings.traits.decodes_steps):  # `check` needs none
         raise RecipeError("The step tasks need recipes of two or more steps, in the training and the validation part.")
 
     procedures = len(np.unique(seen.procedures))
     model = new_model(RecipeNetForPreTraining, tokenizer, settings, step_tasks=list(tasks), **architecture(procedures))
 
     def validate() -> dict[str, float]:
+        if not has_cases:
+            return {"loss": own_loss(model, held_out)}
         scored = score_steps(model, held_out, shared=True)
         losses = {f"{task} loss": log_loss(probabilities, answers[task]) for task, probabilities in scored.items()}
         return {"loss": float(np.mean(list(losses.values()))), **losses}

@@ -67,6 +67,18 @@ def score_steps(model: RecipeNetForPreTraining, recipes: TokenizedRecipes, share
     }
 
 
+def own_loss(model: RecipeNetForPreTraining, recipes: TokenizedRecipes) -> float:
+    """Training's loss, which recipes of one step have too. It asks random questions: here the same ones each time."""
+
+    def loss(batch: Batch) -> float:
+        return float(model(**batch, labels=batch["input_ids"]).loss)
+
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        losses = map_batches(loss, WholeRecipes(recipes, model.config), model.device)
+    return float(np.mean(losses))
+
+
 def previous_step_table(training: TokenizedRecipes, task: str, num_operations: int) -> NDArray:
     """How often each operation followed each previous one, with one added to every count. The last row is for none."""
     counts = np.ones((num_operations + 1, num_operations))

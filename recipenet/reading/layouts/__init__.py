@@ -15,11 +15,12 @@ from ..row_keys import number_rows, repeats
 from ..steps import Steps
 from ..table import Column, Table
 from ..unit_columns import holds_numbers
-from . import column_per_step, row_per_field, row_per_recipe, row_per_step
+from . import column_per_step, row_per_field, row_per_reading, row_per_recipe, row_per_step
 from .packed_steps import unpack
 
 # The first that recognises a table reads it.
 _LAYOUTS = {
+    "row-per-reading": row_per_reading,
     "row-per-field": row_per_field,
     "column-per-step": column_per_step,
     "row-per-recipe": row_per_recipe,
@@ -43,7 +44,8 @@ def arrange(table: Table, roles: Roles, is_transposed: bool = False) -> Steps:
             "Pass --recipe-id and --step, or --layout row-per-recipe, row-per-step or column-per-recipe.",
             layout="row-per-recipe",
         )
-    steps = unpack(_LAYOUTS[name].arrange(table, roles), roles)
+    steps = _LAYOUTS[name].arrange(table, roles)
+    steps = steps if steps.log else unpack(steps, roles)
     used = steps.roles | ({"unit": table.unit_columns} if table.unit_columns else {})
     return replace(steps, layout="column-per-recipe" if is_transposed else name, roles=used)
 

@@ -38,7 +38,7 @@ def pivot(
 ) -> Steps:
     """Turn each distinct field name into a column."""
     id_columns = find_id_columns(table, roles, [order.rank, names.cells.codes] if order else None)
-    recipe, ids = read_ids(table, id_columns, fill_down=True)
+    recipe, ids = read_ids(table, id_columns, fills_down=True)
     order = find_timestamps(table, recipe, roles, order)
     rank = order.rank if order else _rank_by_operation(operation, table.length)
     for row in np.flatnonzero(values.cells.filled & ~names.cells.filled)[:100].tolist():

@@ -110,7 +110,7 @@ def arrange(table: Table, roles: Roles) -> Steps:
     shared = [c for c in (*lots, *roles.covered("group", rest.columns)) if len(c.cells.values) < table.length]
     own = replace(rest, columns=[column for column in rest.columns if column not in shared])
     id_columns = [] if roles.by_row else find_id_columns(own, roles, [])
-    recipe, ids = read_ids(rest, id_columns, fill_down=False)
+    recipe, ids = read_ids(rest, id_columns, fills_down=False)
     if id_columns and (repeat := next(iter(repeats([recipe])), None)):
         both = ids_within_lots([*shared, *id_columns], [])
         fix: dict[str, Any] = {"recipe_id": both} if both else {"group": id_columns[0].name}

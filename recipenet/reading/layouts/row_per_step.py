@@ -24,6 +24,8 @@ from ..row_keys import (
 from ..steps import Steps
 from ..table import Column, Table, where_taken
 
+_MANY_STEPS = 30
+
 
 def recognises(table: Table, roles: Roles) -> bool:
     structure = ("recipe_id", "step", "operation")
@@ -41,7 +43,7 @@ def arrange(table: Table, roles: Roles) -> Steps:
     order, operation = order_and_operation(table, roles)
     numbered = order is not None and not order.timestamps
     id_columns = find_id_columns(table, roles, [order.rank] if order and numbered else None)
-    recipe, ids = read_ids(table, id_columns, fill_down=bool(order or operation))
+    recipe, ids = read_ids(table, id_columns, fills_down=bool(order or operation))
     order = find_timestamps(table, recipe, roles, order)
     firsts = number_rows([recipe])[1]
     if order and np.isnan(order.rank).any():
@@ -54,6 +56,8 @@ def arrange(table: Table, roles: Roles) -> Steps:
     if order and numbered and (twice := repeats([recipe, order.rank])):
         fix = ids_that_part(table, id_columns, recipe, np.flatnonzero(order.rank == order.rank[firsts][recipe]))
         advice = "Renumber it, or name the columns that tell the recipes apart with --recipe-id."
+        if 2 * len(number_rows([recipe, order.rank])[1]) <= table.length and not fix:
+            advice += " For a sensor log, pass --reading-time with its column of times, or --layout row-per-reading."
         for row, earlier in twice:
             text = f"the recipe {quote(ids[recipe[row]])} has step {quote(order.column.cells[row])} twice"
             text = f"{order.column.at(row)}: {text} (also {table.where(earlier)})."
@@ -70,6 +74,13 @@ def arrange(table: Table, roles: Roles) -> Steps:
             fix = ids_that_part(table, id_columns, recipe, again)
             raise Problem(text, f"{advice} For one, pass --layout row-per-step.", **fix)
         note(id_columns[0].name, f"one recipe for each id, as in training, though {text} {advice}")
+    if (
+        order
+        and order.timestamps
+        and table.length > _MANY_STEPS * len(ids)
+        and not (roles.saved or roles.options.layout)
+    ):
+        note(order.column.name, "each row is a step; if they are a sensor's readings, pass this as --reading-time")
     table = replace(table, columns=other_columns(table, roles, id_columns, order, operation))
     where_recipe = where_taken(table.where, firsts)
     rows = np.lexsort((order.rank, recipe) if order else (recipe,))

@@ -17,6 +17,7 @@ import python_calamine as calamine
 from modeling_recipenet.errors import RecipeError
 from modeling_recipenet.recipe import LIST_TYPES
 from modeling_recipenet.spelling import tidy
+from modeling_recipenet.trace import as_trace, is_trace
 from modeling_recipenet.values import format_number
 
 from ..names import key
@@ -91,6 +92,13 @@ def _simplify(cell: Any) -> Any:
         cell = pd.Timedelta(cell)
     if cell is pd.NA or cell is pd.NaT:
         return None
+    if is_trace(cell) or (isinstance(cell, list) and len(cell) == 1 and type(cell[0]) in (float, int)):
+        try:
+            return as_trace(cell)
+        except RecipeError as error:
+            faulty = Nested(cell)
+            faulty.problem = f"is no trace: {error}"
+            return faulty
     if isinstance(cell, list | tuple | set | np.ndarray):
         if getattr(cell, "ndim", 1) != 1 or not all(isinstance(item, str) for item in cell):
             return Nested(cell)

@@ -8,6 +8,7 @@ import numpy as np
 
 from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.spelling import tidy
+from modeling_recipenet.trace import is_trace
 from modeling_recipenet.values import is_absent
 
 from ..limits import check_table
@@ -92,7 +93,7 @@ def _flatten(entry: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, 
             by_name = {str(part.get(label)): {k: v for k, v in part.items() if k != label} for part in value}
             is_named = label and len(by_name) == len(value) and all(by_name.values())
             yield from _flatten(by_name if is_named else dict(enumerate(value, 1)), f"{prefix}{name}.")
-        elif type(value) is not dict:
+        elif type(value) is not dict or is_trace(value):
             yield f"{prefix}{name}", value
         elif len(value) == 2 and "unit" in value and (amount := value.keys() - {"unit"}) <= {"value", "amount", "mass"}:
             number = value[amount.pop()]

@@ -1,0 +1,153 @@
+"""The fields that a model reads as traces. Each becomes plain numbers, such as "pressure (slope)"."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import RecipeError
+from .recipe import LIST_TYPES, PlacedError, is_operation_key, items_of, slots_of
+from .recipe_text import Recipe
+from .spelling import NameIndex, tidy
+from .trace import ASPECTS, SUMMARIES, TIMING, Trace, as_trace, steady
+from .trace_monitor import Monitor
+from .values import MASK, is_absent
+
+# What a step's traces show together. Readings without times have no duration, but a number.
+ODDNESS, DURATION, COUNT = "traces (oddness)", "traces (duration)", "traces (readings)"
+OF_ALL = {ODDNESS: "", DURATION: "s", COUNT: ""}
+NOT_FILLED = "a trace is measured, and no model fills it in. Give it or leave it out."
+
+StepKey = tuple[str, int]  # an operation in lower case ("" for the recipe's own fields), and its occurrence
+
+
+@dataclass
+class Measured:
+    """One slot of a recipe, taken apart."""
+
+    key: StepKey
+    others: dict[str, Any]
+    traces: dict[str, Trace]
+    summaries: dict[str, NDArray]
+
+    @property
+    def duration(self) -> float | None:
+        spans = [trace.seconds[-1] - trace.seconds[0] for trace in self.traces.values() if trace.seconds is not None]
+        return float(max(spans)) if spans else None
+
+    @cached_property
+    def watched(self) -> dict[str, NDArray]:
+        """The summaries, with the duration as the level of one more sensor."""
+        return self.summaries if self.duration is None else self.summaries | {DURATION: steady(self.duration)}
+
+
+@dataclass
+class Sensors:
+    units: dict[str, str] = field(default_factory=dict)  # by sensor
+    also_fields: list[str] = field(default_factory=list)  # whose lone values, such as set points, are a field
+    monitors: list[Monitor] = field(default_factory=list)
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        return cls(**{**stored, "monitors": [Monitor(**monitor) for monitor in stored.get("monitors", ())]})
+
+    def __bool__(self) -> bool:
+        return bool(self.units)
+
+    @cached_property
+    def names(self) -> dict[str, list[str]]:
+        """For each sensor, the fields of its `SUMMARIES`."""
+        return {sensor: [f"{sensor} ({summary})" for summary in SUMMARIES] for sensor in self.units}
+
+    @cached_property
+    def field_units(self) -> dict[str, str]:
+        """Every field that traces may give, with its unit."""
+        return {
+            name: "%" if index == TIMING else self.units[sensor]
+            for sensor, names in self.names.items()
+            for index, name in enumerate(names)
+        } | (OF_ALL if self else {})
+
+    @cached_property
+    def details(self) -> frozenset[str]:
+        """The fields beyond each sensor's `ASPECTS`."""
+        return frozenset(name for names in self.names.values() for name in names[len(ASPECTS) :])
+
+    def sensor_of(self, name: Any, value: Any) -> str | None:
+        """The sensor that a field's value belongs to, if it does to one."""
+        if not self or (index := self._index.find(name)) is None:
+            return None
+        sensor = self._sensors[index]
+        return None if sensor in self.also_fields and not isinstance(value, (Mapping, *LIST_TYPES)) else sensor
+
+    def monitor(self, key: StepKey) -> Monitor | None:
+        return self._monitors.get(key)
+
+    def measured(self, recipe: Recipe, index: int = 0) -> Iterator[Measured]:
+        """Each slot. `index` is the recipe's, for errors."""
+        for step, (key, slot) in enumerate(keyed_slots(recipe)):
+            found = Measured(key, {}, {}, {})
+            for name, value in slot.items():
+                if (sensor := self.sensor_of(name, value)) is None:
+                    found.others[name] = value
+                    continue
+                try:
+                    if isinstance(value, str) and value == MASK:
+                        raise RecipeError(NOT_FILLED)
+                    if (trace := as_trace(value)) is not None:
+                        found.traces[sensor], found.summaries[sensor] = trace, trace.summaries(self.units[sensor])
+                except RecipeError as error:
+                    raise PlacedError(str(error), recipe, index, step, name) from None
+            yield found
+
+    def summarised(self, recipe: Recipe, index: int = 0) -> Recipe:
+        """The recipe as the model reads it, with numbers in place of its traces."""
+        if not self:
+            return recipe
+        fields, *steps = (self._numbers(slot) | slot.others for slot in self.measured(recipe, index))
+        return {**recipe, "fields": fields, "steps": steps}
+
+    def _numbers(self, slot: Measured) -> dict[str, Any]:
+        numbers: dict[str, Any] = {}
+        for sensor, summaries in slot.summaries.items():
+            numbers.update(zip(self.names[sensor], summaries.tolist(), strict=True))
+        return numbers | self.together(slot) if numbers else numbers
+
+    def together(self, slot: Measured) -> dict[str, float]:
+        """What a slot's traces show together."""
+        found = {COUNT: float(max(len(trace.readings) for trace in slot.traces.values()))}
+        found = found if slot.duration is None else {DURATION: slot.duration}
+        if monitor := self.monitor(slot.key):
+            # On a log scale, since one fault may be a thousand deviations out and the next one six.
+            found[ODDNESS] = float(np.log1p(monitor.oddness(table_of(slot.watched, monitor.sensors)).max()))
+        return found
+
+    @cached_property
+    def _sensors(self) -> list[str]:
+        return list(self.units)
+
+    @cached_property
+    def _index(self) -> NameIndex:
+        return NameIndex(self.units)
+
+    @cached_property
+    def _monitors(self) -> dict[StepKey, Monitor]:
+        return {(monitor.operation, monitor.occurrence): monitor for monitor in self.monitors}
+
+
+def keyed_slots(recipe: Recipe) -> Iterator[tuple[StepKey, dict[str, Any]]]:
+    counts: Counter[str] = Counter()
+    for step, slot in enumerate(slots_of(recipe)):
+        written = (item for name in slot if is_operation_key(name) for item in items_of(slot[name]))
+        operation = tidy(next((item for item in written if not is_absent(item)), "step")).casefold() if step else ""
+        counts[operation] += 1
+        yield (operation, counts[operation]), slot
+
+
+def table_of(summaries: Mapping[str, NDArray], sensors: list[str]) -> NDArray:
+    """[sensors, SUMMARIES], with NaN for a sensor that is missing."""
+    return np.array([summaries[name] if name in summaries else [np.nan] * len(SUMMARIES) for name in sensors])
