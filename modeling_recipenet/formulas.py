@@ -81,6 +81,11 @@ def parse_formula(value: Any) -> Formula | None:
     return Formula({s: amount / total for s, amount in amounts.items()}, tuple(amounts.items()) if is_exact else text)
 
 
+def identity_of(name: str) -> Hashable:
+    """Equal for two ways to write one formula. Any other name is itself."""
+    return formula.identity if (formula := parse_formula(name)) else (name,)
+
+
 def are_formulas(counts: Mapping[Any, int]) -> bool:
     """Whether a column with these values and counts leaves no doubt. NO, BCP and P25 parse, and prove nothing."""
     some = list(counts)[:: 1 + len(counts) // 500]

@@ -213,7 +213,7 @@ class CategoryField(Field):
         """Those of the `new` categories that get a token, with their counts, and how many get none."""
         # The items of a list may be measurements, which are no categories, and single recipes' own values.
         kept = [name for name in new if not seen.lists or new[name] >= LEAST_SHARING or not looks_numeric(name)]
-        kept = kept[:MAX_CATEGORIES]
+        kept[MAX_CATEGORIES:] = [name for name in kept[MAX_CATEGORIES:] if new[name] >= LEAST_SHARING]
         return {name: new[name] for name in kept}, len(new) - len(kept)
 
     def label_of(self, value: Any) -> str:

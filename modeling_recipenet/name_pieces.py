@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 from zlib import crc32
 
 from .grid import LEAST_SHARING
+from .values import looks_numeric
 
 MAX_CATEGORIES = 512
 _MANY_NAMES = 20
@@ -48,7 +50,7 @@ def are_names(counts: Mapping[Any, int]) -> bool:
     if words_each > _MOST_WORDS or (words_each >= 3 and len(counts) > 0.7 * sum(counts.values())):
         return False
     if len(counts) > MAX_CATEGORIES:
-        return True
+        return 2 * sum(map(looks_numeric, islice(counts, MAX_CATEGORIES))) < MAX_CATEGORIES
     spelt = {tuple(re.findall(r"[^\W\d_]{3,}", str(value).casefold())) for value in counts} - {()}
     if 2 * len(spelt) <= len(counts) or len(spelt) < _FEW_NAMES:
         return False

@@ -12,7 +12,7 @@ from typing import Any, Self
 from .config_parts import Seen
 from .elements import SYMBOLS
 from .errors import quote
-from .formulas import are_formulas, parse_formula
+from .formulas import are_formulas, identity_of, parse_formula
 from .grid import LEAST_SHARING
 from .kinds import CategoryField
 from .name_pieces import are_names, hashed, runs_of, slips_of, words_of
@@ -33,17 +33,13 @@ class _FormulaIndex(NameIndex):
 
     def __init__(self, names: list[str]) -> None:
         super().__init__(names)
-        self._places = {_identity(name): place for place, name in enumerate(names)}
+        self._places = {identity_of(name): place for place, name in enumerate(names)}
 
     def find(self, name: object) -> int | None:
         return self._places.get(formula.identity) if (formula := parse_formula(name)) else super().find(name)
 
     def covers(self, name: str) -> bool:
         return self.find(name) is not None if parse_formula(name) else super().covers(name)
-
-
-def _identity(name: str) -> Hashable:
-    return formula.identity if (formula := parse_formula(name)) else (name,)
 
 
 class FormulaField(CategoryField):
@@ -57,7 +53,7 @@ class FormulaField(CategoryField):
         spellings: dict[Hashable, str] = {}
         groups: Counter[str] = Counter()
         for name, count in new.items():
-            groups[spellings.setdefault(_identity(name), name)] += count
+            groups[spellings.setdefault(identity_of(name), name)] += count
         return super()._new_labels({name: min(count, GROUP_COUNT_CAP) for name, count in groups.most_common()}, seen)
 
     @cached_property

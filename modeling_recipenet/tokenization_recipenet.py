@@ -75,7 +75,7 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
         makes a field a "formula" or a "name" whatever it holds. With `plain_labels`, no field becomes either.
         With `base`, the new tokenizer knows all that `base` knows, as `base` reads it, and what these recipes add.
         """
-        kinds = {**(kinds or {}), **dict.fromkeys(categorical, "category")}
+        kinds = {**dict.fromkeys(categorical, "category"), **(kinds or {})}
         return cls(vocabulary=fit_vocabulary(recipes, kinds, None if base is None else base.vocabulary, plain_labels))
 
     def __call__(

@@ -19,7 +19,7 @@ _RUNS = 30
 
 def compare_rankings(pool: Pool) -> dict[str, Any]:
     notation, values = Notation(pool.recipes), pool.values[:_RUNS]
-    coordinates = Coordinates(notation.plans(pool.recipes), notation.categorical)
+    coordinates = Coordinates(notation.plans(pool.recipes), notation.kinds)
     measure = Measure.of_numbers("result", values.tolist(), "")
     measure.direction = 1
     surrogate = Surrogate(measure, coordinates.points, coordinates.groups, np.random.default_rng(pool.seed))

@@ -5,7 +5,7 @@ const find = (selector) => root.querySelector(selector);
 const all = (selector) => [...root.querySelectorAll(selector)];
 const stage = find("[data-part=screen]");
 const POLL_MS = 700;
-const COLUMN_ROLES = ["outcomes", "group", "ignore", "categorical", "lists", "recipe_level", "step_level"];
+const COLUMN_ROLES = ["outcomes", "group", "ignore", "categorical", "formulas", "text", "lists", "recipe_level", "step_level"];
 
 // All of a tab's work. The server keeps files and models, under the keys that are here.
 const state = {

@@ -18,7 +18,7 @@ from .wording import LABELS, options_named
 
 Choice = dict[str, Any]  # options to add to the user's
 
-COLUMN_ROLES = ("outcomes", "group", "ignore", "categorical", "lists", "recipe_level", "step_level")
+COLUMN_ROLES = ("outcomes", "group", "ignore", "categorical", "formulas", "text", "lists", "recipe_level", "step_level")
 _OPTIONS = {option.name: option for option in fields(ReadingOptions)}
 _MOST_SHOWN = 8  # problems of one cause
 

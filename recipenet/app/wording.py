@@ -10,6 +10,8 @@ LABELS = {
     "group": "Group",
     "ignore": "Leave out",
     "categorical": "Categories",
+    "formulas": "Chemical formulas",
+    "text": "Names or notes",
     "lists": "List of categories",
     "traces": "Sensor readings",
     "recipe_level": "Input of the whole recipe",

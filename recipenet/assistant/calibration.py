@@ -48,7 +48,8 @@ def calibrate(
     rows = TokenRows.of(chosen, tokenizer, strict=False)
     if not of_traces and (sensors := tokenizer.vocabulary.sensors):
         of_traces = [trace_surprise(recipe, sensors) for recipe in chosen]
-    chosen = chosen[: max(_FEWEST_RECIPES, int(np.searchsorted(rows.lengths.cumsum(), _MOST_TOKENS)))]
+    sizes = np.bincount(rows.rows[rows.tokens["input_ids"] < model.config.first_piece_id])  # pieces cost little
+    chosen = chosen[: max(_FEWEST_RECIPES, int(np.searchsorted(sizes.cumsum(), _MOST_TOKENS)))]
 
     surprises = [finding.surprise for finding in Checker(model, tokenizer).most_surprising(chosen) if finding]
     if not surprises:

@@ -82,8 +82,8 @@ def _outcome_scores(predictor: Predictor, recipes: Sequence[Any], notes: list[st
     if has_seen(outcomes, recipes, targets):
         notes.append("The model was trained on some of these measurements. Its own report has held-out scores.")
 
-    categorical = [field.name for field in predictor.tokenizer.vocabulary.fields if field.scale is None]
-    clusters, scores = find_clusters(recipes, categorical), []
+    kinds = {field.name: field.kind for field in predictor.tokenizer.vocabulary.fields if field.scale is None}
+    clusters, scores = find_clusters(recipes, kinds=kinds), []
     for index, parts in enumerate(zip(*map_chunks(predictor.answers, recipes), strict=True)):
         outcome, known = outcomes[index], targets.measurements(index)
         written = zip(columns[outcome.name], values[:, index], strict=True)

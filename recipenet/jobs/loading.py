@@ -39,7 +39,9 @@ def _read_grouped(source: Any, job: Job) -> tuple[Reading, dict[str, Any]]:
     places, columns, _ = measured(reading, [outcome["name"] for outcome in reading.schema["outcomes"]])
     recipes: Any = subset(reading, places) if columns else reading
     known = {name: np.array([value is not None for value in own], bool) for name, own in columns.items()}
-    if not len(recipes) or not (why := why_too_few(recipes, find_clusters(recipes, reading.categorical), known)):
+    if not len(recipes):
+        return reading, {}
+    if not (why := why_too_few(recipes, find_clusters(recipes, reading.categorical, kinds=reading.kinds), known)):
         return reading, {}
     note = (
         f"{quote(column[0])} is not used as the group: {why}. Only identical recipes stay together, so the scores may "
@@ -51,6 +53,8 @@ def _read_grouped(source: Any, job: Job) -> tuple[Reading, dict[str, Any]]:
 def _read(source: Any, job: Job) -> Reading:
     """A field that the model to fine-tune knows keeps its kind and its unit."""
     reading = read(source, job.reading)
+    for entry in reading.schema["fields"] if not job.settings.traits.reads_pieces else ():
+        entry.pop("read_as", None)
     if not job.settings.base:
         return reading
     vocabulary = job.settings.base.tokenizer.vocabulary
@@ -60,7 +64,10 @@ def _read(source: Any, job: Job) -> Reading:
     if labels := [name for name in numbers if name in known and known[name].scale is None]:
         reading = read(source, replace(job.reading, categorical=[*job.reading.categorical, *labels]))
     for entry in reading.schema["fields"]:
-        if (field := known.get(entry["name"])) and field.scale is not None:
+        if (field := known.get(entry["name"])) and field.scale is None:
+            entry.pop("read_as", None)
+            entry |= {} if field.kind == "category" else {"read_as": field.kind}
+        elif field:
             if entry["kind"] != "number":
                 raise RecipeError(
                     f"{quote(entry['name'])} holds categories here, but numbers in {job.settings.init_from}. "

@@ -48,7 +48,8 @@ def train_outcomes(job: Job, reading: Reading) -> Result:
     recipes = subset(reading, places)
     targets = read_targets(columns, weights, [outcome["name"] for outcome in described if outcome["kind"] != "number"])
     bounds = read_bounds(job.bounds, targets)
-    tokenizer = RecipeNetTokenizer.fit(recipes, categorical)  # to compare recipes. Each model fits its own.
+    # This one compares recipes. Each model fits its own.
+    tokenizer = RecipeNetTokenizer.fit(recipes, categorical, kinds=reading.kinds)
     refuse_copies(recipes, targets, tokenizer, job.allow)
     if job.settings.base:
         fingerprints(recipes, targets, job.settings)  # refuses known measurements now, not after the scoring fits

@@ -73,6 +73,7 @@ def _run(job: Job, claim: Callable[[], None]) -> Result:
     elif isinstance(data, Dataset):
         result = train_steps_on_recipes(job, data, ())
     else:
+        job = replace(job, settings=replace(job.settings, kinds=data.kinds))
         result = (train_outcomes if job.reading.outcomes else train_steps_on_sheet)(job, data)
         result.model.config.reading = data.schema
 

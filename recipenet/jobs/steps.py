@@ -48,7 +48,7 @@ def train_steps_on_recipes(
     job: Job, recipes: Any, categorical: Sequence[str], groups: str = "Groups and identical recipes stay together."
 ) -> Result:
     """For recipes without a split of their own: score on a held-out part, then fit the model to save."""
-    tokenizer = RecipeNetTokenizer.fit(recipes, categorical)
+    tokenizer = RecipeNetTokenizer.fit(recipes, categorical, kinds=job.settings.kinds)
     clusters, seed, sensors = clusters_of(recipes, tokenizer), job.settings.seed, tokenizer.vocabulary.sensors
     is_scored = not sensors or _routes_differ(recipes)
     [split], description = plan_splits(recipes, clusters, None, bool(job.reading.time), seed)

@@ -1,7 +1,8 @@
 """Plans as points, between which distance means something."""
 
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,9 +28,9 @@ class Coordinates:
     such as the indicators of one field's categories, are a group with one relevance.
     """
 
-    def __init__(self, plans: Sequence[Plan], categorical: Collection[str]) -> None:
+    def __init__(self, plans: Sequence[Plan], kinds: Mapping[str, str]) -> None:
         a_step = [] if any(plan["steps"] for plan in plans) else [[UNNAMED]]  # the tokenizer needs one
-        self._tokenizer = RecipeNetTokenizer.fit([*plans, *a_step], categorical)
+        self._tokenizer = RecipeNetTokenizer.fit([*plans, *a_step], kinds=kinds)
         tokenized = TokenizedRecipes(plans, self._tokenizer)
         columns = Columns.fit(tokenized, self._tokenizer.vocabulary, least_recipes=1)
         self._columns, table = columns.telling(columns.table(tokenized))
@@ -77,8 +78,9 @@ class Coordinates:
         return np.nan_to_num(scaled - self._middles) * self._weights
 
     def _group(self, column: Column) -> Hashable:
-        tokens = column.get("tokens")
-        category = int(np.searchsorted(self._tokenizer.vocabulary.name_ids, tokens[0], "right")) if tokens else None
+        tokens, vocabulary = column.get("tokens"), self._tokenizer.vocabulary
+        # A field's elements are a group apart from its labels.
+        category = bisect_right([*vocabulary.name_ids, *vocabulary.piece_ids], tokens[0]) if tokens else None
         number = column.get("field"), column["statistic"] == "count"
         return column["operation"], column.get("occurrence"), category, number, "after" in column
 

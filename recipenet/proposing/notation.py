@@ -5,7 +5,8 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from typing import Any
 
 from modeling_recipenet.errors import RecipeError
-from modeling_recipenet.recipe import LIST_TYPES, PlacedError, is_operation_key, slots_of
+from modeling_recipenet.formulas import are_formulas, identity_of, parse_formula
+from modeling_recipenet.recipe import LIST_TYPES, PlacedError, is_operation_key, items_of, slots_of
 from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.spelling import merge_spellings, tidy
 from modeling_recipenet.trace import is_trace
@@ -52,7 +53,9 @@ def exact(number: float) -> float:
 class Notation:
     """A field holds numbers or categories in all steps alike, but each operation keeps its own unit."""
 
-    def __init__(self, recipes: Sequence[Recipe], categorical: Collection[str] = ()) -> None:
+    def __init__(
+        self, recipes: Sequence[Recipe], categorical: Collection[str] = (), formulas: Collection[str] = ()
+    ) -> None:
         written: dict[Column, Counter[Any]] = defaultdict(Counter)
         self.traces: set[str] = set()
         for recipe in recipes:
@@ -68,7 +71,9 @@ class Notation:
         for (operation, name), counts in written.items():
             by_field[name] += counts
             by_column[self._operations[operation], name] += counts
-        field_units = {name: None if name in categorical else infer_unit(c) for name, c in by_field.items()}
+        field_units = {
+            name: None if name in (*categorical, *formulas) else infer_unit(c) for name, c in by_field.items()
+        }
         self.units: dict[Column, str | None] = {
             (operation, name): field_units[name] and (infer_unit(counts) or field_units[name])
             for (operation, name), counts in by_column.items()
@@ -78,6 +83,12 @@ class Notation:
             name: merge_spellings({tidy(v): count for v, count in by_field[name].items() if not isinstance(v, tuple)})
             for name in self.categorical
         }
+        self._formulas: dict[str, dict[Hashable, str]] = {}  # for each field, the commonest way to write each
+        for name in self.categorical:
+            items = Counter(tidy(item) for value in by_field[name].elements() for item in items_of(value))
+            if name in formulas or (name not in categorical and are_formulas(items)):
+                self._formulas[name] = {identity_of(text): text for text, _ in reversed(items.most_common())}
+        self.kinds = {name: "formula" if name in self._formulas else "category" for name in self.categorical}
 
     def plans(self, recipes: Sequence[Recipe]) -> list[Plan]:
         """Of the recipes that this notation was made from."""
@@ -86,8 +97,11 @@ class Notation:
     def value(self, column: Column, written: Any) -> Any:
         if (unit := self.units[column]) is not None:
             return exact(read_number(written, unit))
+        usual = self._formulas.get(column[1], {})
         if isinstance(written, LIST_TYPES):
-            return tuple(map(tidy, written))
+            return tuple(usual.get(identity_of(text), text) for text in map(tidy, written))
+        if usual and parse_formula(text := tidy(written)):
+            return usual.get(identity_of(text), text)
         spellings, text = self._spellings[column[1]], tidy(written)
         return spellings.get(text) or next((s for s in spellings.values() if s.casefold() == text.casefold()), text)
 

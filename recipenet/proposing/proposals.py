@@ -115,7 +115,8 @@ def propose(
         raise RecipeError("There is no recipe to start from. Give a sheet of runs, or a recipe to --like.")
 
     categorical = [*options.categorical, *(sheet.reading.categorical if sheet else ())]
-    campaign = Campaign(runs, listed, _base(like, runs), wishes, conditions, vary, fix, categorical)
+    formulas = [name for name, kind in sheet.reading.kinds.items() if kind == "formula"] if sheet else options.formulas
+    campaign = Campaign(runs, listed, _base(like, runs), wishes, conditions, vary, fix, categorical, formulas)
     batch = campaign.batch(int(count), int(seed))
     if len(batch.plans) < count:
         campaign.cautions.append(f"Only {counted(len(batch.plans), 'new recipe')} could be found.")

@@ -24,7 +24,8 @@ DISCLOSED = "A data set holds every recipe in full, with its id, its group and i
 def from_reading(reading: Reading, name: str) -> DataSet:
     """One part, so that training splits it as it would split the file."""
     columns = reading.schema["fields"] + reading.schema["outcomes"]
-    categorical = [c["name"] for c in columns if c["kind"] not in ("number", "trace") and c["name"] != "operation"]
+    labels = [c for c in columns if c["kind"] not in ("number", "trace") and "read_as" not in c]
+    categorical = [column["name"] for column in labels if column["name"] != "operation"]
     about = About(f"{len(reading.recipes):,} recipes, read from {name}.", categorical=categorical)
     return DataSet({"train": _as_dataset(reading.recipes)}, about)
 

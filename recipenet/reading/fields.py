@@ -26,6 +26,7 @@ from .account import Problem, note, report
 from .header_units import CLOCK_FORMAT
 from .limits import check_limit
 from .names import one_spelling
+from .pieced import split_formulas
 from .row_keys import number_rows
 from .spellings import is_gap, is_numeric, without_remark
 from .table import Cells, Column
@@ -265,9 +266,9 @@ def _about(column: Column, row: int, problem: str) -> str:
     return f"{column.at(row)}: {quote(tidy(column.cells[row]))} {problem}."
 
 
-def read_categories(column: Column, split: bool) -> Column:
+def read_categories(column: Column, split: bool, as_formulas: bool = False) -> Column:
     """The column as text, each name in its commonest spelling. With `split`, every cell is a list."""
-    cells = column.cells.map(lambda value: _category(value, split))
+    cells = column.cells.map(lambda value: _category(value, split, as_formulas))
     counts: Counter[str] = Counter()
     for code, (value, count) in enumerate(zip(cells.values, cells.counts(), strict=True)):
         for name in value if isinstance(value, tuple) else (value,):
@@ -278,14 +279,14 @@ def read_categories(column: Column, split: bool) -> Column:
     return replace(column, cells=cells.map(lambda v: tuple(map(spell, v)) if isinstance(v, tuple) else spell(v)))
 
 
-def _category(value: Any, split: bool) -> str | tuple[str, ...]:
+def _category(value: Any, split: bool, as_formulas: bool) -> str | tuple[str, ...]:
     if isinstance(value, tuple) or value == MASK:
         return value
     text = value if type(value) is str else tidy(value)
     if text.startswith("[") and _WRITTEN_LIST.fullmatch(text):  # as pandas saves a list in a CSV file
         items = [item[1:-1] for item in re.findall(r""""[^"]*"|'[^']*'""", text)]
     elif split:
-        items = text.split(";" if ";" in text else ",")
+        items = split_formulas(text) if as_formulas else text.split(";" if ";" in text else ",")
     else:
         return text
     return tuple(item.strip() for item in items if item.strip())

@@ -27,7 +27,10 @@ from .steps import Steps, combine, one_each
 from .table import Cells, Column, Table, stack_found, where_stacked
 from .turning import has_recipes_across, transposed, with_steps_above_fields
 
-_FROM_OUTCOME_TABLE = ("outcomes", "group", "fold", "time", "weight", "recipe_level", "categorical", "ignore")
+_FROM_OUTCOME_TABLE = (
+    *("outcomes", "group", "fold", "time", "weight"),
+    *("recipe_level", "categorical", "formulas", "text", "ignore"),
+)
 
 
 class _Part(NamedTuple):

@@ -11,6 +11,7 @@ from modeling_recipenet.values import parse_plain_numbers
 from .account import note
 from .dates import is_dated, is_time_of_day
 from .names import CONVENTIONS, NOTES, bare, holds_settings, is_lot, key
+from .pieced import kind_of_text
 from .roles import Roles
 from .schema import FieldSchema
 from .steps import Steps
@@ -44,7 +45,7 @@ def why_not_by_name(column: Column) -> str | None:
     if not column.name:
         return "has no name"
     if NOTES.fullmatch(column.name) and not (column.unit or parse_plain_numbers(column.cells.values[:100])):
-        return "free notes; pass --categorical to use them"
+        return "free notes; pass --text to use them"
     if is_dated(column):
         return "dates; pass --time to test on the latest recipes"
     ids = ("id",) if column.role else (*CONVENTIONS["recipe_id"], *_ROW_NUMBERS)
@@ -84,12 +85,14 @@ def why_not_by_content(column: Column, numeric: bool, steps: Steps) -> str | Non
             note(column.name, "an input; pass --ignore if it only numbers the rows")
         return None
     texts = [value for value in cells.values if isinstance(value, str)]
+    if len(texts) > 0.7 * count and kind_of_text(column) == "formula":
+        return None
     wordy = len(texts) > 2 and sum(text.count(" ") + 1 for text in texts) >= 3 * len(texts)
     if wordy and len(texts) > 0.7 * count:
-        return "free notes; pass --categorical to use them"
+        return "free notes; pass --text to use them"
     enough = 3 if is_code(column) and len(cells.values) == count else _ENOUGH_TO_TELL
     if tuple not in cells.types and mostly_distinct and count >= enough:
-        return "an id, different almost every time; pass --categorical to use it"
+        return "an id, different almost every time; pass --text or --categorical to use it"
     return None
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.spelling import tidy
 from modeling_recipenet.trace import Trace
-from modeling_recipenet.values import FAILED, MASK, read_number
+from modeling_recipenet.values import FAILED, MASK, looks_numeric, read_number
 
 from .account import account, note, report
 from .dates import holds_dates, is_calendar, read_dates
@@ -16,6 +16,7 @@ from .fields import DecimalMarks, read_categories, read_numbers, refuse_fraction
 from .inputs import is_code, is_constant_within_recipes, match_known, why_not_by_content, why_not_by_name
 from .names import is_lot, key, matching, no_such_column
 from .options import FLAGS
+from .pieced import kind_of_text, lists_formulas
 from .roles import KEPT_AS_FIELDS, Roles, name_keys
 from .schema import FieldSchema, Schema
 from .spellings import could_be_number, is_numeric, spelled_as_numbers, with_replacements
@@ -23,6 +24,7 @@ from .steps import Steps
 from .table import Cells, Column, Nested
 from .traces import as_labels, fold_categories, fold_numbers, read_traces, row_numbers, with_written_traces
 
+_KIND_OF_OPTION = {"categorical": "category", "formulas": "formula", "text": "name"}
 _LABELS = ("group", "fold", "time", "weight", "finished")
 _UNMEASURED = re.compile(r"NA|na|\?|(?i:n\.a\.|tbd|pending|not (?:measured|tested))")  # no class, unlike "none" or "Na"
 _FAILURES = frozenset(["failed", "fail", "failure"])
@@ -231,9 +233,10 @@ class Interpretation:
             kind = "category"
         if not kind and (has_traces or written in self._flagged["traces"]):
             kind = "trace"
+        forced = self._forced_kind(written)
         if written in self._flagged["lists"]:
             kind = "list"
-        elif kind != "list" and (written in self._flagged["categorical"] or column.role == "operation"):
+        elif kind != "list" and (forced or column.role == "operation"):
             kind = "category"
         elif kind == "trace" and (self._steps.log is None or column.level == "recipe"):
             parsed, unit = read_traces(column, known["unit"] if known else None, self._marks)
@@ -254,9 +257,32 @@ class Interpretation:
             return parsed, FieldSchema(name=name, level=level, kind=kind, unit=unit)
         if not kind and (example := next(filter(could_be_number, column.cells.values[:100]), None)):
             note(name, f"categories, though {quote(tidy(example))} could be a number")
-        parsed = read_categories(as_labels(column) if has_traces else column, kind == "list")
+        is_new = not known and column.role not in ("operation", "outcomes")
+        read_as = forced if is_new else known.get("read_as", "") if known else ""
+        if is_new and read_as in ("", "formula") and lists_formulas(column):
+            kind, read_as = "list", "formula"
+        parsed = read_categories(as_labels(column) if has_traces else column, kind == "list", read_as == "formula")
         parsed = fold_categories(parsed, log) if log else parsed
-        return parsed, FieldSchema(name=name, level=level, kind=kind or "category", unit="")
+        read_as = read_as or (kind_of_text(parsed) if is_new else "")
+        field = FieldSchema(name=name, level=level, kind=kind or "category", unit="")
+        return parsed, field | {"read_as": read_as} if read_as in ("formula", "name") else field
+
+    def _forced_kind(self, column: Column) -> str:
+        options = [option for option in _KIND_OF_OPTION if column in self._flagged[option]]
+        if len(options) > 1:
+            first, second, *_ = (FLAGS[option] for option in options)
+            raise RecipeError(f"{quote(column.name)} is given to both {first} and {second}. Remove one of them.")
+        return _KIND_OF_OPTION[options[0]] if options else ""
+
+    def plain_labels(self) -> list[str]:
+        """The fields of categories that a tokenizer must be told of, or it would take them for something else."""
+        return [
+            field["name"]
+            for column, field in self.inputs
+            if field["kind"] not in ("number", "trace") and "read_as" not in field
+            if any(map(looks_numeric, column.cells.values))
+            or (column.role != "operation" and kind_of_text(column) != "category")
+        ]
 
     def _at_level(self, written: Column, column: Column, field: FieldSchema) -> tuple[Column, FieldSchema]:
         steps = self._folded

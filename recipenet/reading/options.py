@@ -20,7 +20,7 @@ class ReadingOptions:
     """The roles of columns and the form of a file. A column may be named with or without its unit, in any case.
 
     Each option is a flag of `recipenet inspect`, whose help describes it. `--outcome` is `outcomes`, `--folds` is
-    `fold`, and `--list` is `lists`. These columns are found without an option:
+    `fold`, `--formula` is `formulas`, and `--list` is `lists`. These columns are found without an option:
 
     - `recipe_id`: recipe, run, experiment, trial, sample, specimen, wafer, batch, lot or route, alone or with id, no,
       name, label or code; id; and in an event log, case, order or job.
@@ -46,7 +46,9 @@ class ReadingOptions:
     time: str | None = _one("The column that dates a recipe, for testing on the latest recipes.")
     weight: str | None = _one("The column that says how much each recipe counts in training.")
     ignore: Sequence[str] = _many("A column to leave out.")
-    categorical: Sequence[str] = _many("A column to read as categories, though it looks like numbers, ids or notes.")
+    categorical: Sequence[str] = _many("A column of plain labels, though it looks like numbers, formulas or names.")
+    formulas: Sequence[str] = _many("A column of chemical formulas or alloy names.", flag="formula")
+    text: Sequence[str] = _many("A column of names or notes, to be read by their words and spelling.")
     lists: Sequence[str] = _many("A column whose cells list several categories, split at ; or ,.", flag="list")
     traces: Sequence[str] = _many(
         "A column of sensor readings, though it is steady in a log or its cells list them without brackets.",

@@ -8,8 +8,6 @@ from typing import Any, cast
 
 import numpy as np
 
-from modeling_recipenet.values import looks_numeric
-
 from .account import account, settle
 from .assembly import Assembly, without_garbage_collection
 from .gather import gather
@@ -33,7 +31,7 @@ class Reading:
     schema: dict[str, Any]
     """To be saved with a model, and passed to `read` as `saved`."""
     categorical: list[str]
-    """Fields that are categories, though some of their values look like numbers."""
+    """Fields that are categories, though their values look like numbers, formulas or names."""
     left_out: dict[str, str]
     """Each column, row, sheet or file that was not used, and why."""
     notes: dict[str, str]
@@ -47,6 +45,11 @@ class Reading:
     @cached_property
     def recipes(self) -> list[dict[str, Any]]:
         return self._assemble(0, len(self))
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """The fields that hold formulas or names, as `RecipeNetTokenizer.fit` takes them."""
+        return {field["name"]: field["read_as"] for field in self.schema["fields"] if "read_as" in field}
 
     def __len__(self) -> int:
         return len(self._steps.ids)
@@ -137,10 +140,9 @@ def _read(source: Any, roles: Roles) -> Reading:
     check_limit("characters in one value", longest_name, f"The name of a field in {steps.place}")
 
     found = Interpretation(steps, roles)
-    categories = [(column, field["name"]) for column, field in found.inputs if field["kind"] not in ("number", "trace")]
     return Reading(
         dict(found.schema()),
-        [name for column, name in categories if any(map(looks_numeric, column.cells.values))],
+        found.plain_labels(),
         account().left_out | found.left_out,
         {name: "; ".join(dict.fromkeys(notes)) for name, notes in account().notes.items()},
         found.missing(),

@@ -15,7 +15,7 @@ from .options import FLAGS, ReadingOptions
 from .schema import FieldSchema, Schema
 from .table import Cells, Column
 
-KEPT_AS_FIELDS = ("categorical", "lists", "traces", "recipe_level", "step_level")
+KEPT_AS_FIELDS = ("categorical", "formulas", "text", "lists", "traces", "recipe_level", "step_level")
 _OF_A_RECIPE = ("outcomes", "group", "fold", "time", "weight")
 
 

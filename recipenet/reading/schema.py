@@ -23,6 +23,7 @@ class FieldSchema(TypedDict):
     level: str  # "recipe" or "step"
     kind: str  # "number", "category", "list" or "trace"
     unit: str
+    read_as: NotRequired[str]  # "formula" or "name", where its categories are more than labels
 
 
 class Schema(TypedDict):
@@ -73,7 +74,8 @@ def model_schema(config: "RecipeNetConfig", vocabulary: "Vocabulary") -> dict[st
         for outcome in config.head_outcomes
         if config.outcomes and outcome.unit.endswith("%") and isinstance(outcome, NumberOutcome)
     }
-    schema = config.reading or _with_traces(schema_of([("operation", "step", None), *fields], units), vocabulary)
+    plain = schema_of([("operation", "step", None), *fields], units)
+    schema = config.reading or _with_traces(_with_kinds(plain, vocabulary), vocabulary)
     return schema | {"percentages": percentages}
 
 
@@ -87,3 +89,10 @@ def _with_traces(schema: dict[str, Any], vocabulary: "Vocabulary") -> dict[str, 
         f for f in schema["fields"] if f["name"] not in sensors.field_units and (f["name"], f["level"]) not in taken
     ]
     return schema | {"fields": others + traces}
+
+
+def _with_kinds(schema: dict[str, Any], vocabulary: "Vocabulary") -> dict[str, Any]:
+    for entry in schema["fields"][1:]:
+        if (field := vocabulary.find_field(entry["name"])[1]).kind in ("formula", "name"):
+            entry |= {"read_as": field.kind} | ({"kind": "list"} if field.kind == "formula" and field.is_list else {})
+    return schema

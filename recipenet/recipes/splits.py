@@ -30,9 +30,11 @@ class Split(NamedTuple):
     test: NDArray
 
 
-def find_clusters(recipes: Sequence[Any], categorical: Sequence[str] = (), groups: Any = None) -> NDArray:
+def find_clusters(
+    recipes: Sequence[Any], categorical: Sequence[str] = (), groups: Any = None, kinds: Mapping[str, str] | None = None
+) -> NDArray:
     """`clusters_of`, for a caller that has no tokenizer fitted to all of `recipes`."""
-    return clusters_of(recipes, RecipeNetTokenizer.fit(recipes, categorical), groups)
+    return clusters_of(recipes, RecipeNetTokenizer.fit(recipes, categorical, kinds=kinds), groups)
 
 
 def clusters_of(recipes: Sequence[Any], tokenizer: RecipeNetTokenizer, groups: Any = None) -> NDArray:

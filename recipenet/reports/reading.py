@@ -82,7 +82,8 @@ def _describe(field: Mapping[str, str], counts: Counter[Any]) -> tuple[str, str,
             names.update(dict.fromkeys(value or ["[]"] if isinstance(value, tuple) else [value], count))
         span = ", ".join(name for name, _ in names.most_common(_SHOWN_CATEGORIES))
         span += f" and {len(names) - _SHOWN_CATEGORIES:,} more" if len(names) > _SHOWN_CATEGORIES else ""
-    return field["kind"], field["unit"], f"{counts.total():,}", span
+    kind = field.get("read_as", field["kind"])
+    return f"list of {kind}s" if field["kind"] == "list" != kind else kind, field["unit"], f"{counts.total():,}", span
 
 
 def _trace_span(traces: list[Trace], unit: str) -> str:

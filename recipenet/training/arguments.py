@@ -82,6 +82,7 @@ class Settings:
     on_checkpoint: Callable[[Path], None] | None = None  # the main process calls it with each saved checkpoint
     on_step: Callable[[float], None] | None = None  # called with the share of the planned steps that is done
     is_resumable: bool = False  # whether checkpoints are signed, which waits for the disk
+    kinds: dict[str, str] = field(default_factory=dict)  # the fields that hold formulas or names, where that is known
     _loaded: dict[str | Path, Base] = field(default_factory=dict, repr=False, compare=False)  # `replace` passes it on
 
     @property

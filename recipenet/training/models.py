@@ -26,7 +26,9 @@ _ARCHITECTURE = (
 
 def fit_tokenizer(recipes: Iterable[Any], categorical: Collection[str], settings: Settings) -> RecipeNetTokenizer:
     base = settings.base.tokenizer if settings.base else None
-    return RecipeNetTokenizer.fit(recipes, categorical, base, plain_labels=not settings.traits.reads_pieces)
+    return RecipeNetTokenizer.fit(
+        recipes, categorical, base, kinds=settings.kinds, plain_labels=not settings.traits.reads_pieces
+    )
 
 
 def new_model(model_class: type[Model], tokenizer: RecipeNetTokenizer, settings: Settings, **task: Any) -> Model:

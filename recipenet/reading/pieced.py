@@ -1,0 +1,36 @@
+"""Find the columns of categories that hold formulas, lists of formulas, or names."""
+
+import re
+from collections import Counter
+
+from modeling_recipenet.formulas import are_formulas
+from modeling_recipenet.name_pieces import are_names
+from modeling_recipenet.values import MASK
+
+from .table import Column
+
+# Neither the comma of (Ba,Sr)TiO3 nor that of Ba0,9Sr0,1TiO3 ends a formula, nor one among dopants: Y2O3:Eu,Tb.
+_BETWEEN_FORMULAS = re.compile(r";|(?:(?<!\d),|,(?!\d))(?![^()]*\))(?! ?[xyzδ] ?=)")
+
+
+def split_formulas(text: str) -> list[str]:
+    return text.split(";") if ";" in text or ":" in text else _BETWEEN_FORMULAS.split(text)
+
+
+def lists_formulas(column: Column) -> bool:
+    """Whether most cells name several formulas, as those of precursors do."""
+    texts = [value for value in column.cells.values[:500] if type(value) is str]
+    lists = [items for text in texts if len(items := split_formulas(text)) > 1]
+    return 2 * len(lists) > len(texts) and are_formulas(Counter(item.strip() for items in lists for item in items))
+
+
+def kind_of_text(column: Column) -> str:
+    """The kind that the tokenizer would give this column's values: "formula", "name" or "category"."""
+    counts: Counter[str] = Counter()
+    for value, count in zip(column.cells.values, column.cells.counts(), strict=True):
+        for item in value if isinstance(value, tuple) else (value,):
+            counts[item] += count
+    del counts[MASK]
+    if not counts:
+        return "category"
+    return "formula" if are_formulas(counts) else "name" if are_names(counts) else "category"
