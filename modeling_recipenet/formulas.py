@@ -26,21 +26,26 @@ _IN_BRACKETS = re.compile(r"\(((?:[-+./\dxyzδ]|(?<=-)d|(?<=\()n)+)\)")
 _GIVEN = re.compile(rf"[(,]([xyzδ])=({_NUMBER})(?:\)|$|(?=,))")  # Ba1-xSrxTiO3 (x = 0.3)
 _ADDITION = re.compile(rf"({_NUMBER})?(?:{_PERCENT})?({_ELEMENT})")
 _ALLOY = re.compile(
-    rf"({_ELEMENT})((?=-.*\d)(?:(?:-|-?{_NUMBER}(?:{_PERCENT})?)(?:{_ELEMENT}))++)(?:\(?{_PERCENT}\)?)?"
+    rf"({_NUMBER})?({_ELEMENT})((?=-.*\d)(?:(?:-|-?{_NUMBER}(?:{_PERCENT})?)(?:{_ELEMENT}))++)(?:\(?{_PERCENT}\)?)?"
 )
 _SAME_MARKS = str.maketrans("‐‑‒–—−\x96±•∙⋅*×⁄∕[]{};、", "-------+·····//()(),,")
+_ALKYLS = {"Me": "CH3", "Et": "C2H5", "Pr": "C3H7", "Bu": "C4H9"}
 _REWRITES = [
     (re.compile(pattern), plain)
     for pattern, plain in (
         (r"(?<=\d),(?=\d)", "."),
+        (rf"(?<=[\w)])(?: *x *| +)(?={_NUMBER} ?H2O$)", "·"),  # CuSO4 x 5H2O
         (r"\s+|^[αβγ]-|\((?:s|l|g|aq)\)|[,.]$", ""),
         (r"(?<=[-+])[αγ]", "δ"),
         (r"(?<=[A-Za-z])\d?\+(?=$|[,/:)])", ""),  # the charge of Eu3+
         (rf"^([^·]*?)\.(?=(?:{_NUMBER}|[xn])?H2O$)", r"\1·"),  # CuSO4.5H2O
+        (r"(?<=·)(?:mH2O|\(H2O\)[mn])$", "nH2O"),
         (r"\(CH3NH3\)|CH3NH3", "MA"),
         (r"(?:HC|CH)\(NH2\)2|NH2CH=?NH2", "FA"),
         (r"Gua|GUA|C\(NH2\)3", "GA"),
         (r"(?<=[a-z(])O?Ac", "(C2H3O2)"),  # acetate
+        (r"acac", "C5H7O2"),
+        *((rf"\(O-?[inst]?-?{name}[inst]?\)", f"(O{alkyl})") for name, alkyl in _ALKYLS.items()),  # not praseodymium
     )
 ]
 _SELDOM = frozenset(["Tc", "Pm", "Po", "At", "Rn", "Fr", "Ra", "Ac", "Pa", "Am", "Cm", "Bk", "Cf"])  # OAm is an amine
@@ -105,13 +110,13 @@ def are_formulas(counts: Mapping[Any, int]) -> bool:
 
 
 def _alloy(text: str) -> Counter[str] | None:
-    """Ti-6Al-4V is by weight unless it says otherwise. An addition without a number counts as 1%."""
+    """Ti-6Al-4V and 63Sn-37Pb are by weight unless they say otherwise. An addition without a number counts as 1%."""
     if not (alloy := _ALLOY.fullmatch(text)):
         return None
     percents: Any = Counter()
-    for number, element in _ADDITION.findall(alloy[2]):
+    for number, element in _ADDITION.findall(alloy[3]):
         percents[element] += float(number or 1)
-    percents[alloy[1]] += 100 - percents.total()
+    percents[alloy[2]] += float(alloy[1] or 100 - percents.total())
     by_weight = not re.search(r"(?:at|mol)\.?%", text)
     return Counter({element: share / (MASSES[element] if by_weight else 1) for element, share in percents.items()})
 

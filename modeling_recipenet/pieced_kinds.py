@@ -54,7 +54,11 @@ class FormulaField(CategoryField):
         groups: Counter[str] = Counter()
         for name, count in new.items():
             groups[spellings.setdefault(identity_of(name), name)] += count
-        return super()._new_labels({name: min(count, GROUP_COUNT_CAP) for name, count in groups.most_common()}, seen)
+        counts = {name: min(count, GROUP_COUNT_CAP) for name, count in groups.most_common()}
+        # Past the limit a formula still has its elements. What does not parse has only its label.
+        kept = super()._new_labels(counts, seen)[0]
+        kept |= {name: count for name, count in counts.items() if count > 1 and not parse_formula(name)}
+        return kept, len(counts) - len(kept)
 
     @cached_property
     def category_index(self) -> NameIndex:

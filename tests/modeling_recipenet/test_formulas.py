@@ -1,0 +1,140 @@
+"""Formulas and names in the tokenizer."""
+
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from modeling_recipenet import RecipeError, RecipeNetTokenizer
+from modeling_recipenet.elements import ELEMENTS
+from modeling_recipenet.formulas import parse_formula
+
+OXIDES = ["BaTiO3", "Y3Al5O12", "LiCoO2", "O2", "Co", "ZnFe2O4", "YAG"]
+MALTS = ["Pale Malt", "Chocolate Malt", "Pale Crystal", "Dark Crystal", "Munich"]
+
+
+def fit(values, times=5, **options):
+    return RecipeNetTokenizer.fit([[{"operation": "Add", "what": value}] for value in values * times], **options)
+
+
+def tokens(tokenizer, value):
+    return tokenizer.tokenize([{"operation": "Add", "what": value}])[2:]
+
+
+@pytest.mark.parametrize(
+    ("text", "amounts"),
+    [
+        ("Ca₃(PO₄)₂", "Ca 3 P 2 O 8"),
+        ("K4[Fe(CN)6]", "K 4 Fe 1 C 6 N 6"),
+        ("Fe(NO3)3·9H2O", "Fe 1 N 3 O 18 H 18"),
+        ("CuSO4.5H2O", "Cu 1 S 1 O 9 H 10"),
+        ("CaSO4 * 0.5 H2O", "Ca 1 S 1 O 4.5 H 1"),
+        ("Co(NO3)2 6H2O", "Co 1 N 2 O 12 H 12"),
+        ("CuSO4 x 5 H2O", "Cu 1 S 1 O 9 H 10"),
+        ("ZrOCl2·(H2O)n", "Zr 1 O 2 Cl 2 H 2"),
+        ("Zr(OPr)4", "Zr 1 O 4 C 12 H 28"),
+        ("Ti(O-i-Pr)4", "Ti 1 O 4 C 12 H 28"),
+        ("Fe(acac)3", "Fe 1 C 15 H 21 O 6"),
+        ("Zn(OAc)2", "Zn 1 C 4 H 6 O 4"),
+        ("Ba0,9Sr0,1TiO3", "Ba .9 Sr .1 Ti 1 O 3"),
+        ("Pb(Mg1/3Nb2/3)O3", "Pb 3 Mg 1 Nb 2 O 9"),
+        ("La1-xSrxMnO3−δ", "La .9 Sr .1 Mn 1 O 3"),
+        ("Ba1-xSrxTiO3 (x = 0.3)", "Ba .7 Sr .3 Ti 1 O 3"),
+        ("(1-x)BaTiO3–xBiFeO3", "Ba .9 Ti .9 Bi .1 Fe .1 O 3"),
+        ("75TeO2-25ZnO", "Te 75 Zn 25 O 175"),
+        ("NiOx", "Ni 1 O 1"),
+        ("(Ba,Sr)TiO3", "Ba .5 Sr .5 Ti 1 O 3"),
+        ("Y2O3:5% Eu³⁺", "Y 2 O 3 Eu .05"),
+        ("Cs0.1FA0.9Pb(I0.8Br0.2)3", "Cs .1 FA .9 Pb 1 I 2.4 Br .6"),
+        ("CH3NH3PbI3-xClx", "MA 1 Pb 1 I 2.9 Cl .1"),
+        ("Ti-6Al-4V", f"Ti {90 / 47.867} Al {6 / 26.982} V {4 / 50.942}"),
+        ("Cu-0.1Ag0.3Cr", f"Cu {99.6 / 63.546} Ag {0.1 / 107.87} Cr {0.3 / 51.996}"),
+        ("63Sn-37Pb", f"Sn {63 / 118.71} Pb {37 / 207.2}"),
+        ("Ni-20Cr (at%)", "Ni 80 Cr 20"),
+    ],
+)
+def test_a_formula_is_its_shares_of_atoms(text, amounts):
+    words = amounts.split()
+    total = sum(map(float, words[1::2]))
+    expected = {symbol: float(amount) / total for symbol, amount in zip(words[::2], words[1::2], strict=True)}
+    assert parse_formula(text).shares == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("text", ["banana", "YAG", "LaMO3", "Ba(TiO3", "Fe-60Ni-60Cr", "H0", "2", "(" * 199, "C" * 999])
+def test_what_is_no_formula_does_not_parse(text):
+    assert parse_formula(text) is None
+
+
+@given(st.text("CHOBaSrxyδ0123.,/:+-·()[]=% ", max_size=30))
+def test_any_text_gives_shares_that_add_up_or_nothing(text):
+    formula = parse_formula(text)
+    assert formula is None or sum(formula.shares.values()) == pytest.approx(1)
+
+
+@given(st.dictionaries(st.sampled_from(ELEMENTS[6:88]), st.integers(2, 9), min_size=2, max_size=5), st.randoms())
+def test_the_order_of_elements_does_not_matter(amounts, random):
+    parts = [f"{symbol}{amount}" for symbol, amount in amounts.items()]
+    assert parse_formula("".join(parts)) == parse_formula("".join(random.sample(parts, len(parts))))
+
+
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        (OXIDES, "formula"),
+        (["Ti-6Al-4V", "Ti-5Al-2.5Sn", "Ti-15Mo"], "formula"),
+        (["MAPbI3", "FAPbI3", "CsPbBr3"], "formula"),
+        (["La", "Nd", "Sm", "Gd", "Dy"], "formula"),
+        (["NO", "BCP", "P25"], "category"),
+        (["B1C2", "B2C1", "C3S2", "S2P3", "P4K2"], "category"),
+        (["OAm", "FAm", "Na2S", "CdAc2"], "category"),
+        (["air", "argon", "N2", "O2", "CO2"], "category"),
+        ([f"Bulk {number}" for number in range(30)], "category"),
+        ([f"the film of run {word} came out dull and cracked" for word in MALTS], "category"),
+        (MALTS, "name"),
+    ],
+)
+def test_the_column_decides_the_kind(values, kind):
+    assert fit(values).vocabulary.fields[0].kind == kind
+
+
+def test_a_kind_can_be_forced_or_refused():
+    assert tokens(fit(["NO", "CO"], kinds={"what": "formula"}), "NO2") == ["what=[UNK]", "what: N", "what: O"]
+    for options in {"categorical": ["what"]}, {"plain_labels": True}:
+        assert tokens(fit(OXIDES, **options), "SrTiO3") == ["what=[UNK]"]
+    with pytest.raises(RecipeError, match="Choose from category, formula, name"):
+        fit(OXIDES, kinds={"what": "alloy"})
+
+
+def test_a_formula_keeps_its_label_however_it_is_written():
+    tokenizer = fit([*OXIDES, "Y3Al5O12", "Al5Y3O12"])
+    assert tokens(tokenizer, "Al₅Y₃O₁₂") == ["what=Y3Al5O12", "what: Al", "what: O", "what: Y"]
+    assert tokens(tokenizer, "batio3") == tokens(tokenizer, "BaTiO3")
+    assert [tokens(tokenizer, text) for text in ("O2", "O3")] == [["what=O2", "what: O"], ["what=[UNK]", "what: O"]]
+    assert tokens(tokenizer, "CO")[0] == "what=[UNK]"
+    assert [tokens(tokenizer, text) for text in ("YAG", "banana")] == [["what=YAG"], ["what=[UNK]"]]
+
+
+def test_a_rare_name_is_stored_only_as_hashes_and_known_by_its_pieces(tmp_path):
+    fit([*MALTS * 5, "Zeppelin Malt", "Zeppelin Dark"], times=1).save_pretrained(tmp_path)
+    assert "zeppelin" not in (tmp_path / "recipe_vocabulary.json").read_text().lower()
+    tokenizer = RecipeNetTokenizer.from_pretrained(tmp_path)
+    assert len(tokens(tokenizer, "zeppelin")) > len(tokens(tokenizer, "xyz")) == 1
+    assert {"what=[UNK]", "what: pale", "what: chocolate"} <= set(tokens(tokenizer, "Pale Choclate"))
+
+
+@pytest.mark.parametrize(("times", "options"), [(2, {}), (5, {}), (5, {"categorical": ["what"]})])
+def test_no_category_is_lost_for_being_the_513th(times, options):
+    values = [f"K{number}" for number in range(700)]
+    tokenizer = fit(values, times, **options)
+    assert Counter(tuple(tokens(tokenizer, value)) for value in [*values, "other"]).most_common(1)[0][1] == 1
+
+
+def test_a_cell_that_does_not_parse_keeps_its_label_among_many_formulas():
+    tokenizer = fit([f"Ba{number}TiO3" for number in range(2, 600)] * 3 + ["YAG"] * 2, times=1)
+    assert tokens(tokenizer, "YAG") == ["what=YAG"]
+
+
+def test_a_field_of_the_base_keeps_its_kind():
+    assert tokens(fit(OXIDES, base=fit(OXIDES, plain_labels=True)), "BaTiO3") == ["what=BaTiO3"]
+    assert tokens(fit(["YAG"], base=fit(OXIDES)), "NO")[1:] == ["what: N", "what: O"]
