@@ -1,8 +1,9 @@
-"""Write the example sheets from the simulated process: `python examples/make_sheets.py`."""
+"""Write the example sheets from simulated processes: `python examples/make_sheets.py`."""
 
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dataset_scripts import simulate
@@ -42,9 +43,28 @@ def sheet(recipes: list[dict[str, Any]], outcomes: list[str]) -> pd.DataFrame:
     return table.rename(columns={name: f"{name} [{unit}]" for name, unit in _UNITS.items()})
 
 
+def titanates(count: int) -> pd.DataFrame:
+    """A row a run. Strontium lowers the Curie point, and a hotter firing raises it a little."""
+    random = np.random.default_rng(0)
+    strontium, heats = random.integers(1, 61, count) / 100, random.integers(25, 29, count) * 50
+    binders = ["polyvinyl alcohol", "polyvinyl butyral", "ethyl cellulose", "methyl cellulose"]
+    return pd.DataFrame(
+        {
+            "run": [f"run-{number}" for number in range(1, count + 1)],
+            "target": [f"Ba{1 - share:.2f}Sr{share:.2f}TiO3" for share in strontium],
+            "precursors": random.choice(["BaCO3, SrCO3, TiO2", "Ba(NO3)2, Sr(NO3)2, TiO2"], count),
+            "binder": random.choice(binders, count),
+            "temperature [°C]": heats,
+            "notes": random.choice(["", "", "cracked on cooling", "looks dense"], count),
+            "curie_point [K]": (400 - 350 * strontium + (heats - 1400) / 20 + random.normal(0, 2, count)).round(1),
+        }
+    )
+
+
 if __name__ == "__main__":
     recipes, folder = list(simulate(405, seed=3)), Path(__file__).parent
     next(step for step in recipes[-1]["steps"] if step["operation"] == "Heating")["temperature"] = "1600 °C"
     sheet(recipes[:400], ["yield"]).to_csv(folder / "simulated-runs.csv", index=False)
     sheet(recipes[:120], ["yield"]).to_csv(folder / "simulated-lab.csv", index=False)
     sheet(recipes[400:], []).to_csv(folder / "simulated-new-runs.csv", index=False)
+    titanates(60).to_csv(folder / "simulated-titanates.csv", index=False)

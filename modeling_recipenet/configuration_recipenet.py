@@ -57,7 +57,8 @@ class RecipeNetConfig(PreTrainedConfig):
         piece_sizes: For each field, the number of its piece tokens: elements, or words and runs of letters.
         formula_fields: Indices of the fields that hold formulas.
         numeric_fields: Indices of the fields that hold numbers.
-        step_fields: Indices of the fields of steps that the step tasks predict. Traces are only inputs.
+        step_fields: Indices of the fields of steps that the step tasks predict. Traces, and names of which none has
+            a label, are only inputs.
         max_position_embeddings: Step positions that the paper preset tells apart. Later steps share the last.
     """
 
@@ -134,6 +135,7 @@ class RecipeNetConfig(PreTrainedConfig):
                 index
                 for index, entry in enumerate(vocabulary.fields)
                 if entry.in_steps and entry.name not in vocabulary.sensors.field_units
+                if entry.scale or entry.categories
             ],
             "max_position_embeddings": vocabulary.longest_recipe + 1,
             "holds_exact_values": vocabulary.holds_exact_values,

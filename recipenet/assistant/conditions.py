@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.kinds import Field
 from modeling_recipenet.recipe import LIST_TYPES
 from modeling_recipenet.recipe_text import Recipe
@@ -57,13 +58,23 @@ def conditions(
     """A condition for each of `distributions` [n, the field's value tokens]. `tails` are a task's `range_tails`."""
     if field.scale is None:
         # The first token is the unknown category, which is no advice.
-        return [choice(field.categories, row[1:], share) for row, share in zip(distributions, presence, strict=True)]
+        return [choice(labels_of(field), row[1:], share) for row, share in zip(distributions, presence, strict=True)]
     found, tail = [], tails.get(field.name, (1 - COVERAGE) / 2)
     quantiles = field.scale.quantile(distributions, (tail, 0.5, 1 - tail)).tolist()
     for numbers, unit, share in zip(quantiles, units, presence, strict=True):
         low, typical, high = in_unit(numbers, field, unit)
         found.append(Condition(typical, low, high, unit, presence=share))
     return found
+
+
+def labels_of(field: Field) -> list[str]:
+    """What a hidden category may be filled with."""
+    if not field.categories:
+        raise RecipeError(
+            f"The model cannot fill in {quote(field.name)}, since no value of it was common enough to be stored. "
+            "Give it or leave it out."
+        )
+    return field.categories
 
 
 def choice(names: Sequence[str], distribution: NDArray, presence: float = 1.0) -> Condition:

@@ -16,6 +16,7 @@ from modeling_recipenet.stored_format import FIRST_FIELD, OPERATION_FIELD
 from modeling_recipenet.vocabulary import Vocabulary
 
 from ..recipes.token_rows import TokenRows
+from .conditions import labels_of
 from .context import probabilities
 
 
@@ -93,5 +94,5 @@ def hidden_question(model: RecipeNetModel, vocabulary: Vocabulary, field_id: int
     if field is None:
         return Question("hidden step", vocabulary.operations, "", answer)
     if field.scale is None:
-        return Question(f"hidden {field.name}", field.categories, "", answer)
+        return Question(f"hidden {field.name}", labels_of(field), "", answer)
     return Question(f"mean of the hidden {field.name}", [], field.unit, answer, field.name)

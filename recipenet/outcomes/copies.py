@@ -54,7 +54,8 @@ def find_copies(recipes: Sequence[Any], targets: Targets, tokenizer: RecipeNetTo
     for index, rows in tokens[tokens["field"] >= 0].groupby("field"):
         field = tokenizer.vocabulary.fields[index]
         own = [(field.scale is not None, "is", column) for column in _values(rows, field.scale is not None)]
-        inside = [] if field.scale else [(True, "holds", column) for column in _numbers_inside(chosen, field.name)]
+        is_text = not field.scale and index not in tokenizer.vocabulary.formula_fields  # shares are set, not measured
+        inside = [(True, "holds", column) for column in _numbers_inside(chosen, field.name)] if is_text else []
         for is_number, verb, column in own + inside:
             for outcome, values in zip(targets.outcomes, targets.values[indices[column.index]].T, strict=True):
                 both = ~np.isnan(values)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from modeling_recipenet import RecipeNetTokenizer
 from modeling_recipenet.config_parts import Column
+from modeling_recipenet.share_columns import STATISTICS
 
 from ..outcomes.features import Columns
 from ..training.tokenized import TokenizedRecipes
@@ -39,8 +40,11 @@ class Coordinates:
         table = np.hstack([table, self._order_table(plans)])
 
         self._levels = []
-        for values in table.T:
+        shares = {index for index, column in enumerate(self._columns.plan) if column["statistic"] in STATISTICS}
+        for index, values in enumerate(table.T):
             levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+            if index in shares:  # candidates repeat the few formulas on offer, which would push close ones far apart
+                counts = np.ones_like(counts)
             ranks = counts.cumsum() - counts / 2
             self._levels.append((levels, (1 - _RANK_SHARE) * _unit(levels) + _RANK_SHARE * _unit(ranks)))
         numbers: dict[Hashable, int] = {}

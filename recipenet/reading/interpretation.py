@@ -16,7 +16,7 @@ from .fields import DecimalMarks, read_categories, read_numbers, refuse_fraction
 from .inputs import is_code, is_constant_within_recipes, match_known, why_not_by_content, why_not_by_name
 from .names import is_lot, key, matching, no_such_column
 from .options import FLAGS
-from .pieced import kind_of_text, lists_formulas
+from .pieced import kind_of_text, lists_formulas, note_labels
 from .roles import KEPT_AS_FIELDS, Roles, name_keys
 from .schema import FieldSchema, Schema
 from .spellings import could_be_number, is_numeric, spelled_as_numbers, with_replacements
@@ -149,6 +149,9 @@ class Interpretation:
         return sorted(counts, key=lambda column: (counts[column] < _ENOUGH_GROUPS, counts[column]))
 
     def _read_outcome(self, column: Column) -> tuple[Column, FieldSchema]:
+        for option in "formulas", "text":
+            if column in self._flagged[option]:
+                raise RecipeError(f"{quote(column.name)} is an outcome, and {FLAGS[option]} is for inputs. Remove it.")
         saved = self._roles.saved["outcomes"] if self._roles.saved else []
         known = next((outcome for outcome in saved if matching(outcome["name"], [column])), None)
         cells = column.cells.without(set(filter(_UNMEASURED.fullmatch, column.cells.words)))
@@ -264,6 +267,8 @@ class Interpretation:
         parsed = read_categories(as_labels(column) if has_traces else column, kind == "list", read_as == "formula")
         parsed = fold_categories(parsed, log) if log else parsed
         read_as = read_as or (kind_of_text(parsed) if is_new else "")
+        if is_new and read_as == "formula":
+            note_labels(parsed)
         field = FieldSchema(name=name, level=level, kind=kind or "category", unit="")
         return parsed, field | {"read_as": read_as} if read_as in ("formula", "name") else field
 

@@ -3,10 +3,12 @@
 import re
 from collections import Counter
 
-from modeling_recipenet.formulas import are_formulas
+from modeling_recipenet.errors import quote
+from modeling_recipenet.formulas import are_formulas, parse_formula
 from modeling_recipenet.name_pieces import are_names
 from modeling_recipenet.values import MASK
 
+from .account import note
 from .table import Column
 
 # Neither the comma of (Ba,Sr)TiO3 nor that of Ba0,9Sr0,1TiO3 ends a formula, nor one among dopants: Y2O3:Eu,Tb.
@@ -26,11 +28,22 @@ def lists_formulas(column: Column) -> bool:
 
 def kind_of_text(column: Column) -> str:
     """The kind that the tokenizer would give this column's values: "formula", "name" or "category"."""
+    if not (counts := _items(column)):
+        return "category"
+    return "formula" if are_formulas(counts) else "name" if are_names(counts) else "category"
+
+
+def note_labels(column: Column) -> None:
+    """Say which values of a column of formulas do not parse. They may be slips."""
+    if labels := [text for text, _ in _items(column).most_common() if not parse_formula(text)]:
+        more = f" and {len(labels) - 1:,} more" * (len(labels) > 1)
+        note(column.name, f"formulas, and as plain labels {quote(labels[0])}{more}")
+
+
+def _items(column: Column) -> Counter[str]:
     counts: Counter[str] = Counter()
     for value, count in zip(column.cells.values, column.cells.counts(), strict=True):
         for item in value if isinstance(value, tuple) else (value,):
             counts[item] += count
     del counts[MASK]
-    if not counts:
-        return "category"
-    return "formula" if are_formulas(counts) else "name" if are_names(counts) else "category"
+    return counts
