@@ -30,6 +30,7 @@ class SensorSurvey:
         self._known, self._labels = known, NameIndex(map(tidy, labels))
         self._units: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._taken: list[tuple[int, Recipe]] = []  # with nothing but their operations and traces
+        self._slots: list[tuple[int, Measured]] = []
 
     def without_traces(self, recipes: Iterable[Any]) -> Iterator[Recipe]:
         for index, recipe in enumerate(as_recipes(recipes)):
@@ -62,7 +63,8 @@ class SensorSurvey:
         others = NameIndex(other_fields)
         sensors = Sensors(units, [name for name in units if others.covers(name)])
         steps: defaultdict[StepKey, list[Measured]] = defaultdict(list)
-        for _, slot in self._measured(sensors):
+        self._slots = [(i, own) for i, recipe in self._taken for own in sensors.measured(recipe, i) if own.traces]
+        for _, slot in self._slots:
             steps[slot.key].append(slot)
         monitors = {(known.operation, known.occurrence): known for known in self._known.monitors}
         for key, slots in steps.items():
@@ -72,9 +74,9 @@ class SensorSurvey:
         return replace(sensors, monitors=list(monitors.values()))
 
     def fields(self, sensors: Sensors, known: list[Field]) -> list[Field]:
-        """The `known` fields, and after them a field of numbers for each new summary."""
+        """The `known` fields, and after them a field of numbers for each new summary. It follows `sensors`."""
         rows: defaultdict[tuple[str, ...], list[tuple[int, bool, Any]]] = defaultdict(list)
-        for index, slot in self._measured(sensors):
+        for index, slot in self._slots:
             for name, summaries in slot.summaries.items():
                 rows[tuple(sensors.names[name])].append((index, bool(slot.key[0]), summaries))
             for name, number in sensors.together(slot).items():
@@ -107,9 +109,6 @@ class SensorSurvey:
             return is_trace(value)
         is_sensor = name in self._units or self._known.sensor_of(name, value) is not None
         return isinstance(value, LIST_TYPES) and (is_sensor or (self._labels.find(name) is None and is_trace(value)))
-
-    def _measured(self, sensors: Sensors) -> Iterator[tuple[int, Measured]]:
-        return ((i, slot) for i, recipe in self._taken for slot in sensors.measured(recipe, i) if slot.traces)
 
 
 def _operation(step: dict[str, Any]) -> dict[str, Any]:

@@ -122,8 +122,8 @@ class Sensors:
         found = {COUNT: float(max(len(trace.readings) for trace in slot.traces.values()))}
         found = found if slot.duration is None else {DURATION: slot.duration}
         if monitor := self.monitor(slot.key):
-            # On a log scale, since one fault may be a thousand deviations out and the next one six.
-            found[ODDNESS] = float(np.log1p(monitor.oddness(table_of(slot.watched, monitor.sensors)).max()))
+            # On a log scale, since one fault may be far beyond doubt and the next one barely.
+            found[ODDNESS] = float(np.log1p(monitor.evidence(table_of(slot.watched, monitor.sensors))[0].sum()))
         return found
 
     @cached_property

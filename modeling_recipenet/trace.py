@@ -28,6 +28,8 @@ SUMMARIES = (
 )
 ASPECTS = SUMMARIES[:4]  # what people are told about. The others are details of these.
 TIMING = SUMMARIES.index("timing")
+EXTREMES = [SUMMARIES.index("lowest"), SUMMARIES.index("highest")]
+PARTS = list(range(len(SUMMARIES) - _PARTS, len(SUMMARIES)))
 _IS_LEVEL = np.array([name.startswith(("level", "lowest", "highest")) for name in SUMMARIES])
 _KEYS = frozenset({"time", "values", "unit"})
 _LISTS = (list, tuple, np.ndarray)

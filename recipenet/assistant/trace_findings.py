@@ -1,8 +1,9 @@
 """Findings in traces: the sensors that read otherwise than in training, given the step's other sensors."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,42 +11,47 @@ from numpy.typing import NDArray
 from modeling_recipenet.recipe_text import Recipe
 from modeling_recipenet.sensor_fitting import SensorSurvey
 from modeling_recipenet.sensors import DURATION, Measured, Sensors, table_of
-from modeling_recipenet.trace import TIMING
-from modeling_recipenet.trace_monitor import WATCHED, Monitor
+from modeling_recipenet.trace import SUMMARIES, TIMING
+from modeling_recipenet.trace_monitor import USUAL_EVIDENCE, Monitor
 from modeling_recipenet.vocabulary import UNNAMED_OPERATION
 
 from ..recipes.subsets import sample
 from ..recipes.unseen import operation_of
 from .answers import Condition, Finding, as_value
 
-_FREEDOM = 8  # of the Student's t that turns deviations into log-odds. Sensors have heavier tails than a bell curve.
+_NAMED_TOGETHER = 3
 _SILENT = 12.0  # the surprise of a sensor without readings
 _RANGE_DEVIATIONS = 1.28  # on each side of an 80% range
 _FOLDS = 5
 _MOST_RUNS = 1000
 
 
-def trace_findings(recipe: Recipe, sensors: Sensors, threshold: float) -> Iterator[Finding]:
-    """At most one for each sensor of each step."""
-    for step, slot, monitor in _watched_steps(recipe, sensors):
-        operation = operation_of(slot.others)
-        where = "" if operation == UNNAMED_OPERATION else f"{operation}, "
-        table, surprises = _surprises(slot, monitor)
-        for row in np.flatnonzero(surprises.max(axis=1) > threshold).tolist():
-            name, column = monitor.sensors[row], int(surprises[row].argmax())
-            value, expected, message = None, None, f"{name}: no readings, though nearly every run has them."
-            if name in slot.watched:
-                unit = "s" if name == DURATION else "%" if column == TIMING else sensors.units[name]
-                value, expected = _beside_expected(monitor, table, (row, column), unit)
-                about = "duration" if name == DURATION else f"{name}: {WATCHED[column]}"
-                message = f"{about} {value}, where {expected.usual} is usual."
-            yield Finding(step, name, "trace", value, float(surprises[row, column]), expected, where + message)
+class _Suspect(NamedTuple):
+    """One sensor of one step."""
+
+    evidence: float
+    step: int
+    slot: Measured
+    monitor: Monitor
+    row: int
+    column: int
+
+
+def trace_findings(recipe: Recipe, sensors: Sensors, threshold: float) -> list[Finding]:
+    """One for each sensor of a step that is odd by itself. Or else one for the oddest, if they are odd together."""
+    suspects = _suspects(recipe, sensors)
+    found = [_describe(suspect, sensors) for suspect in suspects if suspect.evidence > threshold]
+    if found or (surprise := _together(suspects)) <= threshold:
+        return found
+    first = _describe(suspects[0], sensors)
+    named = dict.fromkeys(own.monitor.sensors[own.row] for own in suspects[:_NAMED_TOGETHER])
+    others = ", ".join("the duration" if name == DURATION else name for name in list(named)[1:]) or "its other steps"
+    return [replace(first, surprise=surprise, message=f"{first.message} Also a little off: {others}.")]
 
 
 def trace_surprise(recipe: Recipe, sensors: Sensors) -> float:
-    """That of the recipe's first finding under any threshold."""
-    found = (_surprises(slot, monitor)[1].max() for _, slot, monitor in _watched_steps(recipe, sensors))
-    return float(max(found, default=-math.inf))
+    """The threshold below which the recipe has a finding."""
+    return _together(_suspects(recipe, sensors))
 
 
 def cross_validated_surprises(recipes: Sequence[Any], clusters: NDArray, sensors: Sensors) -> list[float]:
@@ -61,24 +67,43 @@ def cross_validated_surprises(recipes: Sequence[Any], clusters: NDArray, sensors
     return found
 
 
-def _watched_steps(recipe: Recipe, sensors: Sensors) -> Iterator[tuple[int, Measured, Monitor]]:
+def _suspects(recipe: Recipe, sensors: Sensors) -> list[_Suspect]:
+    """The oddest first."""
+    found = []
     for step, slot in enumerate(sensors.measured(recipe) if sensors else ()):
         if slot.traces and (monitor := sensors.monitor(slot.key)):
-            yield step, slot, monitor
+            evidence, columns = monitor.evidence(table_of(slot.watched, monitor.sensors))
+            for row, name in enumerate(monitor.sensors):
+                if name in slot.watched or name in monitor.required:
+                    own = float(evidence[row]) if name in slot.watched else _SILENT
+                    found.append(_Suspect(own, step, slot, monitor, row, int(columns[row])))
+    return sorted(found, key=lambda suspect: -suspect.evidence)
 
 
-def _surprises(slot: Measured, monitor: Monitor) -> tuple[NDArray, NDArray]:
-    """The summaries of the monitor's sensors, and the surprise [sensors, WATCHED] of each."""
-    table = table_of(slot.watched, monitor.sensors)
-    surprises = (_FREEDOM + 1) / 2 * np.log1p(monitor.oddness(table) ** 2 / _FREEDOM)
-    surprises[[name in monitor.required and name not in slot.watched for name in monitor.sensors]] = _SILENT
-    return table, surprises
+def _together(suspects: list[_Suspect]) -> float:
+    """Many usual sensors neither add up to a fault nor hide one."""
+    if not suspects:
+        return -math.inf
+    return suspects[0].evidence + max(0, sum(other.evidence - USUAL_EVIDENCE for other in suspects[1:]))
+
+
+def _describe(suspect: _Suspect, sensors: Sensors) -> Finding:
+    evidence, step, slot, monitor, row, column = suspect
+    name, operation = monitor.sensors[row], operation_of(slot.others)
+    value, expected, message = None, None, f"{name}: no readings, though nearly every run has them."
+    if name in slot.watched:
+        unit = "s" if name == DURATION else "%" if column == TIMING else sensors.units[name]
+        value, expected = _beside_expected(monitor, table_of(slot.watched, monitor.sensors), (row, column), unit)
+        about = "duration" if name == DURATION else f"{name}: {SUMMARIES[column]}"
+        message = f"{about} {value}, where {expected.usual} is usual."
+    where = "" if operation == UNNAMED_OPERATION else f"{operation}, "
+    return Finding(step, name, "trace", value, evidence, expected, where + message)
 
 
 def _beside_expected(monitor: Monitor, table: NDArray, at: tuple[int, int], unit: str) -> tuple[Any, Condition]:
     tolerance = monitor.tolerances[at[0]][at[1]]
     typical, reach = table[at] - monitor.misses(table)[at], _RANGE_DEVIATIONS * tolerance
-    floor = 0 if WATCHED[at[1]] in ("spread", "noise", "timing") else -math.inf
+    floor = 0 if SUMMARIES[at[1]] in ("spread", "noise", "timing") else -math.inf
     numbers = (table[at], typical, typical - reach, typical + reach)
     value, *expected = (round(float(max(n, floor)), 1 - math.floor(math.log10(tolerance))) + 0.0 for n in numbers)
     return as_value(value, unit), Condition(expected[0], expected[1], expected[2], unit)

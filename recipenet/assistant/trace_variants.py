@@ -15,16 +15,14 @@ from modeling_recipenet.kinds import NumberField
 from modeling_recipenet.recipe_text import Recipe
 from modeling_recipenet.sensors import ODDNESS, table_of
 from modeling_recipenet.stored_format import FIRST_FIELD
-from modeling_recipenet.trace import ASPECTS, SUMMARIES
-from modeling_recipenet.trace_monitor import WATCHED
+from modeling_recipenet.trace import ASPECTS, EXTREMES, PARTS, SUMMARIES
 from modeling_recipenet.vocabulary import Vocabulary
 
 _LEVEL, _SPREAD, _SLOPE, _TIMING = (SUMMARIES.index(name) for name in ("level", "spread", "slope", "timing"))
-_NOISE, _EXTREMES = SUMMARIES.index("noise"), [SUMMARIES.index("lowest"), SUMMARIES.index("highest")]
-_PARTS = list(range(len(WATCHED), len(SUMMARIES)))
-_FROM_MIDDLE = (np.arange(len(_PARTS)) + 0.5) / len(_PARTS) - 0.5
+_NOISE = SUMMARIES.index("noise")
+_FROM_MIDDLE = (np.arange(len(PARTS)) + 0.5) / len(PARTS) - 0.5
 # What a step model, which has learnt to do without any value, is not shown.
-_HIDDEN = {_LEVEL: [_LEVEL, *_EXTREMES, *_PARTS], _SPREAD: [_SPREAD, _NOISE], _SLOPE: [_SLOPE], _TIMING: [_TIMING]}
+_HIDDEN = {_LEVEL: [_LEVEL, *EXTREMES, *PARTS], _SPREAD: [_SPREAD, _NOISE], _SLOPE: [_SLOPE], _TIMING: [_TIMING]}
 
 
 def trace_variants(
@@ -40,8 +38,9 @@ def trace_variants(
     [slot] = islice(sensors.measured(recipe), step, step + 1)
     oddest = None
     if ODDNESS in places and (monitor := sensors.monitor(slot.key)):
-        row, column = divmod(int(monitor.oddness(table_of(slot.watched, monitor.sensors)).argmax()), len(WATCHED))
-        oddest = monitor.sensors[row], column if column < len(ASPECTS) else _SPREAD
+        evidence, columns = monitor.evidence(table_of(slot.watched, monitor.sensors))
+        column = int(columns[row := evidence.argmax()])
+        oddest = monitor.sensors[row], column if column < len(ASPECTS) else _TIMING if column in PARTS else _SPREAD
 
     for sensor, own in slot.summaries.items():
         if (names := sensors.names[sensor])[0] not in places:
@@ -77,18 +76,18 @@ def _with_usual(own: NDArray, usual: NDArray, aspect: int) -> NDArray:
     changed = own.copy()
     changed[aspect] = usual[aspect]
     if aspect == _LEVEL:
-        changed[_EXTREMES + _PARTS] += usual[_LEVEL] - own[_LEVEL]
+        changed[EXTREMES + PARTS] += usual[_LEVEL] - own[_LEVEL]
     elif aspect == _SLOPE:
-        changed[_PARTS] += (usual[_SLOPE] - own[_SLOPE]) * _FROM_MIDDLE
+        changed[PARTS] += (usual[_SLOPE] - own[_SLOPE]) * _FROM_MIDDLE
     elif aspect == _SPREAD:
         changed[_NOISE] = usual[_NOISE]
-        changed[_EXTREMES] = own[_LEVEL] + usual[_EXTREMES] - usual[_LEVEL]
+        changed[EXTREMES] = own[_LEVEL] + usual[EXTREMES] - usual[_LEVEL]
     else:
-        changed[_PARTS] += _bends(usual) - _bends(own)
+        changed[PARTS] += _bends(usual) - _bends(own)
     return changed
 
 
 def _bends(summaries: NDArray) -> NDArray:
     """What the parts show beyond a straight line."""
-    parts = summaries[_PARTS] - summaries[_PARTS].mean()
+    parts = summaries[PARTS] - summaries[PARTS].mean()
     return np.asarray(parts - _FROM_MIDDLE * (parts @ _FROM_MIDDLE) / (_FROM_MIDDLE @ _FROM_MIDDLE))

@@ -38,7 +38,7 @@ def refuse_copies(
 ) -> None:
     vocabulary = tokenizer.vocabulary
     names = (name if vocabulary.field_index.find(name) is not None else split_unit(name)[0] for name in allowed)
-    known = {vocabulary.find_field(name)[1].name for name in names}
+    known = {vocabulary.sensors.sensor_of(name, ()) or vocabulary.find_field(name)[1].name for name in names}
     for name, sentence in find_copies(recipes, targets, tokenizer):
         if name not in known:
             raise RecipeError(
@@ -51,20 +51,22 @@ def find_copies(recipes: Sequence[Any], targets: Targets, tokenizer: RecipeNetTo
     """The name of each field one of whose values alone gives an outcome away, and a sentence that says so."""
     chosen, indices = sample(recipes, _MAX_RECIPES)
     tokens, found = token_table(TokenizedRecipes(chosen, tokenizer), tokenizer.vocabulary), set()
+    sensors = tokenizer.vocabulary.sensors
+    # Users know a trace by its sensor. A running total ends at its highest reading.
+    shown = {f"{name} ({summary})": name for name in sensors.units for summary in ("level", "lowest", "highest")}
     for index, rows in tokens[tokens["field"] >= 0].groupby("field"):
         field = tokenizer.vocabulary.fields[index]
+        if (name := shown.get(field.name, field.name)) in sensors.field_units:
+            continue
         own = [(field.scale is not None, "is", column) for column in _values(rows, field.scale is not None)]
         is_text = not field.scale and index not in tokenizer.vocabulary.formula_fields  # shares are set, not measured
         inside = [(True, "holds", column) for column in _numbers_inside(chosen, field.name)] if is_text else []
         for is_number, verb, column in own + inside:
             for outcome, values in zip(targets.outcomes, targets.values[indices[column.index]].T, strict=True):
                 both = ~np.isnan(values)
-                if field.name not in found and _is_copy(column.to_numpy()[both], is_number, outcome, values[both]):
-                    found.add(field.name)
-                    yield (
-                        field.name,
-                        f"The input {quote(field.name)} {verb} all but a copy of the outcome {quote(outcome.name)}.",
-                    )
+                if name not in found and _is_copy(column.to_numpy()[both], is_number, outcome, values[both]):
+                    found.add(name)
+                    yield name, f"The input {quote(name)} {verb} all but a copy of the outcome {quote(outcome.name)}."
 
 
 def _values(rows: pd.DataFrame, is_number: bool) -> Iterator[pd.Series]:

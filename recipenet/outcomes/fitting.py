@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetForSequenceClassification, RecipeNetModel
 from modeling_recipenet.errors import quote
 from modeling_recipenet.outcome_types import ClassOutcome, NumberOutcome, Outcome
+from modeling_recipenet.trace import SUMMARIES
 
 from ..recipes.splits import MIN_MEASURED, left_out_by_members
 from ..recipes.subsets import subset
@@ -34,6 +35,7 @@ _MOST_SAMPLED = 5000  # measurements of an outcome
 _MOST_SAMPLED_TOKENS = 500_000
 _ARCHITECTURE = {"num_members": 5, "num_recipe_layers": 1, "field_dropout": 0.0, "recipe_field_dropout": 0.0}
 FEW_RECIPES = 500
+_FEW_FOR_A_SENSOR = 10 * len(SUMMARIES)  # recipes: ten for each number that it adds
 _NARROW = {"hidden_size": 32, "intermediate_size": 64}
 _TRIAL_STEPS = 125
 _SLOTS_IN_A_BATCH = 320
@@ -89,7 +91,8 @@ def fit_outcomes(
     outcomes = [replace(_planned(targets, i, settings, bounds), fingerprints=own) for i, own in enumerate(marks)]
     targets = within_bounds(targets._replace(outcomes=outcomes))
     tokenizer = fit_tokenizer(recipes, categorical, settings)
-    tokenized, is_small = TokenizedRecipes(recipes, tokenizer), len(recipes) < FEW_RECIPES and not settings.base
+    few = max(FEW_RECIPES, _FEW_FOR_A_SENSOR * len(tokenizer.vocabulary.sensors.units))
+    tokenized, is_small = TokenizedRecipes(recipes, tokenizer), len(recipes) < few and not settings.base
     rows = _sampled_rows(targets, tokenized.lengths)
     sample = Sample(tokenized.select(rows), targets.select(rows), np.empty(0))
     model = new_model(
