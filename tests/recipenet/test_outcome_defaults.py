@@ -328,7 +328,7 @@ def test_marks_stay_rare_on_a_wide_sheet_and_spare_its_own_written_ranges():
 def test_outliers_and_the_numbers_in_a_list_are_not_stored():
     values = [*np.random.default_rng(0).integers(10, 30, 150).tolist(), 77, 418, 1237]
     recipes = [[{"count": value, "firings": [1000.5 + index, 900]}] for index, value in enumerate(values)]
-    count, firings = RecipeNetTokenizer.fit(recipes).vocabulary.fields
+    count, firings = RecipeNetTokenizer.fit(recipes, categorical=["firings"]).vocabulary.fields
     assert not {77, 418, 1237} & {*count.scale.lows, *count.scale.highs, *np.ravel(count.scale.samples)}
     assert firings.categories == ["900"]
 
