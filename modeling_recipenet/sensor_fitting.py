@@ -71,7 +71,8 @@ class SensorSurvey:
             counts = Counter(name for slot in slots for name in slot.watched)
             if names := sorted(name for name in counts if counts[name] >= LEAST_RUNS):
                 monitors[key] = Monitor.fit(*key, names, np.array([table_of(slot.watched, names) for slot in slots]))
-        return replace(sensors, monitors=list(monitors.values()))
+        lengths = sorted({*self._known.lengths, *(slot.length[0] for _, slot in self._slots)})
+        return replace(sensors, monitors=list(monitors.values()), lengths=lengths)
 
     def fields(self, sensors: Sensors, known: list[Field]) -> list[Field]:
         """The `known` fields, and after them a field of numbers for each new summary. It follows `sensors`."""

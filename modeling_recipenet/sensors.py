@@ -39,6 +39,12 @@ class Measured:
         spans = [trace.seconds[-1] - trace.seconds[0] for trace in self.traces.values() if trace.seconds is not None]
         return float(max(spans)) if spans else None
 
+    @property
+    def length(self) -> tuple[str, float]:
+        if (duration := self.duration) is not None:
+            return DURATION, duration
+        return COUNT, float(max(len(trace.readings) for trace in self.traces.values()))
+
     @cached_property
     def watched(self) -> dict[str, NDArray]:
         """The summaries, with the duration as the level of one more sensor."""
@@ -50,6 +56,7 @@ class Sensors:
     units: dict[str, str] = field(default_factory=dict)  # by sensor
     also_fields: list[str] = field(default_factory=list)  # whose lone values, such as set points, are a field
     monitors: list[Monitor] = field(default_factory=list)
+    lengths: list[str] = field(default_factory=list)  # those of DURATION and COUNT that training had
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
@@ -83,6 +90,10 @@ class Sensors:
             return None
         sensor = self._sensors[index]
         return None if sensor in self.also_fields and not isinstance(value, (Mapping, *LIST_TYPES)) else sensor
+
+    def is_measured(self, name: str) -> bool:
+        """Whether a name is only ever that of a trace, or of a number that traces give."""
+        return name in self.field_units or self.sensor_of(name, 0) is not None
 
     def monitor(self, key: StepKey) -> Monitor | None:
         return self._monitors.get(key)
@@ -119,8 +130,8 @@ class Sensors:
 
     def together(self, slot: Measured) -> dict[str, float]:
         """What a slot's traces show together."""
-        found = {COUNT: float(max(len(trace.readings) for trace in slot.traces.values()))}
-        found = found if slot.duration is None else {DURATION: slot.duration}
+        name, length = slot.length
+        found = {name: length} if name in self.lengths else {}
         if monitor := self.monitor(slot.key):
             # On a log scale, since one fault may be far beyond doubt and the next one barely.
             found[ODDNESS] = float(np.log1p(monitor.evidence(table_of(slot.watched, monitor.sensors))[0].sum()))

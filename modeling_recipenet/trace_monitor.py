@@ -29,7 +29,7 @@ _FREEDOM = np.array([30, *np.where(_IS_PART, 8, 3)[1:]])
 _FAULTS = np.array([0.5, *[0.5 / (len(SUMMARIES) - 1)] * (len(SUMMARIES) - 1)])  # half of them shift the level
 _AFFECTED = 0.05  # the share of sensors that a fault shows in
 USUAL_EVIDENCE = 0.1  # of a sensor in a good run
-_FAULTY = 2.0  # the evidence beyond that, in one step, for which a training run is set aside
+_FAULTY = 8.0  # the evidence beyond that, in one step, for which a training run is set aside
 _MOST_FAULTY = 0.2
 _ROUNDS = 4
 
@@ -148,7 +148,8 @@ def _fit(watched: NDArray) -> _Fit:
     sizes = np.abs(misses) * spreads
     often, seldom = (_quantile(sizes, share) / n for share, n in _DEVIATIONS.items())
     tolerances = _rounded(np.maximum(seldom.clip(often, _MOST_WIDENING * often), least))
-    oddness = (_evidence(np.fmax(sizes / tolerances, 0)) - USUAL_EVIDENCE).sum(axis=1)
+    # Not by the widened ones, behind which a fault that came twice would hide.
+    oddness = (_evidence(np.fmax(sizes / np.maximum(often, least), 0)) - USUAL_EVIDENCE).sum(axis=1)
     return _Fit(centers, spreads, _Factors.fit(tame, factors).loadings, tolerances, oddness)
 
 

@@ -72,11 +72,16 @@ class Vocabulary:
             tokens += [prefix, *(prefix + value for value in values)]
         return tokens + [f"{format_name(entry.name)}: {piece}" for entry in self.fields for piece in entry.piece_names]
 
+    @cached_property
+    def written_names(self) -> list[str]:
+        """The fields as users know them: a sensor stands for the numbers that it gives."""
+        return [*(entry.name for entry in self.fields if not self.sensors.is_measured(entry.name)), *self.sensors.units]
+
     def find_field(self, name: str) -> tuple[int, Field]:
         """A field's id, as in `field_ids`, and the field."""
         index = self.field_index.find(name)
         if index is None:
-            known = nearest_known(name, (entry.name for entry in self.fields))
+            known = nearest_known(name, self.written_names)
             raise RecipeError(f"the model does not know the field {quote(name)}. {known}")
         return FIRST_FIELD + index, self.fields[index]
 

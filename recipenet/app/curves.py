@@ -31,7 +31,8 @@ def settings_of(results: Results) -> dict[str, tuple[int, str]]:
     for step, (operation, slot) in enumerate(zip(operations, slots_of(results.recipe), strict=True)):
         seen[operation] += 1
         occurrence = seen[operation] if total[operation] > 1 else None
-        found |= {str(Address(operation, name, occurrence)): (step, name) for name in slot if name != OPERATION}
+        names = (name for name in slot if name != OPERATION and not results.model.vocabulary.sensors.is_measured(name))
+        found |= {str(Address(operation, name, occurrence)): (step, name) for name in names}
     return found
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from modeling_recipenet.config_parts import Seen
 from modeling_recipenet.kinds import Field, NumberField
 from modeling_recipenet.recipe_text import OPERATION, Recipe
+from modeling_recipenet.trace import PARTS
 from modeling_recipenet.values import MASK, read_number
 
 from ..assistant import RecipeAssistant
@@ -46,13 +47,19 @@ def _one_of_each(assistant: RecipeAssistant) -> Recipe:
     """The commonest operations in their usual order, with the fields that an outcome model always saw there."""
     vocabulary, domain = assistant.tokenizer.vocabulary, assistant.model.config.domain
     seen, places = domain.get("operations", {}), {name: place for place, name in enumerate(domain.get("order", ()))}
-    commonest = vocabulary.operations[: min(_MOST_STEPS, vocabulary.longest_recipe)]
+    commonest, sensors = vocabulary.operations[: min(_MOST_STEPS, vocabulary.longest_recipe)], vocabulary.sensors
 
     def values(operation: str) -> dict[str, Any]:
         known = seen.get(operation, {})
         always = [field for field in vocabulary.fields if field.name in known and known[field.name]["always"]]
         found = {field.name: _middling(field, operation, seen) for field in always}
-        return {name: value for name, value in found.items() if value is not None}
+        found = {name: value for name, value in found.items() if value is not None}
+        traces = {
+            sensor: [found[names[part]] for part in PARTS]
+            for sensor, names in sensors.names.items()
+            if found.keys() >= {*names}
+        }
+        return {name: value for name, value in found.items() if name not in sensors.field_units} | traces
 
     steps = [
         {OPERATION: operation, **values(operation)}

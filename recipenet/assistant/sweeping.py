@@ -101,10 +101,12 @@ class _Sweeper:
         predictor.tokenizer([recipe])  # a misspelt name is an error
         self._plan = self._in_known_names(recipe)
         # A field that the recipe leaves out may be swept too.
-        whole = copied(self._plan)
+        whole, sensors = copied(self._plan), self._vocabulary.sensors
         for operation, _, slot in placed(whole):
             slot |= dict.fromkeys(self._trained.get(operation, ()))
-        self._book = AddressBook([whole])
+            for name in [name for name in slot if sensors.is_measured(name)]:
+                del slot[name]
+        self._book = AddressBook([whole], sensors.units)
 
     def address(self, name: str) -> Address:
         return self._book.one_named(name)

@@ -44,8 +44,11 @@ def trace_findings(recipe: Recipe, sensors: Sensors, threshold: float) -> list[F
     if found or (surprise := _together(suspects)) <= threshold:
         return found
     first = _describe(suspects[0], sensors)
-    named = dict.fromkeys(own.monitor.sensors[own.row] for own in suspects[:_NAMED_TOGETHER])
-    others = ", ".join("the duration" if name == DURATION else name for name in list(named)[1:]) or "its other steps"
+    others = ", ".join(
+        f"{own.monitor.sensors[own.row]}{f' in step {own.step}' * (own.step != first.step)}"
+        for own in suspects[1:_NAMED_TOGETHER]
+        if own.evidence > USUAL_EVIDENCE
+    )
     return [replace(first, surprise=surprise, message=f"{first.message} Also a little off: {others}.")]
 
 
@@ -74,7 +77,7 @@ def _suspects(recipe: Recipe, sensors: Sensors) -> list[_Suspect]:
         if slot.traces and (monitor := sensors.monitor(slot.key)):
             evidence, columns = monitor.evidence(table_of(slot.watched, monitor.sensors))
             for row, name in enumerate(monitor.sensors):
-                if name in slot.watched or name in monitor.required:
+                if name in slot.watched or (name in monitor.required and name != DURATION):
                     own = float(evidence[row]) if name in slot.watched else _SILENT
                     found.append(_Suspect(own, step, slot, monitor, row, int(columns[row])))
     return sorted(found, key=lambda suspect: -suspect.evidence)

@@ -37,7 +37,8 @@ class Address(NamedTuple):
 class AddressBook:
     """The settings that some plans have."""
 
-    def __init__(self, plans: Iterable[Plan]) -> None:
+    def __init__(self, plans: Iterable[Plan], traces: Iterable[str] = ()) -> None:
+        self._traces = {key(name) for name in traces}
         self.columns: dict[Column, None] = {}
         self.most_steps = Counter({WHOLE: 1})
         for plan in plans:
@@ -66,6 +67,8 @@ class AddressBook:
 
     def all_named(self, name: str) -> list[Address]:
         if not (found := self.find(name)):
+            if self._traces & {key(part) for part in (name, name.rpartition(".")[2].partition(" (")[0])}:
+                raise RecipeError(f"{quote(name)} is a trace, which is measured and not set. Name its set point.")
             known = [str(Address(*column)) for column in self.columns]
             raise RecipeError(f"No recipe has the field {quote(name)}. {nearest_known(name, known)}")
         for operation, _, occurrence in found:

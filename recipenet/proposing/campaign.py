@@ -64,7 +64,7 @@ class Campaign:
         self.base = self.notation.plans([base])[0] if base else None
         self.listed, listed_plans = listed, self.notation.plans(listed or ())
         known = [*dict(zip(self.identities, self.plans, strict=True)).values(), *([self.base] if self.base else ())]
-        book, outcomes = AddressBook(known + listed_plans), outcome_names(runs)
+        book, outcomes = AddressBook(known + listed_plans, self.notation.traces), outcome_names(runs)
         on_outcomes = [c for c in conditions if _is_on_an_outcome(c, outcomes, book)]
         self.goals = Goals(runs, wishes, on_outcomes)
         on_inputs = [condition for condition in conditions if condition not in on_outcomes]

@@ -82,6 +82,11 @@ class Candidates:
         if self.plans:
             return
         if not space.routes.vary and not any(map(space.settings, self._bases)):
+            if space.notation.traces:
+                raise RecipeError(
+                    "Only traces have varied, and those are measured. Add columns for the set points, or give a "
+                    "setting's range with --vary."
+                )
             raise RecipeError(
                 "Nothing has varied yet, so there are no ranges to go by. Give some with --vary, as in "
                 "--vary 'Heating.temperature=700 to 1200 °C'."

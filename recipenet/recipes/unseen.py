@@ -28,7 +28,7 @@ class UnknownPart(NamedTuple):
             nearest = nearest_known(str(self.value), vocabulary.operations)
             return f"The model does not know the operation {quote(self.value)}, and reads it as unknown. {nearest}"
         if self.kind == "field":
-            nearest = nearest_known(str(self.name), (field.name for field in vocabulary.fields))
+            nearest = nearest_known(str(self.name), vocabulary.written_names)
             return f"The model does not know the field {quote(self.name)}, and does not use it. {nearest}"
         if self.kind == "level":
             place = "the whole recipe" if self.step else "a step"

@@ -8,8 +8,10 @@ from transformers import pipeline
 
 import recipenet
 from dataset_scripts.simulated_log import simulate_log
-from modeling_recipenet import format_recipe
+from modeling_recipenet import RecipeError, RecipeNetTokenizer, format_recipe
 from recipenet import RecipeAssistant, RecipeNetRegressor, read_recipes
+from recipenet.app.page import Page
+from recipenet.assistant.trace_findings import trace_findings
 
 QUICK = ("--max_steps", 8, "--eval_steps", 8)
 
@@ -102,6 +104,27 @@ def test_check_names_the_step_and_the_sensor_of_a_fault_without_labels(watching,
     assert sum(map(bool, found[3:])) <= 8
 
 
+@pytest.mark.parametrize("watching", [1], indirect=True)
+def test_a_trace_without_times_is_read_by_a_model_of_timed_ones(watching):
+    [run] = read_recipes(simulate_log(1, steps=1, seed=3)[0])
+    untimed = [{k: v["values"] if isinstance(v, dict) else v for k, v in run["steps"][0].items()}]
+    assistant = RecipeAssistant.from_pretrained(watching[0])
+    assert assistant.check(untimed) == []
+    assert assistant.explain(untimed).effects
+
+
+def test_no_trace_is_swept_in_python_or_on_the_page(folder, new):
+    for name in "Etch.pressure", "pressure (slope)":
+        with pytest.raises(RecipeError, match="is a trace, which is measured"):
+            RecipeAssistant.from_pretrained(folder).sweep(new[1][0], name)
+    page, sensors = Page(str(folder)), {"pressure", "power", "temperature", "flow"}
+    editor = page.answer({"action": "screen", "screen": "recipe"})["editor"]
+    assert {field["name"] for field in editor["fields"]} == sensors
+    [cells] = page.answer({"action": "view", "draft": editor["start"]})["cells"]["steps"]
+    assert cells.keys() == {"operation", *sensors}
+    assert page.answer({"action": "curves", "draft": editor["start"]})["set"] == {}
+
+
 def test_no_trace_is_suggested_and_the_given_ones_are_kept(watching):
     assistant = RecipeAssistant.from_pretrained(watching[0])
     [run] = read_recipes(simulate_log(1, steps=1)[0])
@@ -119,3 +142,29 @@ def test_propose_varies_the_settings_and_no_trace(cli, tmp_path):
     cli("propose", tmp_path / "log.csv", *flags, "--output", tmp_path / "next.csv")
     for recipe in *read_recipes(tmp_path / "next.csv"), recipenet.propose(runs, maximize="depth", count=1)[0].recipe:
         assert {*recipe["fields"], *recipe["steps"][0]} == {"operation", "gap"}
+    with pytest.raises(RecipeError, match="is a trace, which is measured"):
+        recipenet.propose(runs, maximize="depth", vary=["Etch.power=280 to 320 W"])
+
+
+def shifted(log, runs, sensors, change):
+    log.loc[log["run"].isin(log["run"].unique()[runs]), sensors] *= 1 + change
+    return log
+
+
+def test_faulty_runs_in_training_hide_no_fault_and_a_second_product_is_none():
+    log = shifted(simulate_log(100, steps=1)[0], slice(3), ["power [W]"], 0.2)
+    both = ["pressure [mTorr]", "flow [sccm]"]
+    sensors = RecipeNetTokenizer.fit(read_recipes(shifted(log, slice(85, 100), both, 0.5))).vocabulary.sensors
+    new = shifted(simulate_log(2, steps=1, seed=1)[0], [0], ["power [W]"], 0.2)
+    faulty, other_product = read_recipes(shifted(new, [1], both, 0.5))
+    assert [own.field for own in trace_findings(faulty, sensors, 3)] == ["power"]
+    assert trace_findings(other_product, sensors, 3) == []
+
+
+def test_sensors_that_are_each_a_little_off_give_one_finding_together():
+    sensors = RecipeNetTokenizer.fit(read_recipes(simulate_log(100, sensors=12, steps=1)[0])).vocabulary.sensors
+    log = simulate_log(1, sensors=12, steps=1, seed=1)[0]
+    [run] = read_recipes(shifted(log, [0], log.columns[4:], np.resize([0.04, -0.04], 12)))
+    alone = trace_findings(run, sensors, 0)[0].surprise
+    [finding] = trace_findings(run, sensors, alone + 1)
+    assert "Also a little off: " in finding.message

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 from modeling_recipenet import RecipeError, format_recipe
@@ -153,7 +154,14 @@ def _runs(visit: Visit) -> Runs | None:
 def _editor(model: Model) -> Message:
     """What the browser needs to draw the cells."""
     vocabulary, seen = model.vocabulary, model.config.domain.get("operations", {})
-    fields = sorted(vocabulary.fields, key=reading_order)
+    sensors = vocabulary.sensors
+    fields = [field for field in vocabulary.fields if not sensors.is_measured(field.name)]
+    fields += [
+        replace(vocabulary.find_field(names[0])[1], name=sensor)
+        for sensor, names in sensors.names.items()
+        if sensor not in sensors.also_fields
+    ]
+    fields.sort(key=reading_order)
     first = vocabulary.operations[0].replace(UNNAMED_OPERATION, "")
 
     def few(names: Collection[str]) -> list[str]:

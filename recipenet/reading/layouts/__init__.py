@@ -41,7 +41,8 @@ def arrange(table: Table, roles: Roles, is_transposed: bool = False) -> Steps:
         raise Problem(
             f"In {table.place}, no column is named like a recipe, a step or an operation ({names}), so a row could "
             "be a step or a recipe.",
-            "Pass --recipe-id and --step, or --layout row-per-recipe, row-per-step or column-per-recipe.",
+            "Pass --recipe-id and --step, or --layout row-per-recipe, row-per-step or column-per-recipe. For a sensor "
+            "log, pass --reading-time.",
             layout="row-per-recipe",
         )
     steps = _LAYOUTS[name].arrange(table, roles)

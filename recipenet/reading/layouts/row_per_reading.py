@@ -77,10 +77,10 @@ def arrange(table: Table, roles: Roles) -> Steps:
     if long:
         used |= {"field_column": [long[0].name], "value_column": [long[1].name]}
         table, rows = _by_sensor(table, *long, rows, number_rows([step, seconds])[0])
-    else:
+    elif (np.diff(rows) < 0).any():
         if clock:
-            _refuse_second_passes(clock, ids, recipe, step, seconds, rows)
-        table = table.take(rows) if (np.diff(rows) < 0).any() else table
+            _refuse_second_passes(table, clock, np.array(ids, object)[recipe], step, seconds)
+        table = table.take(rows)
     starts, seconds = np.diff(step[rows], prepend=-1) != 0, seconds[rows]
     if clock and (dates or _holds_clocks(clock)):
         seconds = (seconds - seconds[starts][starts.cumsum() - 1]).round(4)
@@ -141,14 +141,23 @@ def _clock_restarts(recipe: np.ndarray, step: np.ndarray, seconds: np.ndarray) -
 
 
 def _refuse_second_passes(
-    clock: Column, ids: list[str], recipe: np.ndarray, step: np.ndarray, seconds: np.ndarray, rows: np.ndarray
+    table: Table, clock: Column, names: np.ndarray, step: np.ndarray, seconds: np.ndarray
 ) -> None:
-    """Neighbouring rows may share a time. Far apart, they are of two runs, which would be shuffled into one."""
-    place = np.argsort(np.argsort(recipe, kind="stable"))[rows]
-    is_twice = (np.diff(step[rows]) == 0) & (np.diff(seconds[rows]) == 0) & (np.diff(place) > 1)
-    for first in np.flatnonzero(is_twice & clock.cells.filled[rows[1:]])[:1].tolist():
-        earlier, row = rows[first : first + 2]
-        text = f"this step of {quote(ids[recipe[row]])} has a reading at that time already ({clock.where(earlier)})"
+    """Two runs under one of the `names` would be shuffled into one. Rows that fill other columns are other sensors'."""
+    series = number_rows([step, *(column.cells.filled for column in table.columns)])[0]
+    in_file, in_time = np.argsort(series, kind="stable"), np.lexsort((seconds, series))
+    owner = series[in_file][1:]
+    goes_on = owner == series[in_file][:-1]
+    is_apart = goes_on & (np.abs(np.diff(np.argsort(in_file)[in_time])) > 1)  # neighbours in time, but not in the file
+    changes = np.diff(seconds[in_file]) * goes_on
+    apart, later, earlier = (np.bincount(owner, own)[owner] for own in (is_apart, changes > 0, changes < 0))
+    # Rows in no order turn back all the time, and a late one is apart only from its own neighbours.
+    is_woven = (2 * apart > later + earlier) & (apart > 4 * np.minimum(later, earlier))
+    is_twice = is_apart & (is_woven | (np.diff(seconds[in_time]) == 0)) & clock.cells.filled[in_time[1:]]
+    for first in np.flatnonzero(is_twice)[:1].tolist():
+        other, row = sorted(in_time[first : first + 2])
+        when = "that time" if seconds[other] == seconds[row] else "about that time"
+        text = f"this step of {quote(names[row])} has a reading at {when} already ({clock.where(other)})"
         advice = "Give each run an id of its own and each step a number of its own, or add a second --recipe-id."
         report(f"{clock.at(row)}: {text}.", advice)
 

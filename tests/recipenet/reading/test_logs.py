@@ -5,6 +5,7 @@ import json
 import pandas as pd
 import pytest
 
+from dataset_scripts.simulated_log import simulate_log
 from modeling_recipenet import RecipeError
 from recipenet.reading import ReadingOptions, read, read_recipes
 
@@ -119,6 +120,19 @@ def test_a_new_log_is_read_as_the_training_one_was(frame):
 def test_a_fault_in_a_log_is_named_by_its_row(write, old, new, message):
     with pytest.raises(RecipeError, match=message):
         read_recipes(write(LOG.replace(old, new)), reading_time="time")
+
+
+def test_two_runs_under_one_id_are_refused_even_at_uneven_times():
+    log, _ = simulate_log(2, readings=8, steps=1)
+    assert steps_of(log.sample(frac=1, random_state=0), reading_time="time") == steps_of(log)
+    with pytest.raises(RecipeError, match="has a reading at about that time already"):
+        steps_of(log.assign(run="A"))
+
+
+def test_each_sensor_may_have_its_own_rows(frame):
+    flows = frame.drop(columns="pressure [mTorr]").assign(flow=range(len(frame)))
+    etch = steps_of(pd.concat([frame, flows], ignore_index=True), reading_time="time")["B"][0]
+    assert [etch["pressure"]["values"][::2], etch["flow"]["values"][1::2]] == [[12.5, 12.7], [5, 6]]
 
 
 def test_a_stray_repeat_of_a_step_number_is_still_a_mistake(write):
