@@ -54,9 +54,8 @@ def curves_of(results: Results, wanted: Sequence[str]) -> list[Curve]:
 
 def _curve(results: Results, name: str, step: int, field: str) -> Curve:
     now, runs = as_text(slots_of(results.recipe)[step][field]), results.library.recipes if results.library else []
-    assistant = results.model.assistant
     try:
-        swept = sweep(assistant.model, assistant.tokenizer, results.recipe, {name: ""}, runs, LEVEL)
+        swept = sweep(results.model.predictor, results.recipe, {name: ""}, runs, LEVEL)
     except RecipeError as error:
         return Curve(name, now, "", str(error).partition(" Give one:")[0])
     shown = [outcome for outcome in swept.outcomes if outcome.name == results.target] or swept.outcomes[:1]

@@ -18,7 +18,6 @@ from modeling_recipenet.recipe_text import Recipe
 from ..assistant import RecipeAssistant
 from ..assistant.similar import Library
 from ..checkpoints import CONFIG, PAGE, REPORT, find_checkpoint, load_config
-from ..outcomes.predictor import Predictor
 from ..reading.schema import model_schema
 from ..reports.tables import ScoreTable, score_tables
 from .examples import made_up_examples
@@ -38,8 +37,7 @@ class Model:
         self.name, self.scratch, self._found = name, scratch, find_checkpoint(source)
         self.assistant = RecipeAssistant.from_pretrained(source)
         self.config, self.vocabulary = self.assistant.model.config, self.assistant.tokenizer.vocabulary
-        # Only a finished training leaves the error bars that a predictor needs.
-        self.predictor = Predictor(self.assistant.model, self.assistant.tokenizer) if self.config.domain else None
+        self.predictor = self.assistant.predictor
         self.library: Library | None = None if recipes is None else self.assistant.library(recipes)
         self.trained_on: Sequence[str] = ()  # the keys of its uploads, if it was trained here
         self.held_out: dict[str, dict[str, Any]] = {}

@@ -29,6 +29,7 @@ from .similar import Library
 from .suggesting import fill_masks, next_steps, with_suggestions
 
 if TYPE_CHECKING:
+    from ..outcomes.predictor import Predictor
     from .sweeping import Sweep
 
 _MOST_ENDINGS = 100
@@ -115,7 +116,7 @@ class RecipeAssistant:
         `target` is an outcome ("yield"), a class of one ("grade=high"), or for a step model an operation or a
         category. The default is the first outcome, and the likeliest of its labels. Without `effects` it only predicts.
         """
-        explainer = Explainer(self._base, self.tokenizer)
+        explainer = self._explainer
         return self._answer(recipe, lambda recipes: explainer.explain(recipes, target, effects=effects))
 
     @torch.inference_mode()
@@ -126,7 +127,7 @@ class RecipeAssistant:
         recipes, random = self._open(recipes), np.random.default_rng(seed)
         recipes = recipes if hasattr(recipes, "__len__") and hasattr(recipes, "__getitem__") else list(recipes)
         chosen = list(as_recipes(recipes[i] for i in sorted(random.permutation(len(recipes))[:sample].tolist())))
-        found = Explainer(self._base, self.tokenizer).importance(chosen, target, random)
+        found = self._explainer.importance(chosen, target, random)
         self._warn_of_unseen(chosen)
         NewCategories(self.tokenizer.vocabulary).add(chosen).warn()
         return found
@@ -140,7 +141,7 @@ class RecipeAssistant:
         from .sweeping import sweep  # pandas would lengthen the wait for other answers
 
         runs = [] if recipes is None else list(as_recipes(each_row(self.read(recipes))))
-        found = sweep(self.model, self.tokenizer, as_recipe(recipe), vary, runs, level)
+        found = sweep(self.predictor, as_recipe(recipe), vary, runs, level)
         for note in found.notes:
             warnings.warn(note, stacklevel=2)
         return found
@@ -183,6 +184,19 @@ class RecipeAssistant:
     @cached_property
     def checker(self) -> Checker:
         return Checker(self._base, self.tokenizer)
+
+    @cached_property
+    def predictor(self) -> "Predictor | None":
+        """What answers for an outcome model. Only a finished training leaves the error bars that it needs."""
+        if not (self._config.outcomes and self._config.domain):
+            return None
+        from ..outcomes.predictor import Predictor  # pandas would lengthen the wait for other answers
+
+        return Predictor(self.model, self.tokenizer)
+
+    @property
+    def _explainer(self) -> Explainer:
+        return Explainer(self._base, self.tokenizer, self.predictor.outside if self.predictor else None)
 
     def _open(self, source: Any, **options: Any) -> Any:
         """As `read`, without making the recipes yet."""

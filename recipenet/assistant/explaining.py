@@ -6,10 +6,9 @@ tested.
 
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,14 +36,17 @@ from .ranking import rank_parts
 from .suggesting import hidden_places
 from .variants import Variant, Variants, as_rows, in_batches
 
+if TYPE_CHECKING:  # it brings pandas, which a step model does without
+    from ..outcomes.outside import Outside
+
 _MOST_VALUES = 1000  # each is a pass over the whole recipe, or several
 _MOST_ESTIMATED_VALUES = 5000
 
 
 class Explainer:
-    def __init__(self, model: RecipeNetModel, tokenizer: RecipeNetTokenizer) -> None:
+    def __init__(self, model: RecipeNetModel, tokenizer: RecipeNetTokenizer, outside: "Outside | None") -> None:
         self.model, self.tokenizer, self.vocabulary = model, tokenizer, tokenizer.vocabulary
-        self._variants = Variants(model.config, self.vocabulary)
+        self._variants, self._outside = Variants(model.config, self.vocabulary), outside
 
     def explain(
         self, recipes: Sequence[Recipe], target: str | None, strict: bool = True, effects: bool = True
@@ -62,7 +64,7 @@ class Explainer:
                 raise PlacedError(f"{problem} Explain a part of it.", recipe, index)
         recipes = [named_recipe(recipe, self.vocabulary) for recipe in recipes]
         tokens, found = np.split(rows.tokens, rows.starts[1:]), dict[int, Explanation]()
-        outside = self._outside(recipes) if self._outside else [[] for _ in recipes]
+        outside = self._outside(recipes, rows) if self._outside else [[] for _ in recipes]
         for question, label, owners in self._questions(recipes, tokens, target):
             wholes = {i: self._variants.unchanged(i, tokens[i]) for i in owners}
             ranked = wholes if self._can_explain(question) and effects else {}
@@ -113,14 +115,6 @@ class Explainer:
             warnings.warn(f"{note} So nothing is ranked.", stacklevel=2)
             return False
         return True
-
-    @cached_property
-    def _outside(self) -> Callable[[Sequence[Recipe]], list[list[str]]] | None:
-        if not (self.model.config.has_outcome_head and self.model.config.domain):
-            return None
-        from ..outcomes.outside import Outside  # it brings pandas, which a step model does without
-
-        return Outside(self.model.config.domain, self.tokenizer)
 
     def _usual(self, operation: str | None, name: str | None, value: Any) -> float | str | None:
         """In the unit that the value is written in."""

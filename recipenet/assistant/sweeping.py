@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from modeling_recipenet import RecipeError, RecipeNetForSequenceClassification, RecipeNetTokenizer
+from modeling_recipenet import RecipeError
 from modeling_recipenet.errors import quote
 from modeling_recipenet.outcome_types import Outcome
 from modeling_recipenet.recipe import is_operation_key
@@ -62,19 +62,12 @@ class Sweep:
         return sweep_page(self)
 
 
-def sweep(
-    model: RecipeNetForSequenceClassification,
-    tokenizer: RecipeNetTokenizer,
-    recipe: Recipe,
-    vary: Any,
-    runs: Sequence[Recipe],
-    level: float,
-) -> Sweep:
-    if not (model.config.outcomes and model.config.domain):
+def sweep(predictor: Predictor | None, recipe: Recipe, vary: Any, runs: Sequence[Recipe], level: float) -> Sweep:
+    if predictor is None:
         raise RecipeError("This model has no outcomes to sweep. Train one with --outcome COLUMN.")
     if not 1 <= len(asked := list(assignments(vary))) <= 2:
         raise RecipeError(f"A sweep goes along one field or over two, not {len(asked)}. Name each with --vary.")
-    sweeper = _Sweeper(Predictor(model, tokenizer), recipe)
+    sweeper = _Sweeper(predictor, recipe)
     addresses = [sweeper.address(name) for name, _ in asked]
     first, last = addresses[0], addresses[-1]
     if len(asked) == 2 and first.column == last.column and len({first.occurrence, last.occurrence} - {None}) < 2:
@@ -118,7 +111,7 @@ class _Sweeper:
         trained = (exact(limits[0]), exact(limits[1])) if limits and unit is not None else None
         if text:
             read = str if unit is None else partial(read_number, unit=unit)
-            domain = given_domain(str(address), text, unit, (), read)
+            domain = given_domain(str(address), text, unit, trained or (), read)
         elif trained and trained[0] < trained[1]:
             domain = _around(*trained, _PARTS[axes - 1])
         elif seen and len(indices := seen.get("categories", range(len(field.categories)))) > 1:

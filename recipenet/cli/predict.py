@@ -43,7 +43,7 @@ def run(argv: list[str]) -> None:
 
     from modeling_recipenet.errors import quote
 
-    from ..outcomes.export import check_destination, print_tables, write_tables
+    from ..outcomes.export import check_destination, print_tables, refuse_as_output, write_tables
     from ..outcomes.predictor import OUTSIDE, Predictor
     from ..reading import read
     from ..reports.reading import left_out_table, notes_table
@@ -51,6 +51,7 @@ def run(argv: list[str]) -> None:
     from .asking import note
 
     if arguments.output:
+        refuse_as_output(arguments.output, [arguments.file])
         check_destination(arguments.output, arguments.overwrite)
     quiet_libraries()
     model = Predictor.from_pretrained(arguments.model)

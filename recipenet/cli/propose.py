@@ -49,15 +49,12 @@ def build_parser() -> argparse.ArgumentParser:
 def run(argv: list[str]) -> None:
     arguments = build_parser().parse_intermixed_args(argv)
 
-    from modeling_recipenet.errors import RecipeError
-
-    from ..outcomes.export import check_destination
+    from ..outcomes.export import check_destination, refuse_as_output
     from ..proposing import ProposalWarning, propose, write_proposals
     from ..proposing.tables import proposal_rows
 
     if output := arguments.output:
-        if output.resolve() in [path.resolve() for path in (*arguments.files, arguments.among) if path]:
-            raise RecipeError(f"{output} is one of the files to read, and would be lost. Choose another --output.")
+        refuse_as_output(output, [*arguments.files, arguments.among])
         check_destination(output, arguments.overwrite)
     options = reading_options(arguments)
     asked = {name: getattr(arguments, name) for name in (*_REPEATED, "like", "among", "count", "seed")}

@@ -40,7 +40,6 @@ class Job:
     overwrite: bool = False
     push: Push | None = None
     bounds: Mapping[str, Any] = field(default_factory=dict)  # by outcome, as `read_bounds` takes them
-    why_no_groups: str = ""  # once the sheet is read, if a column that looks like the group is not used
     on_event: Callable[[Event], None] = lambda event: None  # in the main process. What it raises stops the job.
 
     @property

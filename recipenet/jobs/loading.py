@@ -1,53 +1,73 @@
 """A job's data: a data set with its own split, or a sheet."""
 
 from dataclasses import asdict, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from datasets import Dataset, DatasetDict
+from numpy.typing import NDArray
 
+from modeling_recipenet import RecipeNetTokenizer
 from modeling_recipenet.errors import RecipeError, quote
 
 from ..outcomes.targets import measured
 from ..reading import Reading, read
 from ..reading.data_sets import open_data_set
-from ..recipes.splits import find_clusters, why_too_few
+from ..recipes.splits import clusters_of, count_groups, why_no_groups
 from ..recipes.subsets import subset
 from .job import Job
 
 _IN_THE_REPORT = ("description", "citation", "license", "limits", "examples", "hub_dataset")
 
 
-def load_data(job: Job) -> tuple[DatasetDict | Dataset | Reading, dict[str, Any]]:
+class Sheet:
+    """The recipes of a reading that a job learns from, and which of them stay together in a split."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.reading, names = reading, [outcome["name"] for outcome in reading.schema["outcomes"]]
+        self.places, self.columns, self.weights = measured(reading if names else (), names)
+        self.recipes: Any = subset(reading, self.places) if names else reading
+        self.why_no_groups = ""  # if a column that looks like the group is not used
+
+    @cached_property
+    def tokenizer(self) -> RecipeNetTokenizer:
+        """This one compares recipes. Each model fits its own."""
+        return RecipeNetTokenizer.fit(self.recipes, self.reading.categorical, kinds=self.reading.kinds)
+
+    @cached_property
+    def clusters(self) -> NDArray:
+        return clusters_of(self.recipes, self.tokenizer)
+
+    def describe_groups(self) -> str:
+        if column := self.reading.schema["roles"].get("group"):
+            count = count_groups(self.reading)
+            return f"The groups are the {count:,} values of {quote(column[0])}; identical recipes also stay together."
+        return self.why_no_groups or "There were no groups, so only identical recipes stay together."
+
+
+def load_data(job: Job) -> tuple[DatasetDict | Dataset | Sheet, dict[str, Any]]:
     """The recipes, and what the report says of their source. An option for reading makes a sheet of a data set."""
     data = open_data_set(job.dataset)
     if data is None:
-        return _read_grouped(job.dataset, job)
+        return _read_grouped(job.dataset, job), {}
     said = asdict(data.about) | {"hub_dataset": data.hub_name}
     source = {key: said[key] for key in _IN_THE_REPORT if said[key]}
     if not data.needs_reading(job.reading):
         return DatasetDict(data.parts) if data.about.is_split_by_group else data.whole(), source
-    reading, said_of_groups = _read_grouped(data.whole(), replace(job, reading=data.reading_options(job.reading)))
-    return reading, source | said_of_groups
+    return _read_grouped(data.whole(), replace(job, reading=data.reading_options(job.reading))), source
 
 
-def _read_grouped(source: Any, job: Job) -> tuple[Reading, dict[str, Any]]:
+def _read_grouped(source: Any, job: Job) -> Sheet:
     """A group that was found by its name is given up where it leaves too few to split by."""
-    reading = _read(source, job)
-    if job.reading.group or not (column := reading.schema["roles"].get("group")):
-        return reading, {}
-    places, columns, _ = measured(reading, [outcome["name"] for outcome in reading.schema["outcomes"]])
-    recipes: Any = subset(reading, places) if columns else reading
-    known = {name: np.array([value is not None for value in own], bool) for name, own in columns.items()}
-    if not len(recipes):
-        return reading, {}
-    if not (why := why_too_few(recipes, find_clusters(recipes, reading.categorical, kinds=reading.kinds), known)):
-        return reading, {}
-    note = (
-        f"{quote(column[0])} is not used as the group: {why}. Only identical recipes stay together, so the scores may "
-        "not hold for a new one."
-    )
-    return _read(source, replace(job, reading=replace(job.reading, group="none"))), {"no_groups": note}
+    sheet = Sheet(_read(source, job))
+    if job.reading.group or not (column := sheet.reading.schema["roles"].get("group")) or not len(sheet.recipes):
+        return sheet
+    known = {name: np.array([value is not None for value in own], bool) for name, own in sheet.columns.items()}
+    if why := why_no_groups(sheet.recipes, sheet.clusters, known):
+        sheet = Sheet(_read(source, replace(job, reading=replace(job.reading, group="none"))))
+        sheet.why_no_groups = f"{quote(column[0])} is not used as the group: {why}"
+    return sheet
 
 
 def _read(source: Any, job: Job) -> Reading:

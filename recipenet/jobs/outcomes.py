@@ -8,7 +8,6 @@ import numpy as np
 from accelerate import PartialState
 from numpy.typing import NDArray
 
-from modeling_recipenet import RecipeNetTokenizer
 from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.outcome_types import NumberOutcome
 from modeling_recipenet.values import FAILED
@@ -19,41 +18,30 @@ from ..outcomes.fitting import FEW_RECIPES, fit_outcomes
 from ..outcomes.predictor import Predictor
 from ..outcomes.scales import describe_scale, read_bounds, wild_notes
 from ..outcomes.scoring import COVERAGE_LEVELS, HeldOut, collect_held_out, compared_recipes, summarize, summarize_latest
-from ..outcomes.targets import Targets, measured, read_targets
-from ..reading import Reading
-from ..recipes.splits import (
-    MIN_MEASURED,
-    Split,
-    clusters_of,
-    describe_groups,
-    latest_split,
-    left_out_by_members,
-    plan_splits,
-)
+from ..outcomes.targets import Targets, read_targets
+from ..recipes.splits import MIN_MEASURED, Split, latest_split, left_out_by_members, plan_splits
 from ..recipes.subsets import subset
 from ..reports.page import report_page
 from ..scores import OURS
 from ..training import Settings
 from .job import Job, Result
+from .loading import Sheet
 
 _FOLDS = 5
 _MOST_FOLDS = 12
 
 
-def train_outcomes(job: Job, reading: Reading) -> Result:
+def train_outcomes(job: Job, sheet: Sheet) -> Result:
     if job.task != "both":
         raise RecipeError("--task chooses a step task, and --outcome trains for outcomes. Give one of them.")
+    reading, recipes, columns = sheet.reading, sheet.recipes, sheet.columns
     categorical, seed, described = reading.categorical, job.settings.seed, reading.schema["outcomes"]
-    places, columns, weights = measured(reading, [outcome["name"] for outcome in described])
-    recipes = subset(reading, places)
-    targets = read_targets(columns, weights, [outcome["name"] for outcome in described if outcome["kind"] != "number"])
+    targets = read_targets(columns, sheet.weights, [own["name"] for own in described if own["kind"] != "number"])
     bounds = read_bounds(job.bounds, targets)
-    # This one compares recipes. Each model fits its own.
-    tokenizer = RecipeNetTokenizer.fit(recipes, categorical, kinds=reading.kinds)
-    refuse_copies(recipes, targets, tokenizer, job.allow)
+    refuse_copies(recipes, targets, sheet.tokenizer, job.allow)
     if job.settings.base:
         fingerprints(recipes, targets, job.settings)  # refuses known measurements now, not after the scoring fits
-    clusters = clusters_of(recipes, tokenizer)
+    clusters = sheet.clusters
     splits, description = _plan(job, recipes, targets, clusters)
     dated = latest_split(recipes, clusters) if "time" in reading.schema["roles"] and not job.reading.time else None
     latest = [dated] if dated and _can_learn(targets.select(dated.training)) else []
@@ -72,7 +60,7 @@ def train_outcomes(job: Job, reading: Reading) -> Result:
     if not PartialState().is_main_process:
         return Result(final.model, final.tokenizer, {})
 
-    compared, scaled = compared_recipes(recipes, targets, tokenizer), targets._replace(outcomes=final.outcomes)
+    compared, scaled = compared_recipes(recipes, targets, sheet.tokenizer), targets._replace(outcomes=final.outcomes)
     held_out = collect_held_out(recipes, scaled, clusters, fits[: len(splits)], compared, seed)
     scores = list(map(_scores, held_out))
     for own, usual, found in zip(
@@ -89,7 +77,7 @@ def train_outcomes(job: Job, reading: Reading) -> Result:
             f" The scores draw on {len(compared):,} recipes at random. The peers learned from the training ones among "
             "those, and RecipeNet from all, which favours RecipeNet."
         )
-    warnings = wild_notes(final.outcomes, targets.values, lambda index: reading.locate(int(places[index]), None, None))
+    warnings = wild_notes(final.outcomes, targets.values, lambda i: reading.locate(int(sheet.places[i]), None, None))
     for outcome in final.outcomes:
         if outcome.is_number and (failed := columns[outcome.name].count(FAILED)):
             warnings.append(f"{failed:,} runs failed, so they teach nothing of {quote(outcome.name)} here.")
@@ -97,7 +85,7 @@ def train_outcomes(job: Job, reading: Reading) -> Result:
         warnings.append("Too few recipes come before the latest fifth to tell whether the process drifts.")
     report = {
         "dataset": job.name,
-        "split": f"{description} {job.why_no_groups or describe_groups(reading)}",
+        "split": f"{description} {sheet.describe_groups()}",
         "fitted_on": _fitted_on(final.model.config.num_members, len(recipes)),
         "inputs": [field["name"] for field in reading.schema["fields"]],
         "left_out": reading.schema["left_out"],

@@ -15,12 +15,11 @@ from modeling_recipenet import RecipeError
 
 from .. import __version__
 from ..publishing.pushing import Pusher
-from ..reading import Reading
 from ..system.console import quiet_libraries
 from ..system.isolation import isolated
 from .folder import claim_folder, remove_checkpoints, require_shared, save_result
 from .job import Job, Progress, Result
-from .loading import load_data
+from .loading import Sheet, load_data
 from .outcomes import train_outcomes
 from .steps import train_steps_on_corpus, train_steps_on_recipes, train_steps_on_sheet
 
@@ -50,9 +49,8 @@ def _run(job: Job, claim: Callable[[], None]) -> Result:
         job = replace(job, on_event=lambda event: None)
     with state.main_process_first():
         data, source = load_data(job)
-    job = replace(job, why_no_groups=source.pop("no_groups", ""))
-    if isinstance(data, Reading):
-        job.on_event(data)
+    if isinstance(data, Sheet):
+        job.on_event(data.reading)
     base = job.settings.base
     if not is_claimed_early:
         claim()
@@ -71,11 +69,11 @@ def _run(job: Job, claim: Callable[[], None]) -> Result:
     if isinstance(data, DatasetDict):
         result = train_steps_on_corpus(job, data)
     elif isinstance(data, Dataset):
-        result = train_steps_on_recipes(job, data, ())
+        result = train_steps_on_recipes(job, data)
     else:
-        job = replace(job, settings=replace(job.settings, kinds=data.kinds))
+        job = replace(job, settings=replace(job.settings, kinds=data.reading.kinds))
         result = (train_outcomes if job.reading.outcomes else train_steps_on_sheet)(job, data)
-        result.model.config.reading = data.schema
+        result.model.config.reading = data.reading.schema
 
     if state.is_main_process:
         if _may_have_seen_the_test(job):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from datasets import DatasetDict
+from datasets import Dataset, DatasetDict
 from numpy.typing import NDArray
 
 from modeling_recipenet import RecipeError, RecipeNetTokenizer
@@ -13,14 +13,14 @@ from modeling_recipenet.recipe import as_recipes
 
 from ..assistant.calibration import calibrate
 from ..assistant.trace_findings import cross_validated_surprises
-from ..reading import Reading
-from ..recipes.splits import clusters_of, describe_groups, hold_out, plan_splits
+from ..recipes.splits import clusters_of, hold_out, plan_splits
 from ..recipes.streaming import each_row
 from ..recipes.subsets import subset
 from ..recipes.unseen import operation_of
 from ..steps.fitting import VALIDATION_PARTS, StepFit, fit_steps
 from ..training import Settings
 from .job import Job, Result
+from .loading import Sheet
 from .step_scores import step_scores
 
 
@@ -36,20 +36,25 @@ def train_steps_on_corpus(job: Job, data: DatasetDict) -> Result:
     return Result(fit.model, fit.tokenizer, report | _scores(fit, data["test"]))
 
 
-def train_steps_on_sheet(job: Job, reading: Reading) -> Result:
+def train_steps_on_sheet(job: Job, sheet: Sheet) -> Result:
     if job.reading.fold or job.reading.weight:
         raise RecipeError("--folds and --weight apply to outcomes. Name one with --outcome, or leave them out.")
-    if not any(field["name"] == "operation" or field["kind"] == "trace" for field in reading.schema["fields"]):
+    if not any(field["name"] == "operation" or field["kind"] == "trace" for field in sheet.reading.schema["fields"]):
         raise RecipeError("The step tasks predict operations, and no column holds them. Pass --operation or --outcome.")
-    return train_steps_on_recipes(job, reading, reading.categorical, job.why_no_groups or describe_groups(reading))
+    categorical, groups = sheet.reading.categorical, sheet.describe_groups()
+    return _train_on_unsplit(job, sheet.recipes, sheet.tokenizer, sheet.clusters, categorical, groups)
 
 
-def train_steps_on_recipes(
-    job: Job, recipes: Any, categorical: Sequence[str], groups: str = "Groups and identical recipes stay together."
+def train_steps_on_recipes(job: Job, recipes: Dataset) -> Result:
+    tokenizer, groups = RecipeNetTokenizer.fit(recipes), "Groups and identical recipes stay together."
+    return _train_on_unsplit(job, recipes, tokenizer, clusters_of(recipes, tokenizer), (), groups)
+
+
+def _train_on_unsplit(
+    job: Job, recipes: Any, tokenizer: RecipeNetTokenizer, clusters: NDArray, categorical: Sequence[str], groups: str
 ) -> Result:
-    """For recipes without a split of their own: score on a held-out part, then fit the model to save."""
-    tokenizer = RecipeNetTokenizer.fit(recipes, categorical, kinds=job.settings.kinds)
-    clusters, seed, sensors = clusters_of(recipes, tokenizer), job.settings.seed, tokenizer.vocabulary.sensors
+    """Score on a held-out part, then fit the model to save. `groups` says in words what stays together."""
+    seed, sensors = job.settings.seed, tokenizer.vocabulary.sensors
     is_scored = not sensors or _routes_differ(recipes)
     [split], description = plan_splits(recipes, clusters, None, bool(job.reading.time), seed)
 

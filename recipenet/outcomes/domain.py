@@ -39,7 +39,11 @@ _Check = tuple[Any, ...]  # its kind, then for a field the head token and the fi
 
 
 def describe_domain(
-    written: Iterable[Any], recipes: TokenizedRecipes, tokenizer: RecipeNetTokenizer, clusters: NDArray
+    written: Iterable[Any],
+    recipes: TokenizedRecipes,
+    tokenizer: RecipeNetTokenizer,
+    clusters: NDArray,
+    columns: Columns,
 ) -> Domain:
     """`written` are the same recipes before they were tokenized."""
     vocabulary = tokenizer.vocabulary
@@ -85,7 +89,7 @@ def describe_domain(
         operations=operations,
         order=[names[head] for head in places.sort_values(kind="stable").index],
         sequences=[[names[head] for head in run] for run in sequences] if len(sequences) <= _MOST_SEQUENCES else [],
-        **_combinations(recipes, sample, vocabulary, clusters),
+        **_combinations(recipes, sample, columns, clusters),
     )
 
 
@@ -171,11 +175,9 @@ def _rare_checks(checks: dict[_Check, NDArray], clusters: NDArray) -> dict[_Chec
     return kept
 
 
-def _combinations(
-    recipes: TokenizedRecipes, sample: TokenizedRecipes, vocabulary: Vocabulary, clusters: NDArray
-) -> Any:
+def _combinations(recipes: TokenizedRecipes, sample: TokenizedRecipes, columns: Columns, clusters: NDArray) -> Any:
     some = np.sort(np.random.default_rng(0).permutation(len(sample))[:_MOST_TO_COMBINE])
-    plan = Columns.fit(sample.select(some), vocabulary).plan
+    plan, vocabulary = columns.plan, columns.vocabulary
     columns = Columns([plan[index] for index in candidate_columns(plan, vocabulary.piece_ids[0])], vocabulary)
     columns, table = columns.telling(columns.table(sample.select(some)))
     found = find_combinations(columns.plan, table, clusters[some])

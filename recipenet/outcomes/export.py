@@ -1,6 +1,7 @@
 """Write predictions as CSV, Excel or JSON, a table at a time. Text stays text when a spreadsheet opens them."""
 
 import io
+import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
@@ -73,6 +74,12 @@ def check_destination(path: Path, overwrite: bool, rows: int = 0, also: tuple[st
         raise RecipeError(f"{path} exists. Choose another --output, or add --overwrite.")
     if path.suffix.lower() == ".xlsx" and rows > _EXCEL_ROWS:
         raise RecipeError(f"Excel holds {_EXCEL_ROWS:,} rows, and there are {rows:,}. Write a .csv file.")
+
+
+def refuse_as_output(path: Path, inputs: Iterable[str | Path | None]) -> None:
+    """Even --overwrite must not cost the user their data. An input may also be a typed recipe, or a name."""
+    if path.exists() and any(own and os.path.exists(own) and path.samefile(own) for own in inputs):  # noqa: PTH110
+        raise RecipeError(f"{path} is one of the files to read, and would be lost. Choose another --output.")
 
 
 def write_tables(

@@ -93,22 +93,24 @@ def fit_outcomes(
     tokenizer = fit_tokenizer(recipes, categorical, settings)
     few = max(FEW_RECIPES, _FEW_FOR_A_SENSOR * len(tokenizer.vocabulary.sensors.units))
     tokenized, is_small = TokenizedRecipes(recipes, tokenizer), len(recipes) < few and not settings.base
-    rows = _sampled_rows(targets, tokenized.lengths)
+    most = int(np.clip(_MOST_SAMPLED_TOKENS / tokenized.lengths.mean(), FEW_RECIPES, _MOST_SAMPLED))
+    rows = targets.sample(most, most)
     sample = Sample(tokenized.select(rows), targets.select(rows), np.empty(0))
+    columns = Columns.fit(sample.recipes, tokenizer.vocabulary)
+    plan, table = plan_shortcut(sample, columns, settings.base, settings.model.get("hidden_size"))
     model = new_model(
         RecipeNetForSequenceClassification,
         tokenizer,
         settings,
         outcomes=[outcome.to_dict() for outcome in outcomes],
         problem_type="single_label_classification" if len(outcomes) == 1 and outcomes[0].labels else "regression",
-        shortcut=plan_shortcut(sample, tokenizer, settings.base, settings.model.get("hidden_size")),
+        shortcut=plan,
         **_ARCHITECTURE
         | (_NARROW if is_small and not settings.model.keys() & {*_NARROW, "num_attention_heads"} else {}),
     )
     held_out = left_out_by_members(clusters, model.config.num_members, settings.seed)
     sample, shortcut = sample._replace(held_out=held_out[rows]), model.recipenet.outcome_head.shortcut
     if shortcut is not None:
-        table = Columns(model.config.shortcut["columns"], tokenizer.vocabulary).table(sample.recipes)
         prepare_shortcut(shortcut, table, sample, settings.base)
         shortcut.get_submodule("process").requires_grad_(False)
 
@@ -130,7 +132,7 @@ def fit_outcomes(
         shares = torch.tensor(np.array([own.shares for own in blends]))
         shortcut.shares[:], shortcut.process.shares[:] = shares[:, 1], shares[:, 2]
     model.config.outcomes = [_calibrated(*pair, clusters[rows]).to_dict() for pair in zip(found, blends, strict=True)]
-    model.config.domain = describe_domain(recipes, tokenized, tokenizer, clusters)
+    model.config.domain = describe_domain(recipes, tokenized, tokenizer, clusters, columns)
     return Predictor(model, tokenizer), curve
 
 
@@ -151,13 +153,6 @@ def _planned(targets: Targets, index: int, settings: Settings, bounds: Mapping[s
         if isinstance(known, NumberOutcome) and (known.name, known.unit) == (outcome.name, outcome.unit):
             outcome = replace(outcome, knee=known.knee * bool(measured.values.min() >= 0))
     return scaled(outcome, measured.values, bounds.get(outcome.name))
-
-
-def _sampled_rows(targets: Targets, lengths: NDArray) -> NDArray:
-    """All recipes, or of very many, some at random. An outcome that few have keeps them."""
-    order, most = np.random.default_rng(0).permutation(len(lengths)), int(_MOST_SAMPLED_TOKENS / lengths.mean())
-    most = min(_MOST_SAMPLED, max(most, FEW_RECIPES))
-    return np.unique(np.concatenate([order[is_known[order]][:most] for is_known in ~np.isnan(targets.values.T)]))
 
 
 def _schedule(steps: NDArray, is_small: bool, has_trial: bool) -> dict[str, Any]:

@@ -41,11 +41,16 @@ class Outside:
         self.run_length = max(map(len, self.sequences), default=0)
         self._judge = lru_cache(maxsize=200_000, typed=True)(self._judge_value)
 
-    def __call__(self, recipes: Sequence[Any]) -> list[list[str]]:
+    def __reduce__(self) -> tuple[Any, ...]:
+        """scikit-learn copies fitted estimators between processes, and the cache cannot go along."""
+        return type(self), (self.domain, self.tokenizer)
+
+    def __call__(self, recipes: Sequence[Any], tokens: TokenRows | None = None) -> list[list[str]]:
+        """`tokens` are those of the recipes, where the caller has them."""
         recipes = [self.vocabulary.sensors.summarised(own, index) for index, own in enumerate(as_recipes(recipes))]
         found = list(map(self._of_parts, recipes))
         if self.domain["combinations"] and recipes:
-            for indices, rows in TokenRows.of(recipes, self.tokenizer, strict=False).batches():
+            for indices, rows in (tokens or TokenRows.of(recipes, self.tokenizer, strict=False)).batches():
                 table = self.columns.of_tokens(rows.tokens, rows.rows)
                 for index, row, is_in in zip(
                     indices, table, in_combinations(self.domain["combinations"], table), strict=True
@@ -58,7 +63,8 @@ class Outside:
 
     def _of_parts(self, recipe: dict[str, Any]) -> list[str]:
         (shortest, longest), length, names = self.domain["steps"], len(recipe["steps"]), []
-        found = [] if shortest <= length <= longest else [f"{length} steps (trained on {shortest} to {longest})"]
+        steps = f"{length} step{'s' * (length != 1)}"
+        found = [] if shortest <= length <= longest else [f"{steps} (trained on {shortest} to {longest})"]
         found += self._fields(WHOLE_RECIPE, recipe["fields"])
         for number, step in enumerate(recipe["steps"], 1):
             fields = {name: value for name, value in step.items() if not is_operation_key(name)}

@@ -143,18 +143,30 @@ class Predictor:
         """Call it with recipes for what each holds that training did not cover."""
         return Outside(self.model.config.domain, self.tokenizer)
 
-    @torch.inference_mode()
     def answers(self, recipes: Sequence[Any]) -> list[Prediction]:
         """A prediction for each outcome. Unknown fields are passed over here, and `outside` names them."""
+        return self._answers(self._tokens(recipes), len(recipes))
+
+    def marked_answers(self, recipes: Sequence[Any]) -> tuple[list[Prediction], list[str]]:
+        """The `answers`, and for each recipe what `outside` says of it."""
+        tokens = self._tokens(recipes)
+        return self._answers(tokens, len(recipes)), ["; ".join(marks) for marks in self.outside(recipes, tokens)]
+
+    def _tokens(self, recipes: Sequence[Any]) -> TokenRows:
+        """For no recipes, an empty one stands in, so that the answers still have their shapes."""
+        return TokenRows.of(recipes or [""], self.tokenizer, strict=False)
+
+    @torch.inference_mode()
+    def _answers(self, tokens: TokenRows, count: int) -> list[Prediction]:
         model, batches = self.model.recipenet, []
         model.outcomes_trained("outcome", has_labels=False)
-        for _, rows in TokenRows.of(recipes or [""], self.tokenizer, strict=False).batches():
+        for _, rows in tokens.batches():
             packed = rows.pack(model).as_finished()
             found = model.outcome_head(packed, model.encoder(packed))
             batches.append([(own.logits().cpu(), own.draws.transpose(0, 1).flatten(1).cpu()) for own in found])
         predictions = []
         for outcome, *parts in zip(self.outcomes, *batches, strict=True):
-            logits, draws = (torch.cat(own)[: len(recipes)].double().numpy() for own in zip(*parts, strict=True))
+            logits, draws = (torch.cat(own)[:count].double().numpy() for own in zip(*parts, strict=True))
             values = (
                 logits[:, 0].clip(*outcome.bounds) if isinstance(outcome, NumberOutcome) else softmax(logits, axis=1)
             )
@@ -180,7 +192,8 @@ class Predictor:
 
     def _table(self, recipes: Sequence[dict[str, Any]], level: float) -> pd.DataFrame:
         columns: list[tuple[str, Any]] = [("id", [recipe.get("id") for recipe in recipes])]
-        for prediction in self.answers(recipes):
+        predictions, marks = self.marked_answers(recipes)
+        for prediction in predictions:
             outcome, values, _ = prediction
             if isinstance(outcome, NumberOutcome):
                 unit = f" [{outcome.unit}]" if outcome.unit else ""
@@ -190,7 +203,7 @@ class Predictor:
                 columns.append((outcome.name, [outcome.labels[index] for index in values.argmax(axis=1)]))
                 shares = zip(outcome.labels, values.T.round(6), strict=True)
                 columns += [(f"{outcome.name} probability {label}", own) for label, own in shares]
-        columns.append((OUTSIDE, ["; ".join(marks) for marks in self.outside(recipes)]))
+        columns.append((OUTSIDE, marks))
         return pd.concat([pd.Series(values, name=name) for name, values in columns], axis=1)
 
 

@@ -59,11 +59,8 @@ class HeldOut:
 def compared_recipes(recipes: Sequence[Any], targets: Targets, tokenizer: RecipeNetTokenizer) -> NDArray:
     """The indices of the recipes that scoring draws on: all, or as many at random as the peers' table can hold."""
     _, lengths = tokenizer.writers[False](sample(recipes, 200)[0])
-    order, is_measured = np.random.default_rng(0).permutation(len(recipes)), ~np.isnan(targets.values)
     most = int(_MOST_TOKENS / lengths.mean())
-    # An outcome that few recipes have keeps them.
-    rare = [order[column[order]][: most // is_measured.shape[1]] for column in is_measured.T]
-    return np.unique(np.concatenate([order[:most], *rare]))
+    return targets.sample(most, most // len(targets.outcomes))
 
 
 def collect_held_out(

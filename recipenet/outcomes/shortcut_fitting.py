@@ -8,7 +8,6 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
-from modeling_recipenet import RecipeNetTokenizer
 from modeling_recipenet.config_parts import ShortcutPlan
 from modeling_recipenet.features import compress
 from modeling_recipenet.outcome_types import ClassOutcome, NumberOutcome, Outcome
@@ -52,17 +51,20 @@ class _Known(NamedTuple):
     left_out: NDArray  # [members, recipes]
 
 
-def plan_shortcut(sample: Sample, tokenizer: RecipeNetTokenizer, base: Base | None, width: int | None) -> ShortcutPlan:
-    """The config's `shortcut`. It is empty where no column varies."""
+def plan_shortcut(
+    sample: Sample, columns: Columns, base: Base | None, width: int | None
+) -> tuple[ShortcutPlan, NDArray]:
+    """The config's `shortcut`, which is empty where none of the `columns` varies, and the sample's table for it."""
     served = list(range(len(sample.targets.outcomes)))
     if base and _inherited(base, sample.targets):
-        known, ids = base.model.config.shortcut, tokenizer.vocabulary.ids_of(base.tokenizer.vocabulary)
+        known, ids = base.model.config.shortcut, columns.vocabulary.ids_of(base.tokenizer.vocabulary)
         stored: Any = known["columns"]
         moved = [own | {key: [ids[t] for t in own[key]] for key in own.keys() & {"tokens", "after"}} for own in stored]
-        return ShortcutPlan(outcomes=served, columns=moved, width=known["width"], waves=_WAVES)
-    columns = Columns.fit(sample.recipes, tokenizer.vocabulary)
-    plan = columns.telling(columns.table(sample.recipes))[0].plan
-    return ShortcutPlan(outcomes=served, columns=plan, width=width or _WIDTH, waves=_WAVES) if plan else ShortcutPlan()
+        table = Columns(moved, columns.vocabulary).table(sample.recipes)
+        return ShortcutPlan(outcomes=served, columns=moved, width=known["width"], waves=_WAVES), table
+    telling, table = columns.telling(columns.table(sample.recipes))
+    plan = ShortcutPlan(outcomes=served, columns=telling.plan, width=width or _WIDTH, waves=_WAVES)
+    return plan if telling.plan else ShortcutPlan(), np.ascontiguousarray(table)
 
 
 @torch.no_grad()

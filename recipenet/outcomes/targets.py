@@ -31,6 +31,12 @@ class Targets(NamedTuple):
         rows = np.flatnonzero(~np.isnan(self.values[:, index]))
         return Measurements(rows, self.values[rows, index], self.limits[rows, index], self.weights[rows])
 
+    def sample(self, most: int, of_each: int) -> NDArray:
+        """The indices of `most` recipes at random, and of as many more as give each outcome `of_each` measurements."""
+        order = np.random.default_rng(0).permutation(len(self.values))
+        rare = [order[is_known[order]][:of_each] for is_known in ~np.isnan(self.values.T)]
+        return np.unique(np.concatenate([order[:most], *rare]))
+
 
 class Measurements(NamedTuple):
     """Of one outcome, for the recipes that have it."""

@@ -10,6 +10,7 @@ from random import Random
 from typing import Any, Self
 
 from modeling_recipenet.errors import RecipeError, quote
+from modeling_recipenet.units import kind_of
 from modeling_recipenet.values import Quantity, parse_quantity
 
 from .notation import exact
@@ -18,6 +19,7 @@ _LEVELS_THAT_SET_A_STEP = 4
 _FINEST = 1000  # steps in a range. Past that, the levels are readings and not settings.
 _PARTS_OF_READINGS = 100
 _DECADES = 50  # a range whose ends are this many times apart is searched on a log scale
+_AMOUNTS = "time", "mass", "volume", "concentration", "amount of substance"  # not a length, which may be an offset
 _STEP = re.compile(r"(?i),? +(?:by|step|in steps of) +")
 
 
@@ -115,6 +117,15 @@ def domain_of(values: Sequence[Any]) -> Domain:
 
 def given_domain(name: str, text: str, unit: str | None, seen: Sequence[Any], read: Callable[[str], Any]) -> Domain:
     """From a range, or from a list whose items `read` makes values of. `unit` is None for categories."""
+    domain = _read_domain(name, text, unit, seen, read)
+    if unit and (kind := kind_of(unit)) in _AMOUNTS and min(seen, default=0) >= 0:
+        lowest = domain.low if isinstance(domain, Span) else min(domain.options)
+        if lowest < 0:
+            raise RecipeError(f"--vary {quote(name)}: {lowest:g} {unit} is a negative {kind}. Give 0 or more.")
+    return domain
+
+
+def _read_domain(name: str, text: str, unit: str | None, seen: Sequence[Any], read: Callable[[str], Any]) -> Domain:
     try:
         if unit is not None and ", " not in _STEP.sub(" ", text) and (span := _given_span(text, unit, seen)):
             return span
@@ -141,7 +152,7 @@ def items_in(text: str) -> list[str]:
 def _given_span(text: str, unit: str, seen: Sequence[float]) -> Span | None:
     """From `700 to 1200 °C` or `700 to 1200 °C by 25`. None if the text is no range."""
     span, *step = _STEP.split(text, maxsplit=1)
-    quantity = parse_quantity(span)
+    quantity = parse_quantity(span) or parse_quantity(" to ".join(span.split(" to ")[::-1]))  # "30 to 10" falls
     if quantity is None or quantity.low == quantity.high:
         return None
     low, high = (exact(Quantity(end, end, quantity.unit).to(unit)) for end in (quantity.low, quantity.high))

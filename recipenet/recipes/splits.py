@@ -1,7 +1,7 @@
 """Splits that do not flatter: recipes of one group, and identical recipes, stay on one side."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,6 @@ from modeling_recipenet.errors import quote
 from modeling_recipenet.stored_format import END_ID
 
 from .streaming import chunks
-
-if TYPE_CHECKING:
-    from ..reading import Reading
 
 _TEST_PARTS = 5  # one of five is held out
 MIN_MEASURED = 10  # the fewest training recipes that a 90% interval can be drawn from
@@ -116,17 +113,14 @@ def plan_splits(
     return splits, f"Cross-validated on {description}"
 
 
-def describe_groups(reading: "Reading") -> str:
-    """A sentence on what the splits keep together."""
-    if column := reading.schema["roles"].get("group"):
-        count = _count_groups(reading)
-        return f"The groups are the {count:,} values of {quote(column[0])}; identical recipes also stay together."
-    return "There were no groups, so only identical recipes stay together."
+def why_no_groups(recipes: Sequence[Any], clusters: NDArray, known: Mapping[str, NDArray]) -> str:
+    """Why these recipes' groups must be given up, if they must. `known` says which recipes have each outcome."""
+    why = _why_too_few(recipes, clusters, known)
+    return why and f"{why}. Only identical recipes stay together, so scores and intervals may not hold for a new one."
 
 
-def why_too_few(recipes: Sequence[Any], clusters: NDArray, known: Mapping[str, NDArray] = {}) -> str:
-    """Why these recipes' groups cannot split them, if they cannot. `known` says which recipes have each outcome."""
-    if not (named := _count_groups(recipes)):
+def _why_too_few(recipes: Sequence[Any], clusters: NDArray, known: Mapping[str, NDArray]) -> str:
+    if not (named := count_groups(recipes)):
         return ""
     if (independent := len(np.unique(clusters))) < LEAST_GROUPS:
         linked = f", and recipes that they share leave {independent} independent" if named > independent else ""
@@ -138,7 +132,7 @@ def why_too_few(recipes: Sequence[Any], clusters: NDArray, known: Mapping[str, N
     return ""
 
 
-def _count_groups(recipes: Iterable[Any]) -> int:
+def count_groups(recipes: Iterable[Any]) -> int:
     return len({recipe.get("group") for recipe in recipes} - {None})
 
 

@@ -19,6 +19,7 @@ from modeling_recipenet import RecipeNetTokenizer
 from modeling_recipenet.packing import Indexing
 from recipenet import RecipeAssistant, RecipeNetEmbedder, RecipeNetRegressor
 from recipenet.outcomes.domain import describe_domain
+from recipenet.outcomes.features import Columns
 from recipenet.outcomes.fingerprints import fingerprints
 from recipenet.outcomes.fitting import fit_outcomes
 from recipenet.outcomes.targets import measured, read_targets
@@ -205,7 +206,7 @@ def test_recipes_are_held_a_chunk_at_a_time_to_the_same_result(recipes, monkeypa
             find_clusters(source).tolist(),
             tokenized.take(np.arange(len(source)))[0].tobytes(),
             tokenized.procedures.tolist(),
-            describe_domain(source, tokenized, tokenizer, places),
+            describe_domain(source, tokenized, tokenizer, places, Columns.fit(tokenized, tokenizer.vocabulary)),
             fingerprints(source, read_targets(columns), Settings()),
         ]
 

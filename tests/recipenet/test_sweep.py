@@ -36,6 +36,24 @@ def test_by_default_it_goes_past_the_edge_of_training_and_marks_that(assistant):
     assert "edge of training" in sweep.charts()[0]
 
 
+@pytest.mark.parametrize("falling", ["30 to 10 by 10", "30 to 10 g by 10"])
+def test_a_range_may_be_given_from_its_top(assistant, falling):
+    assert assistant.sweep(RECIPE, f"Add#1.amount={falling}").axes[0].values == [10, 20, 30]
+
+
+def test_a_recipe_of_one_step_is_marked_as_that(assistant):
+    with pytest.warns(UserWarning, match=r"guesses: 1 step \(trained on"):
+        assistant.sweep("Add: amount=3 g", "amount")
+
+
+@pytest.mark.parametrize("command", [("sweep", "--vary", "amount"), ("predict",)], ids=lambda words: words[0])
+def test_not_even_overwrite_replaces_the_input(folder, cli, tmp_path, command):
+    (runs := tmp_path / "runs.csv").write_text(text := "run,operation,pigment,amount\n1,Add,Dark S1,20 g\n")
+    with pytest.raises(SystemExit, match="is one of the files to read"):
+        cli(command[0], folder, runs, *command[1:], "--output", runs, "--overwrite")
+    assert runs.read_text() == text
+
+
 def test_the_command_draws_two_fields_with_the_runs_and_keeps_text_as_text(assistant, folder, cli, tmp_path, capsys):
     name = assistant.model.config.outcomes[0]["name"]
     (runs := tmp_path / "runs.csv").write_text(f"run,operation,pigment,amount,{name}\n1,Add,Dark S1,20 g,25\n")
@@ -56,6 +74,8 @@ def test_the_command_draws_two_fields_with_the_runs_and_keeps_text_as_text(assis
         (["Add.amount", "Add#1.amount"], "one field"),
         (["humidity", "Add.amount", "pigment"], "one field or over two"),
         ("Add.amount=1 to 1e9 by 1", "more than 201 values"),
+        ("Add.amount=-5 to 20 g", "-5 g is a negative mass"),
+        ("Add.amount=-5, 20", "-5 g is a negative mass"),
     ],
 )
 def test_a_bad_sweep_names_its_cause(assistant, vary, message):

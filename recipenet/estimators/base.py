@@ -1,0 +1,128 @@
+"""What the estimators share: their parameters, reading `X`, and the settings of a fit."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from modeling_recipenet import RecipeError, RecipeNetConfig, RecipeNetTokenizer
+from modeling_recipenet.errors import nearest_known, quote
+from modeling_recipenet.recipe import as_recipes, slots_of
+from modeling_recipenet.spelling import NameIndex, tidy
+
+from ..checkpoints import save_checkpoint
+from ..reading import ReadingOptions, is_frame, read_rows
+from ..reading.schema import model_schema
+from ..recipes.streaming import Answer, each_row, map_chunks
+from ..recipes.unseen import unseen_names
+from ..system.isolation import isolated
+from ..training import Settings
+from .inputs import checked, left_out_notes, warn
+
+
+class RecipeNetEstimator(BaseEstimator):
+    """What the three estimators share. `RecipeNetRegressor` describes the parameters."""
+
+    model_: Any
+    tokenizer_: RecipeNetTokenizer
+
+    def __init__(
+        self,
+        *,
+        hidden_size: int | None = None,
+        num_members: int | None = None,
+        epochs: float | None = None,
+        learning_rate: float | None = None,
+        weight_decay: float | None = None,
+        batch_size: int | None = None,
+        categorical: Sequence[str] = (),
+        init_from: str | Path | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.hidden_size = hidden_size
+        self.num_members = num_members
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.batch_size = batch_size
+        self.categorical = categorical
+        self.init_from = init_from
+        self.random_state = random_state
+
+    def save_pretrained(self, folder: str | Path, overwrite: bool = False) -> None:
+        """Write a checkpoint that the command line and the Auto classes load too."""
+        check_is_fitted(self)
+        save_checkpoint(self.model_, self.tokenizer_, Path(folder), overwrite)
+
+    @classmethod
+    def _like(cls, config: RecipeNetConfig) -> Self:
+        return cls(hidden_size=config.hidden_size, num_members=config.num_members)
+
+    def _categorical(self, recipes: list[Any]) -> list[str]:
+        names = [self.categorical] if isinstance(self.categorical, str) else list(self.categorical)
+        known = {tidy(name) for recipe in recipes for fields in slots_of(recipe) for name in fields}
+        for name in names:
+            if NameIndex(known).find(name) is None:
+                raise RecipeError(f"categorical names {quote(name)}, which no recipe has. {nearest_known(name, known)}")
+        return names
+
+    def _read(self, X: Any) -> tuple[list[Any], list[str], dict[str, Any]]:
+        """The recipes to fit, their categorical fields, and how a frame was read."""
+        if not is_frame(X):
+            recipes = list(as_recipes(each_row(checked(X))))
+            return recipes, self._categorical(recipes), {}
+        reading = read_rows(X, ReadingOptions(categorical=self.categorical))
+        warn(left_out_notes(reading.left_out))
+        return list(as_recipes(reading)), list(reading.categorical), dict(reading.schema)
+
+    def _answer_chunks(self, answer: Callable[[list[Any]], Answer], X: Any) -> list[Answer]:
+        """Cross-validation meets rare fields and operations that its training fold lacked, so these only warn."""
+        check_is_fitted(self)
+        unseen, vocabulary = dict[str, None](), self.tokenizer_.vocabulary
+        if is_frame(X) and not len(X):
+            X = []
+        elif is_frame(X):
+            known = self.model_.config.reading.get("left_out", {})
+            X = read_rows(X, saved=model_schema(self.model_.config, vocabulary))
+            warn(left_out_notes({name: why for name, why in X.left_out.items() if name not in known}))
+            warn([f"X has no column for {', '.join(map(quote, X.missing))}."] if X.missing else [])
+
+        def noting(recipes: list[Any]) -> Answer:
+            found = answer(recipes)  # first, since its errors say where
+            unseen.update(dict.fromkeys(unseen_names(recipes, vocabulary)))
+            return found
+
+        answers = list(map_chunks(noting, checked(X)))
+        warn([" ".join(unseen)] if unseen else [])
+        return answers
+
+    @contextmanager
+    def _training(self) -> Iterator[Settings]:
+        """Trainer wants a folder and seeds the global generators. Neither outlasts the fit."""
+        given_seed = isinstance(self.random_state, int | np.integer)
+        model = {"hidden_size": self.hidden_size, "num_members": self.num_members}
+        trainer = {
+            "seed": self.random_state if given_seed else check_random_state(self.random_state).randint(2**31),
+            "num_train_epochs": self.epochs,
+            "learning_rate": self.learning_rate,
+            "weight_decay": self.weight_decay,
+            "per_device_train_batch_size": self.batch_size,
+        }
+        model, trainer = (
+            {name: np.asarray(v).item() for name, v in part.items() if v is not None} for part in (model, trainer)
+        )
+        with isolated(), TemporaryDirectory() as folder:
+            quiet = {"output_dir": folder, "disable_tqdm": True, "save_only_model": True}
+            yield Settings(model=model, trainer=trainer | quiet, init_from=self.init_from)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.dict = tags.input_tags.string = True
+        return tags
