@@ -76,10 +76,15 @@ def write_sheet(size: Size) -> None:
     _write_sheet(size, size.path("runs.parquet"), seed=1)
 
 
-def train_for_the_yield(size: Size) -> None:
+def train_for_an_outcome(size: Size) -> None:
+    _train(size.path("runs.parquet"), size.path("outcome"), "--outcome", "yield", "--num_train_epochs", 1)
+
+
+def train_to_predict_with(size: Size) -> None:
+    """At the width that many recipes would get."""
     _write_sheet(size._replace(recipes=_OUTCOME_RECIPES), sheet := size.path("known.parquet"), seed=2)
     quick = ("--max_steps", 1, "--eval_strategy", "no", "--per_device_train_batch_size", 1)
-    _train(sheet, size.path("yield"), "--outcome", "yield", *quick)
+    _train(sheet, size.path("yield"), "--outcome", "yield", "--folds", 2, "--config", "hidden_size=64", *quick)
 
 
 def predict(size: Size) -> None:
@@ -99,13 +104,15 @@ STAGES: dict[str, Stage] = {
     "building": build,
     "tokenizing": tokenize,
     "training": train_an_epoch,
+    "outcomes": train_for_an_outcome,
     "predict": predict,
     "check": check,
 }
 _NEEDS: dict[Stage, list[Stage]] = {
     tokenize: [build],
     train_an_epoch: [tokenize],
-    predict: [write_sheet, train_for_the_yield],
+    train_for_an_outcome: [write_sheet],
+    predict: [write_sheet, train_to_predict_with],
     check: [write_sheet, train_an_epoch],
 }
 

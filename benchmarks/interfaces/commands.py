@@ -5,15 +5,18 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
+from dataset_scripts import simulate
 from modeling_recipenet import format_recipe
 from recipenet.cli.check import FOUND_SOMETHING
 
 from ..sheets import NESTED_JSON, STEPS_CSV
 from .inputs import Inputs
-from .library import with_a_mask
+from .library import SWEPT, size_of, with_a_mask
 from .timing import Case, cold
 
 _SMALL, _LARGE = 200, 2000
+_CAMPAIGN = 40  # runs
+_ROUTES = 150, 600  # steps, about
 _WRONG_FLAG = 2
 _FLOORS = {
     "Python": "pass",
@@ -45,6 +48,18 @@ def commands(inputs: Inputs) -> Iterator[Case]:
             return [name, sheet, "--outcome", "yield", "--max_steps", 5, "--output-dir", folder, "--overwrite"]
         return [name, sheet] if name == "inspect" else [name, inputs.outcome_model(), sheet]
 
+    def proposing(count: int) -> list[Any]:
+        output = "--output", inputs.folder / "next.xlsx", "--overwrite"
+        return ["propose", inputs.file(STEPS_CSV, count), "--maximize", "yield", *output]
+
+    def sweeping(fields: tuple[str, ...]) -> list[Any]:
+        chart = "--recipes", inputs.file(NESTED_JSON, _SMALL), "--output", inputs.folder / "sweep.html", "--overwrite"
+        varied = [word for name in fields for word in ("--vary", name)]
+        return ["sweep", inputs.outcome_model(NESTED_JSON), format_recipe(inputs.recipes(1)[0]), *varied, *chart]
+
+    def explaining(route: dict[str, Any]) -> list[Any]:
+        return ["explain", inputs.outcome_model(NESTED_JSON), format_recipe(route)]
+
     yield case("--help", "", "Python", lambda: ["--help"])
     yield case("predict --help", "", "Python", lambda: ["predict", "--help"])
     yield case("predict --wrong-flag", "", "Python", lambda: ["predict", "--wrong-flag"], statuses=(_WRONG_FLAG,))
@@ -57,6 +72,12 @@ def commands(inputs: Inputs) -> Iterator[Case]:
         for count, size in (1, "1 typed"), (_LARGE, f"{_LARGE:,} recipes"):
             label = "explain --overall" if name == "explain" and count > 1 else name
             yield case(label, size, "transformers", partial(asking, name, count), statuses=(0, FOUND_SOMETHING))
+    for route in (next(simulate(1, inputs.seed, steps)) for steps in _ROUTES):
+        yield case("explain MODEL ROUTE", size_of([route]), "transformers", partial(explaining, route))
+    for count in _CAMPAIGN, _LARGE:
+        yield case("propose", f"{count:,} recipes", "transformers", partial(proposing, count))
+    for size, fields in SWEPT.items():
+        yield case("sweep", size, "transformers", partial(sweeping, fields))
     publish = ["publish", "--repo", "owner/name", "--dry-run"]
     yield case("publish --dry-run", "", "transformers", lambda: [*publish, inputs.step_model()])
     yield case("app", "", "transformers, Gradio", lambda: ["app", inputs.step_model()], until="http://127.0.0.1")

@@ -18,6 +18,7 @@ from .timing import Case, warm
 
 Prepare = Callable[[Path, Recipes], Callable[[], Any]]  # from a model's folder and recipes to the call that is timed
 
+SWEPT = {"one field": ("Heating.temperature",), "two fields": ("Heating.temperature", "Heating.duration")}
 _MANY = 1000
 _FEW = 100  # where a recipe takes dozens of passes
 _AUTO_CLASSES = ("AutoModel", "AutoModelForSequenceClassification", "AutoModelForMaskedLM", "AutoModelForPreTraining")
@@ -108,8 +109,15 @@ def assistant(inputs: Inputs) -> Iterator[Case]:
             recipes = [recipe | {"steps": recipe["steps"][:2]} for recipe in recipes]
         return partial(getattr(load(folder), call), with_a_mask(recipes) if call == "fill" else recipes)
 
+    def sweep(fields: tuple[str, ...]) -> list[float]:
+        """Beside a pass over as many recipes as the sweep has rows."""
+        folder, one = inputs.outcome_model(NESTED_JSON), inputs.recipes(1)
+        call = partial(load(folder).sweep, one[0], list(fields))
+        return warm(call, forward_pass(folder, one * len(call().table)))
+
     for call in "next_step", "fill", "check", "similar":
         yield from _cases(inputs, f"`{call}`", inputs.step_model, partial(ask, call), 1, _MANY, "route")
     yield from _cases(inputs, "`complete`", inputs.step_model, partial(ask, "complete"), 1, _FEW)
     for about, model in ("a step", inputs.step_model), ("an outcome", partial(inputs.outcome_model, NESTED_JSON)):
         yield from _cases(inputs, f"`explain`, {about}", model, partial(ask, "explain"), 1, _FEW, "route")
+    yield from (Case("`sweep`", size, "forward pass", partial(sweep, fields)) for size, fields in SWEPT.items())

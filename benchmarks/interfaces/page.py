@@ -16,11 +16,11 @@ from .library import size_of
 from .timing import Case, warm
 
 _SHEETS = (20, 1000)
-_ONLY_FOR = {"endings": "steps", "curves": "an outcome"}
+_ONLY_FOR = {"endings": "steps", "curves": "an outcome", "propose": "an outcome"}
 
 
 def page(inputs: Inputs) -> Iterator[Case]:
-    open_page, copies = cache(lambda folder: Page(str(folder))), count()
+    open_page, copies = cache(lambda folder: Page(str(folder), allow_training=True)), count()
 
     def ask(served: Page, **request: Any) -> dict[str, Any]:
         answer = served.answer(request)
@@ -40,6 +40,9 @@ def page(inputs: Inputs) -> Iterator[Case]:
         if action == "upload":
             return partial(upload, served, recipes)
         state = upload(served, recipes) if len(recipes) > 1 else {"draft": {"text": format_recipe(recipes[0])}}
+        if action == "propose":  # a goal that the server has not seen, so that it has kept no batch
+            state["options"] = {"outcomes": ["yield"]}
+            return lambda: ask(served, action=action, goal={"turn": str(next(copies))}, **state)
         what = "results" if len(recipes) > 1 else "answers"
         return partial(ask, served, action=action, seed=0, suffix=".xlsx", what=what, **state)
 
@@ -57,6 +60,7 @@ def page(inputs: Inputs) -> Iterator[Case]:
         "Two curves": ("curves", [one]),
         "Sample endings": ("endings", [[one[0] | {"steps": one[0]["steps"][:2]}]]),
         "Upload a sheet": ("upload", sheets),
+        "Propose five runs": ("propose", sheets),
         "Download answers": ("downloadRecipe", [one]),
         "Download all results": ("downloadRuns", sheets),
     }
