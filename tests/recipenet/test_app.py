@@ -361,6 +361,34 @@ def test_edits_of_a_sheet_outlast_the_picker_a_reload_and_going_back(tab, sheet,
     assert parse_recipe(tab.line.input_value())["steps"] == parse_recipe(line)["steps"]
 
 
+def test_undo_brings_back_the_recipe_that_a_run_of_an_earlier_sheet_replaced(tab, sheet, tmp_path):
+    tab.upload(sheet)
+    tab.click("a")
+    tab.select("Run", "c")
+    (later := tmp_path / "later.csv").write_text("run,operation\ny,Milling\ny,Drying\nz,Mixing\nz,Drying\n")
+    tab.upload(later)
+    tab.click("z")
+    tab.click("Undo")
+    expect(tab.line).to_have_value(re.compile("ethanol"))
+    expect(tab.picker.locator("option:checked")).to_have_text("Your own")
+    tab.click("Undo")
+    expect(tab.line).to_have_value(START)
+
+
+def test_an_earlier_recipes_findings_go_when_the_new_ones_fail(tab):
+    def lose_reasons(route):
+        route.abort() if '"reasons"' in (route.request.post_data or "") else route.continue_()
+
+    tab.fill("Step 2, temperature", "1100")
+    expect(tab.card("Findings")).to_contain_text("1100 °C")
+    tab.page.route("**/*", lose_reasons)
+    tab.fill("Step 2, temperature", "110")
+    tab.page.unroute("**/*")
+    expect(tab.page.locator("[data-problem]")).to_contain_text("The server did not answer")
+    expect(tab.card("Findings")).to_have_count(0)
+    expect(tab.card("Next step")).to_be_visible()
+
+
 def test_a_refused_sheet_leaves_nothing_of_the_earlier_one_to_download(tab, sheet, tmp_path):
     tab.upload(sheet)
     (empty := tmp_path / "empty.csv").touch()

@@ -135,6 +135,13 @@ def test_a_models_file_is_not_unpacked_past_its_stated_size(page):
     assert peak < 5_000_000
 
 
+def test_a_models_file_with_another_compression_is_refused(page):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_LZMA) as archive:
+        archive.write(OUTCOME / "config.json", "config.json")
+    answer = page.answer({"action": "openModel", "uploads": sent("mine.zip", packed.getvalue())})
+    assert "Zip it again with Deflate" in answer["error"]
+
+
 def test_a_tab_is_told_of_work_that_the_server_has_lost(page):
     answer = page.answer({"action": "screen", "files": ["old"], "model": "old"})
     assert answer["set"] == {"files": [], "model": None}
