@@ -47,13 +47,11 @@ def run(argv: list[str]) -> None:
     from ..outcomes.predictor import OUTSIDE, Predictor
     from ..reading import read
     from ..reports.reading import left_out_table, notes_table
-    from ..system.console import quiet_libraries
     from .asking import note
 
     if arguments.output:
         refuse_as_output(arguments.output, [arguments.file])
         check_destination(arguments.output, arguments.overwrite)
-    quiet_libraries()
     model = Predictor.from_pretrained(arguments.model)
     reading = read(arguments.file, reading_options(arguments), model.schema)
     if reading.left_out:

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from modeling_recipenet import RecipeNetTokenizer
 from modeling_recipenet.modeling_recipenet import RecipeNetPreTrainedModel
 
-from ..publishing.pushing import Push
 from ..reading import Reading, ReadingOptions
 from ..training import Settings
+
+if TYPE_CHECKING:
+    from ..publishing.pushing import Push
 
 
 class Progress(NamedTuple):
@@ -38,7 +40,7 @@ class Job:
     task: str = "both"
     allow: Sequence[str] = ()
     overwrite: bool = False
-    push: Push | None = None
+    push: "Push | None" = None
     bounds: Mapping[str, Any] = field(default_factory=dict)  # by outcome, as `read_bounds` takes them
     on_event: Callable[[Event], None] = lambda event: None  # in the main process. What it raises stops the job.
 

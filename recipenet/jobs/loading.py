@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from modeling_recipenet.errors import RecipeError, quote
 
 from ..outcomes.targets import measured
 from ..reading import Reading, read
-from ..reading.data_sets import open_data_set
+from ..reading.sources import JSON, TEXT, WORKBOOKS
 from ..recipes.splits import clusters_of, count_groups, why_no_groups
 from ..recipes.subsets import subset
 from .job import Job
@@ -48,8 +49,11 @@ class Sheet:
 
 def load_data(job: Job) -> tuple[DatasetDict | Dataset | Sheet, dict[str, Any]]:
     """The recipes, and what the report says of their source. An option for reading makes a sheet of a data set."""
-    data = open_data_set(job.dataset)
-    if data is None:
+    if (path := Path(job.dataset)).suffix.lower() in TEXT + WORKBOOKS + JSON and path.is_file():
+        return _read_grouped(job.dataset, job), {}
+    from ..reading.data_sets import open_data_set  # and with it the builders, which a sheet does without
+
+    if (data := open_data_set(job.dataset)) is None:
         return _read_grouped(job.dataset, job), {}
     said = asdict(data.about) | {"hub_dataset": data.hub_name}
     source = {key: said[key] for key in _IN_THE_REPORT if said[key]}

@@ -14,14 +14,11 @@ from datasets import Dataset, DatasetDict
 from modeling_recipenet import RecipeError
 
 from .. import __version__
-from ..publishing.pushing import Pusher
 from ..system.console import quiet_libraries
 from ..system.isolation import isolated
 from .folder import claim_folder, remove_checkpoints, require_shared, save_result
 from .job import Job, Progress, Result
 from .loading import Sheet, load_data
-from .outcomes import train_outcomes
-from .steps import train_steps_on_corpus, train_steps_on_recipes, train_steps_on_sheet
 
 Made = TypeVar("Made")
 
@@ -56,6 +53,8 @@ def _run(job: Job, claim: Callable[[], None]) -> Result:
         claim()
     pusher = None
     if push := job.push:
+        from ..publishing.pushing import Pusher
+
         pusher = _on_main_process(lambda: Pusher(push, base.model.config if base else None), state)
     if pusher:
         to = replace(pusher.push.to, name=pusher.repository.name)
@@ -66,14 +65,7 @@ def _run(job: Job, claim: Callable[[], None]) -> Result:
     if state.is_main_process and not job.settings.trainer.get("resume_from_checkpoint"):
         remove_checkpoints(job.folder)
     state.wait_for_everyone()
-    if isinstance(data, DatasetDict):
-        result = train_steps_on_corpus(job, data)
-    elif isinstance(data, Dataset):
-        result = train_steps_on_recipes(job, data)
-    else:
-        job = replace(job, settings=replace(job.settings, kinds=data.reading.kinds))
-        result = (train_outcomes if job.reading.outcomes else train_steps_on_sheet)(job, data)
-        result.model.config.reading = data.reading.schema
+    result = _train(job, data)
 
     if state.is_main_process:
         if _may_have_seen_the_test(job):
@@ -93,6 +85,21 @@ def _run(job: Job, claim: Callable[[], None]) -> Result:
     if pusher:
         pusher.push_finished(job.folder)
         job.on_event(Progress(f"Published to {pusher.repository.url}", 1))
+    return result
+
+
+def _train(job: Job, data: DatasetDict | Dataset | Sheet) -> Result:
+    """Each task loads only its own code."""
+    if not isinstance(data, Sheet):
+        from .steps import train_steps_on_corpus, train_steps_on_recipes
+
+        return (train_steps_on_corpus if isinstance(data, DatasetDict) else train_steps_on_recipes)(job, data)
+    if job.reading.outcomes:
+        from .outcomes import train_outcomes as train
+    else:
+        from .steps import train_steps_on_sheet as train
+    result = train(replace(job, settings=replace(job.settings, kinds=data.reading.kinds)), data)
+    result.model.config.reading = data.reading.schema
     return result
 
 

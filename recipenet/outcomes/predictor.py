@@ -173,11 +173,6 @@ class Predictor:
             predictions.append(Prediction(outcome, values, draws))
         return predictions
 
-    def samples(self, recipes: Sequence[Any], count: int = 1000, seed: int = 0) -> dict[str, NDArray]:
-        """For each outcome, joint `Prediction.samples` of these recipes."""
-        random = np.random.default_rng(seed)
-        return {own.outcome.name: own.samples(count, random) for own in self.answers(recipes)}
-
     def predict_reading(self, reading: Reading, level: float = 0.9) -> Iterator[pd.DataFrame]:
         """`predict` for a file of any length, a part of the table at a time, with errors that name the row."""
         try:

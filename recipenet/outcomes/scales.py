@@ -26,6 +26,7 @@ _MIN_SPREAD = 1e-30
 _CLOSE = 2.0  # deviations, from a bound to the usual measurements nearest to it
 _NOISY_SHARE = 0.02
 _WILD = 2.5  # times the width of the usual measurements, beyond them
+_MOST_NAMED = 5  # wild measurements
 _NEVER_NEGATIVE = "mass", "time", "length", "volume", "concentration", "amount of substance", "frequency"
 # A plain % may be a part of a whole or a change, and a part of a whole is often written without its %.
 _SHARES = re.compile(r"(?i)yield(?!.*(?:strength|stress|point))|purity|conversion|selectivity|percent|pct")
@@ -154,13 +155,13 @@ def _natural_bounds(outcome: NumberOutcome, values: NDArray) -> Bounds:
     return 0.0 if has_floor else None, 0.0 if outcome.knee and highest < 0 else 100.0 if has_ceiling else None
 
 
-def wild_notes(outcomes: Sequence[Outcome], values: NDArray, place: Any, most: int = 5) -> list[str]:
+def wild_notes(outcomes: Sequence[Outcome], values: NDArray, place: Any) -> list[str]:
     """A sentence for each outcome with wild measurements. `place` says where the recipe with an index stands."""
     notes = []
     for outcome, own in zip(outcomes, values.T, strict=True):
         if isinstance(outcome, NumberOutcome) and len(rows := wild_rows(outcome, own)):
-            named = [f"{format_number(own[row], outcome.unit)} ({place(int(row))})" for row in rows[:most]]
-            more = f"; and {len(rows) - most:,} more" if len(rows) > most else ""
+            named = [f"{format_number(own[row], outcome.unit)} ({place(int(row))})" for row in rows[:_MOST_NAMED]]
+            more = f"; and {len(rows) - _MOST_NAMED:,} more" if len(rows) > _MOST_NAMED else ""
             notes.append(
                 f"Far from the other measurements of {quote(outcome.name)}: {'; '.join(named)}{more}. They do little "
                 "harm to the model, but correct any that are slips."

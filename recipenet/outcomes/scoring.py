@@ -13,9 +13,9 @@ from modeling_recipenet import RecipeNetTokenizer
 from modeling_recipenet.outcome_types import NumberOutcome, Outcome
 
 from ..recipes.splits import Split
+from ..recipes.streaming import chunk_values
 from ..recipes.subsets import sample, subset
 from ..scores import OURS
-from ..scores.metrics import ClassScores
 from ..training import TokenizedRecipes
 from .chance import at_least_a_few, beats, is_clearly_lower, resample
 from .features import Columns
@@ -25,7 +25,7 @@ from .targets import Measurements, Targets, misses
 
 COVERAGE_LEVELS = (0.5, 0.6, 0.7, 0.8, 0.9)
 _MIN_PROBABILITY = 1e-6
-_MOST_TOKENS = 2_000_000  # of the recipes that the peers read
+_CHUNKS_FOR_PEERS = 20
 _DRIFT = 1.25  # times the earlier recipes' loss
 
 
@@ -59,7 +59,7 @@ class HeldOut:
 def compared_recipes(recipes: Sequence[Any], targets: Targets, tokenizer: RecipeNetTokenizer) -> NDArray:
     """The indices of the recipes that scoring draws on: all, or as many at random as the peers' table can hold."""
     _, lengths = tokenizer.writers[False](sample(recipes, 200)[0])
-    most = int(_MOST_TOKENS / lengths.mean())
+    most = int(_CHUNKS_FOR_PEERS * chunk_values() / lengths.mean())
     return targets.sample(most, most // len(targets.outcomes))
 
 
@@ -119,6 +119,8 @@ def summarize(held_out: HeldOut) -> dict[str, Any]:
         coverage = dict(zip(map(str, COVERAGE_LEVELS), held_out.covered.mean(axis=0).tolist(), strict=True))
         summary |= {"metric": metric, "unit": outcome.unit, "coverage": coverage, "bounds": [outcome.low, outcome.high]}
     else:
+        from ..scores.metrics import ClassScores  # it brings `evaluate`, which numbers do without
+
         classes = truth.astype(int)
         answers = {name: found.clip(_MIN_PROBABILITY) for name, found in held_out.answers.items()}
         methods = {name: ClassScores().compute(predictions=own, references=classes) for name, own in answers.items()}

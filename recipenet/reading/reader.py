@@ -8,6 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from ..recipes.streaming import chunk_values
 from .account import account, settle
 from .assembly import Assembly, without_garbage_collection
 from .gather import gather
@@ -19,9 +20,6 @@ from .schema import Schema
 from .steps import Steps
 from .table import Where
 from .traces import with_plain_traces
-
-_BATCH_STEPS = 50_000
-_BATCH_CELLS = 1_000_000
 
 
 @dataclass
@@ -63,7 +61,7 @@ class Reading:
 
     def batches(self) -> Iterator[list[dict[str, Any]]]:
         """The recipes in order, some thousands at a time. All at once, they take many times the table's memory."""
-        size = min(_BATCH_STEPS, _BATCH_CELLS // (1 + len(self.schema["fields"])))
+        size = max(1, 10 * chunk_values() // max(20, 1 + len(self.schema["fields"])))  # steps; most cells are empty
         starts = np.unique([0, *self._steps.recipe[::size], len(self)]).tolist()
         return (self._assemble(start, stop) for start, stop in pairwise(starts))
 

@@ -28,10 +28,10 @@ class Split(NamedTuple):
 
 
 def find_clusters(
-    recipes: Sequence[Any], categorical: Sequence[str] = (), groups: Any = None, kinds: Mapping[str, str] | None = None
+    recipes: Sequence[Any], categorical: Sequence[str] = (), kinds: Mapping[str, str] | None = None
 ) -> NDArray:
     """`clusters_of`, for a caller that has no tokenizer fitted to all of `recipes`."""
-    return clusters_of(recipes, RecipeNetTokenizer.fit(recipes, categorical, kinds=kinds), groups)
+    return clusters_of(recipes, RecipeNetTokenizer.fit(recipes, categorical, kinds=kinds))
 
 
 def clusters_of(recipes: Sequence[Any], tokenizer: RecipeNetTokenizer, groups: Any = None) -> NDArray:

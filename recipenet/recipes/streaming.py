@@ -1,16 +1,25 @@
 """Answers for any number of recipes, a chunk at a time."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any, TypeVar
 
+from modeling_recipenet.errors import RecipeError, quote
 from modeling_recipenet.recipe import PlacedError, as_recipes, rows_of
 from modeling_recipenet.recipe_text import Recipe
 
 Answer = TypeVar("Answer")
 
-_CHUNK_VALUES = 100_000
 _DATASET_ROWS = 100  # a row may be a route of a thousand steps
+
+
+def chunk_values() -> int:
+    """How many values are worked on at a time. Every other size that only bounds memory is a multiple of it."""
+    text = os.environ.get("RECIPENET_CHUNK_VALUES") or "100000"
+    if not text.isdecimal() or int(text) < 100:
+        raise RecipeError(f"RECIPENET_CHUNK_VALUES is {quote(text)}, but must be a whole number from 100 up.")
+    return int(text)
 
 
 def each_row(recipes: Any) -> Iterator[Any]:
@@ -32,9 +41,9 @@ def map_chunks(answer: Callable[[list[Recipe]], Answer], recipes: Iterable[Any])
 
 def chunks(recipes: Iterable[Any]) -> Iterator[tuple[int, list[Recipe]]]:
     """The recipes in order as lists, each with the index of its first. There is always one, though it may be empty."""
-    first, chunk, size = 0, list[Recipe](), 0
+    first, chunk, size, most = 0, list[Recipe](), 0, chunk_values()
     for recipe in as_recipes(each_row(recipes)):
-        if size >= _CHUNK_VALUES:
+        if size >= most:
             yield first, chunk
             first, chunk, size = first + len(chunk), [], 0
         chunk.append(recipe)

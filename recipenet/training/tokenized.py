@@ -22,10 +22,10 @@ from modeling_recipenet.stored_format import OPERATION_FIELD
 
 from .. import __version__
 from ..recipes.batching import cut_evenly
-from ..recipes.streaming import chunks
+from ..recipes.streaming import chunk_values, chunks
 
 _MAP_BYTES = 2**21  # of Arrow. As dicts they take some ten times more.
-_PART_TOKENS = 500_000
+_SAMPLE_TOKENS = 500_000
 
 
 class TokenizedRecipes:
@@ -57,16 +57,18 @@ class TokenizedRecipes:
 
     def parts(self) -> list[Self]:
         """The recipes in order, in views so small that an answer for each of their steps fits in memory."""
-        parts = cut_evenly(np.arange(len(self)), self.lengths, self._num_parts) if len(self) else []
+        count = self._times_over(5 * chunk_values())
+        parts = cut_evenly(np.arange(len(self)), self.lengths, count) if len(self) else []
         return list(map(self.select, parts))
 
     def at_most_a_part(self) -> Self:
-        """All the recipes, or if they make several `parts`, as many as one holds: the same random ones each time."""
-        return self.select(np.sort(np.random.default_rng(0).permutation(len(self))[:: self._num_parts]))
+        """All the recipes, or of very many, as many as a part holds by default: the same random ones each time."""
+        return self.select(
+            np.sort(np.random.default_rng(0).permutation(len(self))[:: self._times_over(_SAMPLE_TOKENS)])
+        )
 
-    @property
-    def _num_parts(self) -> int:
-        return max(1, min(len(self), math.ceil(self.lengths.sum() / _PART_TOKENS)))
+    def _times_over(self, tokens: int) -> int:
+        return max(1, min(len(self), math.ceil(self.lengths.sum() / tokens)))
 
     def take(self, indices: NDArray) -> tuple[NDArray, NDArray]:
         """The `TOKEN`s of these recipes end to end, and the recipe, counted within `indices`, of each token."""

@@ -50,14 +50,14 @@ def test_a_small_percentage_is_read_where_training_had_small_ones(model, sheet):
 
 
 def test_batches_give_the_predictions_of_the_whole(model, sheet, monkeypatch):
-    monkeypatch.setattr("recipenet.reading.reader._BATCH_STEPS", 100)
+    monkeypatch.setenv("RECIPENET_CHUNK_VALUES", "200")
     reading = read(sheet, saved=model.schema)
     parts = pd.concat(model.predict_reading(reading), ignore_index=True)
     pd.testing.assert_frame_equal(parts, model.predict(reading.recipes), atol=1e-3)
 
 
 def test_the_tokenizers_error_names_the_file_and_the_row(model, sheet, monkeypatch, tmp_path):
-    monkeypatch.setattr("recipenet.reading.reader._BATCH_STEPS", 100)
+    monkeypatch.setenv("RECIPENET_CHUNK_VALUES", "200")
     last = sheet["run"] == sheet["run"].iloc[-1]
     sheet.assign(target=sheet["target"].mask(last, "co")).to_csv(tmp_path / "new.csv", index=False)
     with pytest.raises(RecipeError, match=f'^new.csv, row {last.argmax() + 2}: .*"co" could be'):

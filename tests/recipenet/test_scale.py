@@ -211,13 +211,13 @@ def test_recipes_are_held_a_chunk_at_a_time_to_the_same_result(recipes, monkeypa
         ]
 
     at_once = prepare(recipes)
-    monkeypatch.setattr("recipenet.recipes.streaming._CHUNK_VALUES", 800)
+    monkeypatch.setenv("RECIPENET_CHUNK_VALUES", "800")
     assert prepare(counted := Counted(recipes)) == at_once
     assert counted.most < len(recipes) / 4
 
 
 def test_scoring_in_parts_gives_the_figures_of_all_at_once(cli, step_folder, capsys, monkeypatch):
-    monkeypatch.setattr("recipenet.training.tokenized._PART_TOKENS", 3000)
+    monkeypatch.setenv("RECIPENET_CHUNK_VALUES", "600")
     cli("evaluate", step_folder, "simulated", "--json")
     found = json.loads(capsys.readouterr().out)["tasks"]
     for task, scores in report_of(step_folder)["tasks"].items():
@@ -242,7 +242,7 @@ def test_running_sums_give_the_class_scores():
 
 
 def test_a_report_says_when_its_peers_saw_a_sample(cli, root, tmp_path, monkeypatch):
-    monkeypatch.setattr("recipenet.outcomes.scoring._MOST_TOKENS", 5000)
+    monkeypatch.setenv("RECIPENET_CHUNK_VALUES", "250")
     cli(
         "train",
         root / "examples/simulated-runs.csv",

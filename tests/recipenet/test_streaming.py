@@ -27,13 +27,7 @@ def assistant(step_folder):
 
 @pytest.fixture
 def cut_small(monkeypatch):
-    def cut():
-        monkeypatch.setattr("recipenet.recipes.streaming._CHUNK_VALUES", 300)
-        monkeypatch.setattr("recipenet.reading.reader._BATCH_STEPS", 100)
-        monkeypatch.setattr("recipenet.reading.sources.records._CHUNK_VALUES", 300)
-        monkeypatch.setattr("recipenet.reading.sources.text._BLOCK_CHARACTERS", 2000)
-
-    return cut
+    return lambda values=200: monkeypatch.setenv("RECIPENET_CHUNK_VALUES", str(values))
 
 
 def write_lines(recipes, path):
@@ -102,6 +96,12 @@ def test_a_late_failure_leaves_no_output(cli, step_folder, outcome_folder, recip
     assert (earlier.read_text(), sorted(tmp_path.iterdir())) == ("earlier", [source, earlier])
 
 
+def test_a_chunk_size_that_is_no_number_is_refused(assistant, cut_small):
+    cut_small("small")
+    with pytest.raises(RecipeError, match='RECIPENET_CHUNK_VALUES is "small"'):
+        assistant.next_step("Mixing")
+
+
 def test_too_many_rows_for_excel_are_refused(tmp_path):
     with pytest.raises(RecipeError, match="Excel holds"):
         check_destination(tmp_path / "out.xlsx", False, rows=2**20)
@@ -120,10 +120,9 @@ def test_json_read_in_pieces_gives_the_same_recipes(recipes, root, tmp_path, cut
         read(paths[0])
 
 
-def test_json_lines_are_never_all_held_as_dicts(recipes, tmp_path, cut_small, monkeypatch):
+def test_json_lines_are_never_all_held_as_dicts(recipes, tmp_path, cut_small):
     path = write_lines(recipes * 5, tmp_path / "many.jsonl")
-    cut_small()
-    monkeypatch.setattr("recipenet.reading.sources.records._CHUNK_VALUES", 1000)
+    cut_small(1000)
     read(recipes[:5])  # loads the units
     tracemalloc.start()
     read(path)

@@ -11,11 +11,10 @@ from modeling_recipenet.spelling import tidy
 from modeling_recipenet.trace import is_trace
 from modeling_recipenet.values import is_absent
 
+from ...recipes.streaming import chunk_values
 from ..limits import check_table
 from ..table import Cells
 from .grid import Grid, holds_objects, numbered, simplified
-
-_CHUNK_VALUES = 100_000  # only so many are Python objects at a time
 
 
 class Stated(NamedTuple):
@@ -44,7 +43,7 @@ class Records:
     """`check` refuses too many records and names."""
 
     def __init__(self, check: Callable[[int, int], None]) -> None:
-        self._check = check
+        self._check, self._most = check, chunk_values()  # only so many are Python objects at a time
         self._parts: defaultdict[str, list[Stated]] = defaultdict(list)
         self._waiting: defaultdict[str, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
         self._size = self.count = 0
@@ -56,7 +55,7 @@ class Records:
             values.append(value)
         self.count += 1
         self._size += 1 + len(record)
-        if self._size > _CHUNK_VALUES:
+        if self._size > self._most:
             self._gather()
 
     def columns(self) -> dict[str, Stated]:

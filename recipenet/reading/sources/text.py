@@ -10,9 +10,11 @@ import chardet
 
 from modeling_recipenet.errors import RecipeError, quote
 
+from ...recipes.streaming import chunk_values
 from ..account import Problem
 
-_BLOCK_CHARACTERS = 2**22
+_CHARACTERS_OF_A_VALUE = 40
+_START_BYTES = 2**18
 _GLANCE_BYTES = 2**14
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 _CODE_PAGES = ("cp1252", "mac_roman", "cp1250", "cp1251", "cp1253", "cp1254", "cp850", "cp932", "cp949", "gb18030")
@@ -24,12 +26,13 @@ class Text:
 
     def blocks(self) -> Iterator[str]:
         """Whole lines, without a byte order mark or NULs."""
+        size = _CHARACTERS_OF_A_VALUE * chunk_values()
         try:
             with self.path.open(encoding=self.encoding, newline="") as file:
-                block = (file.read(_BLOCK_CHARACTERS) + file.readline()).lstrip("\ufeff")
+                block = (file.read(size) + file.readline()).lstrip("\ufeff")
                 while block:
                     yield block.replace("\0", "")
-                    block = file.read(_BLOCK_CHARACTERS) + file.readline()
+                    block = file.read(size) + file.readline()
         except (LookupError, UnicodeError) as error:
             cause = getattr(error, "reason", error)
             raise RecipeError(
@@ -40,7 +43,7 @@ class Text:
 def _encoding(path: Path) -> str:
     """Unicode or Windows-1252. A table has too few words to be sure of any other guess, so the user confirms that."""
     with path.open("rb") as file:
-        start = file.read(_BLOCK_CHARACTERS)
+        start = file.read(_START_BYTES)
         file.seek(0)
         # Rows of numbers would drown the few cells that tell.
         blocks = filterfalse(bytes.isascii, iter(lambda: file.read(_GLANCE_BYTES) + file.readline(), b""))

@@ -236,7 +236,7 @@ def test_replicates_give_the_noise_and_a_finished_campaign_says_so():
         ({"vary": "Heating#2.temperature"}, "no recipe has more than 1"),
         ({"vary": "Mixing.duration"}, "never varied"),
         ({"vary": "temperature=1 to 2 h"}, "is a time"),
-        ({"vary": "temperature=900 to 700"}, '"900 to 700" '),
+        ({"vary": "Heating.duration=-2 to 4 h"}, "-2 h is a negative time"),
         ({"like": "run-99"}, "no run"),
         ({"count": 0}, "whole number"),
     ],

@@ -116,8 +116,7 @@ def test_a_route_of_a_thousand_steps_is_read_and_tokenized(layout, tmp_path):
 
 def test_a_file_read_in_pieces_gives_the_same_recipes(root, monkeypatch):
     whole = read_recipes(root / "examples/simulated-runs.csv")
-    monkeypatch.setattr("recipenet.reading.sources.text._BLOCK_CHARACTERS", 5000)
-    monkeypatch.setattr("recipenet.reading.reader._BATCH_STEPS", 100)
+    monkeypatch.setenv("RECIPENET_CHUNK_VALUES", "200")
     batches = list(read(root / "examples/simulated-runs.csv").batches())
     assert len(batches) > 20
     assert [recipe for batch in batches for recipe in batch] == whole
