@@ -123,7 +123,7 @@ def test_written_files_keep_text_as_text_and_are_not_overwritten(cli, folder, sh
     assert pd.read_csv(tmp_path / "out.csv", dtype=str)["id"].tolist() == ["'=1+1", "{=A1}", "007"]
     assert [row["id"] for row in json.loads((tmp_path / "out.json").read_bytes())] == list(ids.values())
     with pytest.raises(SystemExit, match="exists"):
-        cli("predict", folder, tmp_path / "new.csv", "--output", tmp_path / "new.csv")
+        cli("predict", folder, tmp_path / "new.csv", "--output", tmp_path / "out.csv")
 
 
 def test_the_command_line_and_the_estimators_share_checkpoints(folder, predict, sheet, tmp_path):
