@@ -30,6 +30,7 @@ _FAULTS = np.array([0.5, *[0.5 / (len(SUMMARIES) - 1)] * (len(SUMMARIES) - 1)]) 
 _AFFECTED = 0.05  # the share of sensors that a fault shows in
 USUAL_EVIDENCE = 0.1  # of a sensor in a good run
 _FAULTY = 8.0  # the evidence beyond that, in one step, for which a training run is set aside
+_TAMED = 0.05  # the share of values at each end that shape no factor
 _MOST_FAULTY = 0.2
 _ROUNDS = 4
 
@@ -132,7 +133,7 @@ def _without_faults(watched: NDArray) -> _Fit:
 
 
 def _fit(watched: NDArray) -> _Fit:
-    ends = (_quantile(watched, share, method) for share, method in ((0.02, "higher"), (0.98, "lower")))
+    ends = (_quantile(watched, share, method) for share, method in ((_TAMED, "higher"), (1 - _TAMED, "lower")))
     tame = watched.clip(*ends)
     centers = np.nanmean(tame, axis=0)
     least = _least_change(centers)
