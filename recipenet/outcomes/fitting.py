@@ -39,6 +39,7 @@ _FEW_FOR_A_SENSOR = 10 * len(SUMMARIES)  # recipes: ten for each number that it 
 _NARROW = {"hidden_size": 32, "intermediate_size": 64}
 _TRIAL_STEPS = 125
 _SLOTS_IN_A_BATCH = 320
+_SENSORS_IN_A_SLOT = 2  # whose summaries cost as much as a step does
 _ENCODER_LEAD = 0.85  # its loss over the shortcut's, below which it is worth training for longer
 _SET_THE_LENGTH = {"max_steps", "num_train_epochs", "lr_scheduler_type", "warmup_steps", "eval_steps", "save_steps"}
 _SET_THE_LENGTH |= {"eval_strategy", "save_strategy", "eval_delay"}
@@ -91,7 +92,8 @@ def fit_outcomes(
     outcomes = [replace(_planned(targets, i, settings, bounds), fingerprints=own) for i, own in enumerate(marks)]
     targets = within_bounds(targets._replace(outcomes=outcomes))
     tokenizer = fit_tokenizer(recipes, categorical, settings)
-    few = max(FEW_RECIPES, _FEW_FOR_A_SENSOR * len(tokenizer.vocabulary.sensors.units))
+    sensors = len(tokenizer.vocabulary.sensors.units)
+    few = max(FEW_RECIPES, _FEW_FOR_A_SENSOR * sensors)
     tokenized, is_small = TokenizedRecipes(recipes, tokenizer), len(recipes) < few and not settings.base
     most = int(np.clip(_MOST_SAMPLED_TOKENS / tokenized.lengths.mean(), FEW_RECIPES, _MOST_SAMPLED))
     rows = targets.sample(most, most)
@@ -122,7 +124,8 @@ def fit_outcomes(
         return {"loss": float(np.mean([own.blend().loss for own in found])), **go_on}
 
     examples = _LabelledRecipes(tokenized, model.config, targets, held_out)
-    schedule, trial = _schedule(tokenized.num_steps, is_small, has_trial), Trial(_TRIAL_STEPS) if has_trial else None
+    schedule = _schedule(tokenized.num_steps * (1 + sensors / _SENSORS_IN_A_SLOT), is_small, has_trial)
+    trial = Trial(_TRIAL_STEPS) if has_trial else None
     curve = train(model, tokenizer, examples, validate, settings, schedule, trial)
     model.requires_grad_(True)
 
