@@ -18,6 +18,7 @@ from modeling_recipenet.spelling import NameIndex, tidy
 
 from ..checkpoints import save_checkpoint
 from ..reading import ReadingOptions, is_frame, read_rows
+from ..reading.pieced import KIND_OF_OPTION
 from ..reading.schema import model_schema
 from ..recipes.streaming import Answer, each_row, map_chunks
 from ..recipes.unseen import unseen_names
@@ -42,6 +43,8 @@ class RecipeNetEstimator(BaseEstimator):
         weight_decay: float | None = None,
         batch_size: int | None = None,
         categorical: Sequence[str] = (),
+        formulas: Sequence[str] = (),
+        text: Sequence[str] = (),
         init_from: str | Path | None = None,
         random_state: Any = None,
     ) -> None:
@@ -52,6 +55,8 @@ class RecipeNetEstimator(BaseEstimator):
         self.weight_decay = weight_decay
         self.batch_size = batch_size
         self.categorical = categorical
+        self.formulas = formulas
+        self.text = text
         self.init_from = init_from
         self.random_state = random_state
 
@@ -64,22 +69,30 @@ class RecipeNetEstimator(BaseEstimator):
     def _like(cls, config: RecipeNetConfig) -> Self:
         return cls(hidden_size=config.hidden_size, num_members=config.num_members)
 
-    def _categorical(self, recipes: list[Any]) -> list[str]:
-        names = [self.categorical] if isinstance(self.categorical, str) else list(self.categorical)
-        known = {tidy(name) for recipe in recipes for fields in slots_of(recipe) for name in fields}
-        for name in names:
-            if NameIndex(known).find(name) is None:
-                raise RecipeError(f"categorical names {quote(name)}, which no recipe has. {nearest_known(name, known)}")
-        return names
+    def _kinds(self, recipes: list[Any]) -> dict[str, str]:
+        known, kinds = {tidy(name) for recipe in recipes for fields in slots_of(recipe) for name in fields}, {}
+        for option, kind in KIND_OF_OPTION.items():
+            for name in [names] if isinstance(names := getattr(self, option), str) else names:
+                if NameIndex(known).find(name) is None:
+                    nearest = nearest_known(name, known)
+                    raise RecipeError(f"{option} names {quote(name)}, which no recipe has. {nearest}")
+                if name in kinds and kinds[name] != kind:
+                    raise RecipeError(f"{quote(name)} is given two kinds. Remove it from {option}, or from the other.")
+                kinds[name] = kind
+        return kinds
 
-    def _read(self, X: Any) -> tuple[list[Any], list[str], dict[str, Any]]:
-        """The recipes to fit, their categorical fields, and how a frame was read."""
+    def _read(self, X: Any) -> tuple[list[Any], dict[str, str], dict[str, Any]]:
+        """The recipes to fit, the kinds that their tokenizer must be told of, and how a frame was read."""
         if not is_frame(X):
             recipes = list(as_recipes(each_row(checked(X))))
-            return recipes, self._categorical(recipes), {}
-        reading = read_rows(X, ReadingOptions(categorical=self.categorical))
+            return recipes, self._kinds(recipes), {}
+        reading = read_rows(X, ReadingOptions(categorical=self.categorical, formulas=self.formulas, text=self.text))
         warn(left_out_notes(reading.left_out))
-        return list(as_recipes(reading)), list(reading.categorical), dict(reading.schema)
+        return (
+            list(as_recipes(reading)),
+            dict.fromkeys(reading.categorical, "category") | reading.kinds,
+            dict(reading.schema),
+        )
 
     def _answer_chunks(self, answer: Callable[[list[Any]], Answer], X: Any) -> list[Answer]:
         """Cross-validation meets rare fields and operations that its training fold lacked, so these only warn."""
@@ -103,7 +116,7 @@ class RecipeNetEstimator(BaseEstimator):
         return answers
 
     @contextmanager
-    def _training(self) -> Iterator[Settings]:
+    def _training(self, kinds: dict[str, str]) -> Iterator[Settings]:
         """Trainer wants a folder and seeds the global generators. Neither outlasts the fit."""
         given_seed = isinstance(self.random_state, int | np.integer)
         model = {"hidden_size": self.hidden_size, "num_members": self.num_members}
@@ -119,7 +132,7 @@ class RecipeNetEstimator(BaseEstimator):
         )
         with isolated(), TemporaryDirectory() as folder:
             quiet = {"output_dir": folder, "disable_tqdm": True, "save_only_model": True}
-            yield Settings(model=model, trainer=trainer | quiet, init_from=self.init_from)
+            yield Settings(model=model, trainer=trainer | quiet, init_from=self.init_from, kinds=kinds)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

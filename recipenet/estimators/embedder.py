@@ -24,11 +24,11 @@ class RecipeNetEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Recip
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train a step model on `X`. `y` is not used."""
-        recipes, categorical, schema = self._read(X)
-        with self._training() as settings:
-            parts = hold_out(find_clusters(recipes, categorical), settings.seed, VALIDATION_PARTS)
+        recipes, kinds, schema = self._read(X)
+        with self._training(kinds) as settings:
+            parts = hold_out(find_clusters(recipes, kinds=kinds), settings.seed, VALIDATION_PARTS)
             training, validation = ([recipes[index] for index in part] for part in parts)
-            fit = fit_steps(training, validation, settings, categorical=categorical)
+            fit = fit_steps(training, validation, settings)
         self.model_, self.tokenizer_ = fit.model.base_model, fit.tokenizer
         self.model_.config.reading = schema
         return self

@@ -42,12 +42,12 @@ class _OutcomeEstimator(RecipeNetEstimator):
         Error bars and probabilities are set on folds that keep `groups` (by default each recipe's "group") together.
         `bounds` replace those that an outcome's unit and values imply: `{"yield": (0, 100), "gain": None}`.
         """
-        (recipes, categorical, schema), columns = self._read(X), outcome_columns(y)
+        (recipes, kinds, schema), columns = self._read(X), outcome_columns(y)
         check_lengths(len(recipes), y=next(iter(columns.values())), groups=groups)
         if self._predicts_classes:
             refuse_measurements(columns)
         targets = read_targets(columns, sample_weight, **{"classes" if self._predicts_classes else "numbers": columns})
-        limits, tokenizer = read_bounds(bounds or {}, targets), RecipeNetTokenizer.fit(recipes, categorical)
+        limits, tokenizer = read_bounds(bounds or {}, targets), RecipeNetTokenizer.fit(recipes, kinds=kinds)
         advice = "If it is measured after the recipe has run, leave it out of X, or name it in read_recipes(outcomes=)."
         warn(f"{sentence} {advice}" for _, sentence in find_copies(recipes, targets, tokenizer))
         clusters = clusters_of(recipes, tokenizer, groups)
@@ -55,8 +55,8 @@ class _OutcomeEstimator(RecipeNetEstimator):
         if groups is None and (why := why_no_groups(recipes, clusters, known)):
             warn([f'The recipes\' "group" is not used: {why}'])
             clusters = clusters_of(recipes, tokenizer, range(len(recipes)))
-        with self._training() as settings:
-            fitted, _ = fit_outcomes(recipes, targets, clusters, settings, categorical, limits)
+        with self._training(kinds) as settings:
+            fitted, _ = fit_outcomes(recipes, targets, clusters, settings, bounds=limits)
         warn(wild_notes(fitted.outcomes, targets.values, lambda index: f"recipe {index + 1}"))
         if schema:
             inputs = name_keys(field["name"] for field in schema["fields"])  # a `y` made from a column has its name
@@ -163,6 +163,7 @@ class RecipeNetRegressor(RegressorMixin, _OutcomeEstimator):
         hidden_size, num_members: The width of a member, and how many are averaged.
         epochs, learning_rate, weight_decay, batch_size: The schedule.
         categorical: Fields whose numbers are labels, such as a tool number.
+        formulas, text: Fields to read as chemical formulas, and as names or notes, where their values leave doubt.
         init_from: A checkpoint to fine-tune.
         random_state: On a CPU, the same seed gives the same model. Fits in threads take turns.
     """

@@ -16,7 +16,7 @@ from .fields import DecimalMarks, read_categories, read_numbers, refuse_fraction
 from .inputs import is_code, is_constant_within_recipes, match_known, why_not_by_content, why_not_by_name
 from .names import is_lot, key, matching, no_such_column
 from .options import FLAGS
-from .pieced import kind_of_text, lists_formulas, note_labels
+from .pieced import KIND_OF_OPTION, kind_of_text, lists_formulas, note_labels
 from .roles import KEPT_AS_FIELDS, Roles, name_keys
 from .schema import FieldSchema, Schema
 from .spellings import could_be_number, is_numeric, spelled_as_numbers, with_replacements
@@ -24,7 +24,6 @@ from .steps import Steps
 from .table import Cells, Column, Nested
 from .traces import as_labels, fold_categories, fold_numbers, read_traces, row_numbers, with_written_traces
 
-_KIND_OF_OPTION = {"categorical": "category", "formulas": "formula", "text": "name"}
 _LABELS = ("group", "fold", "time", "weight", "finished")
 _UNMEASURED = re.compile(r"NA|na|\?|(?i:n\.a\.|tbd|pending|not (?:measured|tested))")  # no class, unlike "none" or "Na"
 _FAILURES = frozenset(["failed", "fail", "failure"])
@@ -273,11 +272,11 @@ class Interpretation:
         return parsed, field | {"read_as": read_as} if read_as in ("formula", "name") else field
 
     def _forced_kind(self, column: Column) -> str:
-        options = [option for option in _KIND_OF_OPTION if column in self._flagged[option]]
+        options = [option for option in KIND_OF_OPTION if column in self._flagged[option]]
         if len(options) > 1:
             first, second, *_ = (FLAGS[option] for option in options)
             raise RecipeError(f"{quote(column.name)} is given to both {first} and {second}. Remove one of them.")
-        return _KIND_OF_OPTION[options[0]] if options else ""
+        return KIND_OF_OPTION[options[0]] if options else ""
 
     def plain_labels(self) -> list[str]:
         """The fields of categories that a tokenizer must be told of, or it would take them for something else."""

@@ -11,6 +11,7 @@ from modeling_recipenet.values import MASK
 from .account import note
 from .table import Column
 
+KIND_OF_OPTION = {"categorical": "category", "formulas": "formula", "text": "name"}
 # Neither the comma of (Ba,Sr)TiO3 nor that of Ba0,9Sr0,1TiO3 ends a formula, nor one among dopants: Y2O3:Eu,Tb.
 _BETWEEN_FORMULAS = re.compile(r";|(?:(?<!\d),|,(?!\d))(?![^()]*\))(?! ?[xyzδ] ?=)")
 

@@ -105,6 +105,17 @@ def test_a_share_that_sets_the_outcome_is_no_copy_of_it():
     assert not [own for own in caught if "copy" in str(own.message)]
 
 
+@pytest.mark.parametrize("as_frame", [True, False])
+def test_an_estimator_takes_kinds_as_the_flags_do(as_frame):
+    table = pd.DataFrame({"gas": ["NO", "CO"] * 6, "notes": [f"a dull film on run {run}" for run in range(12)]})
+    runs = table if as_frame else [[row] for row in table.to_dict("records")]
+    model = RecipeNetRegressor(formulas=["gas"], text="notes", epochs=1, num_members=2).fit(runs, range(12))
+    assert {"gas: N", "gas: O"} <= set(model.tokenizer_.tokenize("Step: gas=NO2"))
+    assert len(model.tokenizer_.tokenize("Step: notes=dull")) > len(model.tokenizer_.tokenize("Step: notes=xyz"))
+    with pytest.raises(RecipeError, match="Remove"):
+        model.set_params(categorical=["gas"]).fit(runs, range(12))
+
+
 def test_propose_expects_much_the_same_of_close_formulas():
     sheet = Path(__file__).parents[2] / "examples" / "simulated-titanates.csv"
     proposals = propose(sheet, maximize="curie_point", vary=["target=BaTiO3, Ba0.995Sr0.005TiO3, SrTiO3"], count=2)
