@@ -4,7 +4,7 @@ WITH_PEERS := .venv-benchmarks/bin/python
 # What to ask pip for. Without a GPU, a CPU build saves gigabytes: see docs/install.md.
 TORCH ?= torch==2.13.0
 
-.PHONY: help demo test lint docs outputs benchmarks paper checkpoints release space
+.PHONY: help demo quick test lint docs outputs benchmarks paper checkpoints release space
 
 help:  ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
@@ -15,9 +15,16 @@ demo: .venv/package  ## Run the README's examples: train, propose, predict, and 
 	$(BIN)/recipenet predict runs/demo/yield examples/simulated-new-runs.csv
 	$(BIN)/recipenet next solid-state "target=Ba0.9Sr0.1TiO3" --complete --count 1
 
+# The tests start dozens of processes, and without bytecode each would compile the project anew.
+quick test: export PYTHONDONTWRITEBYTECODE =
+IN_PARALLEL := --numprocesses auto --dist loadfile --no-loadscope-reorder
+
+quick: .venv/installed  ## Run the tests that start no process and train little, in about a minute
+	$(BIN)/pytest $(IN_PARALLEL) --ignore tests/benchmarks -m "not slow and not real_data"
+
 test: .venv/installed .venv-benchmarks/installed  ## Run the product's tests, and the benchmarks' beside their peers
-	$(BIN)/pytest --numprocesses auto --dist loadfile --ignore tests/benchmarks
-	$(WITH_PEERS) -m pytest --numprocesses auto --dist loadfile tests/benchmarks
+	$(BIN)/pytest $(IN_PARALLEL) --ignore tests/benchmarks
+	$(WITH_PEERS) -m pytest $(IN_PARALLEL) tests/benchmarks
 
 lint: .venv-benchmarks/installed  ## Check style, types and the direction of imports
 	$(BIN)/ruff check

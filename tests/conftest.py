@@ -19,6 +19,7 @@ os.environ.update(
     COLUMNS="200",
     OMP_NUM_THREADS="1",  # seeded results also depend on the number of threads
 )
+gc.set_threshold(*gc.get_threshold()[:2], 500)  # the imports make a million lasting objects
 
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
@@ -28,6 +29,7 @@ from modeling_recipenet import RecipeNetTokenizer  # noqa: E402
 from recipenet.cli import main  # noqa: E402
 
 ROOT = Path(__file__).parent.parent
+LONGEST = "test_training", "test_docs", "test_outcomes", "test_publishing", "test_app"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -38,10 +40,18 @@ def pytest_runtest_setup(item):
         pytest.skip("RECIPENET_DATA is not set")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Workers take whole files in this order, so the longest must not come last."""
+    items.sort(key=lambda item: item.path.stem not in LONGEST)
+    for item in items:
+        if "run" in item.fixturenames:
+            item.add_marker("slow")
+
+
 def pytest_collection_finish():
     """Each training ends with a full collection, which would walk a million objects of the imported libraries."""
     gc.freeze()
-    gc.set_threshold(*gc.get_threshold()[:2], 500)
 
 
 @pytest.fixture(scope="session")

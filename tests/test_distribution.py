@@ -26,6 +26,8 @@ print(json.dumps([
 USE_SHIPPED = """
 import sys
 from transformers import AutoModel, AutoTokenizer
+
+pytestmark = pytest.mark.slow
 for auto in AutoTokenizer, AutoModel:
     auto.from_pretrained("model_cards/recipenet-solgel", trust_remote_code=True).save_pretrained(sys.argv[1])
 """

@@ -47,6 +47,7 @@ def trained(tmp_path_factory):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.slow
 def test_examples_on_a_page_print_what_it_shows(page, trained, tmp_path, monkeypatch):
     enter(tmp_path, monkeypatch)
     text, names, outputs = page.read_text("utf-8"), {}, []

@@ -35,7 +35,7 @@ def train_outcomes(job: Job, sheet: Sheet) -> Result:
     if job.task != "both":
         raise RecipeError("--task chooses a step task, and --outcome trains for outcomes. Give one of them.")
     reading, recipes, columns = sheet.reading, sheet.recipes, sheet.columns
-    categorical, seed, described = reading.categorical, job.settings.seed, reading.schema["outcomes"]
+    categorical, described = reading.categorical, reading.schema["outcomes"]
     targets = read_targets(columns, sheet.weights, [own["name"] for own in described if own["kind"] != "number"])
     bounds = read_bounds(job.bounds, targets)
     refuse_copies(recipes, targets, sheet.tokenizer, job.allow)
@@ -61,11 +61,12 @@ def train_outcomes(job: Job, sheet: Sheet) -> Result:
         return Result(final.model, final.tokenizer, {})
 
     compared, scaled = compared_recipes(recipes, targets, sheet.tokenizer), targets._replace(outcomes=final.outcomes)
-    held_out = collect_held_out(recipes, scaled, clusters, fits[: len(splits)], compared, seed)
+    held_out, of_latest = (
+        collect_held_out(recipes, scaled, clusters, some, compared, job.settings)
+        for some in (fits[: len(splits)], fits[len(splits) :])
+    )
     scores = list(map(_scores, held_out))
-    for own, usual, found in zip(
-        scores, held_out, collect_held_out(recipes, scaled, clusters, fits[len(splits) :], compared, seed), strict=True
-    ):
+    for own, usual, found in zip(scores, held_out, of_latest, strict=True):
         if len(found.measured.rows) and not np.isin(usual.measured.rows, found.measured.rows).all():
             own["latest"] = summarize_latest(found, usual)
     # `predict` and `explain` must say what the report says.

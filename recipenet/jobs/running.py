@@ -1,5 +1,6 @@
 """Run a job on one process or many. Only the first process reports and writes."""
 
+import gc
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
@@ -26,6 +27,8 @@ Made = TypeVar("Made")
 def run_job(job: Job) -> Result:
     """Train, score and save. `job.on_event` hears of the work as it goes."""
     quiet_libraries()
+    if not gc.get_freeze_count():  # Trainer collects garbage for each fit, and would walk a million imported objects
+        gc.freeze()
     with isolated(), ExitStack() as held:
         return _run(job, lambda: held.enter_context(claim_folder(job)))
 

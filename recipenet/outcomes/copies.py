@@ -112,9 +112,10 @@ def _is_copy(column: NDArray, is_number: bool, outcome: Outcome, values: NDArray
         return bool(abs(correlation) >= _MIN_CORRELATION or abs(trimmed) >= _MIN_TRIMMED_CORRELATION)
     folds, column = KFold(_MIN_RECIPES // 2, shuffle=True, random_state=0), column.clip(-1e30, 1e30)
     if outcome.is_number:
-        guesses = cross_val_predict(DecisionTreeRegressor(), column[:, None], values, cv=folds)
+        guesses = cross_val_predict(DecisionTreeRegressor(random_state=0), column[:, None], values, cv=folds)
         wrong, blind = np.abs(guesses - values).mean(), np.abs(values - np.median(values)).mean()
     else:
-        guesses = cross_val_predict(DecisionTreeClassifier(max_leaf_nodes=32), column[:, None], values, cv=folds)
+        tree = DecisionTreeClassifier(max_leaf_nodes=32, random_state=0)
+        guesses = cross_val_predict(tree, column[:, None], values, cv=folds)
         wrong, blind = (guesses != values).mean(), 1 - np.bincount(values.astype(int)).max() / len(values)
     return bool(wrong <= (1 - _MIN_SHARE_OF_ERRORS_REMOVED) * blind)

@@ -16,7 +16,7 @@ from ..recipes.splits import Split
 from ..recipes.streaming import chunk_values
 from ..recipes.subsets import sample, subset
 from ..scores import OURS
-from ..training import TokenizedRecipes
+from ..training import Settings, TokenizedRecipes
 from .chance import at_least_a_few, beats, is_clearly_lower, resample
 from .features import Columns
 from .peers import PEERS, peer_answers
@@ -69,7 +69,7 @@ def collect_held_out(
     clusters: NDArray,
     fits: Iterable[tuple[Split, Predictor]],
     compared: NDArray,
-    seed: int,
+    settings: Settings,
 ) -> list[HeldOut]:
     """Pool the answers of each split's model, and of peers fitted to its training recipes, among the `compared`.
 
@@ -80,13 +80,16 @@ def collect_held_out(
     for whole, model in fits:
         training, test = (np.flatnonzero(np.isin(compared, part)) for part in whole)
         tokenized = TokenizedRecipes(recipes, model.tokenizer)
-        columns = Columns.fit(tokenized.select(training), model.tokenizer.vocabulary)
-        table = columns.telling(columns.table(tokenized.select(training)))[0].table(tokenized)
+        columns = Columns(model.model.config.shortcut.get("columns", []), model.tokenizer.vocabulary)
+        if settings.base or not columns.plan:  # the model's own were planned on other recipes, or it has none
+            columns = Columns.fit(tokenized.select(training), columns.vocabulary)
+            columns = columns.telling(columns.table(tokenized.select(training)))[0]
+        table = columns.table(tokenized)
         for index, (parts, ours) in enumerate(zip(pooled, model.answers(subset(recipes, test)), strict=True)):
             known, asked = (targets.select(part).measurements(index) for part in (training, test))
             if len(asked.rows):
                 known, rows = known._replace(rows=training[known.rows]), test[asked.rows]
-                found = {OURS: ours.values[asked.rows], **peer_answers(ours.outcome, table, known, rows, seed)}
+                found = {OURS: ours.values[asked.rows], **peer_answers(ours.outcome, table, known, rows, settings.seed)}
                 for name, array in {"rows": rows, "covered": is_covered(ours, asked), **found}.items():
                     parts[name].append(array)
     results = []

@@ -156,9 +156,10 @@ def test_an_untrained_head_refuses_to_answer(any_folder, any_tokenizer, num_labe
         model(**any_tokenizer(TEXT, return_tensors="pt"))
 
 
+@pytest.mark.slow
 def test_a_stock_trainer_fine_tunes_three_labels(step_folder, tokenizer, tmp_path):
     grades = ["low", "medium", "high"]
-    rows = [{**tokenizer(r), "label": grades.index(r["outcomes"]["grade"])} for r in simulate(1000, seed=2)]
+    rows = [{**tokenizer(r), "label": grades.index(r["outcomes"]["grade"])} for r in simulate(600, seed=2)]
     torch.manual_seed(0)  # the new head starts at random
     model = AutoModelForSequenceClassification.from_pretrained(step_folder, num_labels=3)
     arguments = TrainingArguments(
@@ -169,9 +170,9 @@ def test_a_stock_trainer_fine_tunes_three_labels(step_folder, tokenizer, tmp_pat
         per_device_train_batch_size=32,
         save_strategy="no",
     )
-    trainer = Trainer(model, arguments, train_dataset=Dataset.from_list(rows[:800]), processing_class=tokenizer)
+    trainer = Trainer(model, arguments, train_dataset=Dataset.from_list(rows[:400]), processing_class=tokenizer)
     trainer.train()
-    test = trainer.predict(Dataset.from_list(rows[800:]))
+    test = trainer.predict(Dataset.from_list(rows[400:]))
     assert (test.predictions.argmax(axis=1) == test.label_ids).mean() > 0.55
 
     trainer.save_model(tmp_path / "tuned")

@@ -16,6 +16,8 @@ from recipenet import RecipeAssistant
 from recipenet.app import launch
 from recipenet.outcomes.predictor import Predictor
 
+pytestmark = pytest.mark.slow
+
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 START = "Mixing: duration=0.5 h, media=water -> Drying: temperature=110 °C, duration=12 h"
 MARKUP = "<img src=x onerror=window.ran=1>${window.ran=1}"

@@ -189,6 +189,7 @@ def test_a_low_threshold_gives_no_finding_twice(step_folder, recipes):
     assert all(len(set(found)) == len(found) for found in places)
 
 
+@pytest.mark.slow
 def test_training_on_a_sheet_sets_the_threshold_too(cli, tmp_path):
     rows = [(run, step, mass) for run in range(60) for step, mass in (("Weigh", 10 + run / 10), ("Add", 1 + run / 100))]
     pd.DataFrame(rows, columns=["run", "operation", "mass [g]"]).to_csv(tmp_path / "runs.csv", index=False)
@@ -536,13 +537,3 @@ def test_commands_search_and_explain_a_data_set(ask):
 def test_a_command_says_what_is_wrong(cli, step_folder, words, message):
     with pytest.raises(SystemExit, match=message):
         cli(words[0], step_folder, words[1])
-
-
-def test_help_does_not_import_torch(run):
-    code = (
-        "import contextlib, sys\nfrom recipenet.cli import main\n"
-        "for command in [], *([name] for name in 'next fill check similar explain app'.split()):\n"
-        "    with contextlib.suppress(SystemExit): main([*command, '--help'])\n"
-        "assert not {'torch', 'gradio'} & sys.modules.keys()"
-    )
-    assert run("-c", code).count("usage: recipenet") == 7

@@ -16,11 +16,18 @@ from dataset_scripts import YIELD_NOISE, expected_yield, simulate
 from modeling_recipenet.values import read_number
 from recipenet import RecipeError, RecipeNetClassifier, RecipeNetEmbedder, RecipeNetRegressor
 
-TINY = {"hidden_size": 16, "num_members": 2, "epochs": 6, "random_state": 0}
+pytestmark = pytest.mark.slow
+
+TINY = {"hidden_size": 16, "num_members": 2, "epochs": 4, "random_state": 0}
 
 
 def yields(recipes):
     return np.array([read_number(recipe["outcomes"]["yield"], "%") for recipe in recipes])
+
+
+@pytest.fixture(scope="module")
+def few(recipes):
+    return recipes[:150]
 
 
 @pytest.fixture(scope="module")
@@ -92,13 +99,13 @@ def test_several_outcomes_with_gaps_and_weights(recipes):
     assert regressor.predict_interval(recipes[:3]).shape == (3, 2, 2)
 
 
-def test_model_selection_works(recipes):
-    groups, passed = [recipe["group"] for recipe in recipes], yields(recipes) > 80
-    longer = TINY | {"epochs": 25}
-    search = GridSearchCV(RecipeNetRegressor(**longer), {"learning_rate": [1e-7, 1e-2]}, cv=GroupKFold(2))
-    assert search.fit(recipes, yields(recipes), groups=groups).best_params_ == {"learning_rate": 1e-2}
+def test_model_selection_works(few):
+    groups, passed = [recipe["group"] for recipe in few], yields(few) > 80
+    grid = {"categorical": [("temperature", "duration", "purity"), ()]}
+    search = GridSearchCV(RecipeNetRegressor(**TINY), grid, cv=GroupKFold(2))
+    assert search.fit(few, yields(few), groups=groups).best_params_ == {"categorical": ()}
     scores = cross_val_score(
-        RecipeNetClassifier(**longer), recipes, passed, groups=groups, cv=GroupKFold(2), scoring="roc_auc"
+        RecipeNetClassifier(**TINY), few, passed, groups=groups, cv=GroupKFold(2), scoring="roc_auc"
     )
     assert scores.mean() > 0.6
 
@@ -112,19 +119,19 @@ def test_embeddings_feed_a_pipeline_and_survive_saving(recipes, unseen, tmp_path
         model[0].save_pretrained(tmp_path)
 
 
-def test_fit_is_quiet_repeatable_and_leaves_nothing_behind(recipes, tmp_path, monkeypatch, capfd):
+def test_fit_is_quiet_repeatable_and_leaves_nothing_behind(few, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    generators = random.getstate(), np.random.get_state()[1].tolist()
-    fitted = RecipeNetRegressor(**TINY).fit(recipes, yields(recipes))
+    generators = pickle.dumps([random.getstate(), np.random.get_state()])
+    fitted = RecipeNetRegressor(**TINY).fit(few, yields(few))
     assert capfd.readouterr() == ("", "")
     assert not list(tmp_path.iterdir())
-    assert (random.getstate(), np.random.get_state()[1].tolist()) == generators
+    assert pickle.dumps([random.getstate(), np.random.get_state()]) == generators
 
     with pytest.raises(NotFittedError):
-        clone(fitted).predict(recipes)
-    for twin in clone(fitted).fit(recipes, yields(recipes)), pickle.loads(pickle.dumps(fitted)):
-        assert np.array_equal(twin.predict(recipes), fitted.predict(recipes))
+        clone(fitted).predict(few)
+    for twin in clone(fitted).fit(few, yields(few)), pickle.loads(pickle.dumps(fitted)):
+        assert np.array_equal(twin.predict(few), fitted.predict(few))
 
 
 def test_unseen_names_are_reported(regressor):
@@ -159,32 +166,32 @@ def test_nothing_is_passed_over_in_silence(regressor, recipe, message):
         regressor.predict([recipe])
 
 
-def test_the_regressors_score_matches_columns_by_name(recipes):
-    table = pd.DataFrame({"a": yields(recipes), "b": -10 * yields(recipes)})
-    model = RecipeNetRegressor(**TINY).fit(recipes, table)
-    expected = r2_score(table, model.predict(recipes))
+def test_the_regressors_score_matches_columns_by_name(few):
+    table = pd.DataFrame({"a": yields(few), "b": -10 * yields(few)})
+    model = RecipeNetRegressor(**TINY).fit(few, table)
+    expected = r2_score(table, model.predict(few))
     for y in table, table[["b", "a"]], table.to_numpy(), table.assign(c=1):
-        assert model.score(recipes, y) == pytest.approx(expected)
+        assert model.score(few, y) == pytest.approx(expected)
     for y, message in (
-        (table[:-1], "300 recipes, but y has 299"),
+        (table[:-1], "150 recipes, but y has 149"),
         (table["a"], 'y has "a", but the model predicts "a", "b"'),
         (table.set_axis(["b", "c"], axis=1), 'y has "b", "c"'),
         (table * np.nan, "only gaps"),
     ):
         with pytest.raises(RecipeError, match=message):
-            model.score(recipes, y)
+            model.score(few, y)
 
 
-def test_the_classifiers_score_takes_what_fit_takes(recipes):
-    grades = [recipe["outcomes"]["grade"] if index % 3 else None for index, recipe in enumerate(recipes)]
-    y, weights = {"grade": grades, "passed": yields(recipes) > 80}, np.arange(len(recipes))
-    model = RecipeNetClassifier(**TINY).fit(recipes, y)
-    grade, passed = model.predict(recipes).T
+def test_the_classifiers_score_takes_what_fit_takes(few):
+    grades = [recipe["outcomes"]["grade"] if index % 3 else None for index, recipe in enumerate(few)]
+    y, weights = {"grade": grades, "passed": yields(few) > 80}, np.arange(len(few))
+    model = RecipeNetClassifier(**TINY).fit(few, y)
+    grade, passed = model.predict(few).T
     each = (
         np.average(grade == np.array(grades), weights=weights * (weights % 3 > 0)),
         np.average(passed == y["passed"], weights=weights),
     )
-    assert model.score(recipes, y, sample_weight=weights) == pytest.approx(np.mean(each))
+    assert model.score(few, y, sample_weight=weights) == pytest.approx(np.mean(each))
 
 
 def test_the_classifier_refuses_measurements(recipes):

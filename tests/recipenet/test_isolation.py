@@ -12,6 +12,8 @@ from modeling_recipenet import RecipeNetForPreTraining
 from recipenet import RecipeNetEmbedder, RecipeNetRegressor
 from recipenet.training.optimizer import MuonWithAdamW
 
+pytestmark = pytest.mark.slow
+
 TINY = {"hidden_size": 16, "num_members": 2, "epochs": 2, "random_state": 0}
 
 

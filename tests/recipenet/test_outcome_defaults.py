@@ -16,6 +16,8 @@ from transformers import pipeline
 from modeling_recipenet import RecipeNetTokenizer
 from recipenet import RecipeAssistant, RecipeError, RecipeNetClassifier, RecipeNetRegressor, read_recipes
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"hidden_size": 8, "epochs": 6, "random_state": 0}
 QUICK_FLAGS = ("--max_steps", 10, "--eval_steps", 10, "--config", "hidden_size=8")
 

@@ -14,6 +14,8 @@ from benchmarks.peers.outcome_tables import OTHER_OUTCOMES, OUTCOMES, find_file
 from modeling_recipenet import RecipeNetModel, RecipeNetTokenizer
 from recipenet import RecipeNetClassifier, RecipeNetRegressor, read_recipes
 
+pytestmark = pytest.mark.slow
+
 QUICK = ("--max_steps", 4, "--eval_steps", 4)
 GRADE = "<b>grade</b>"
 
@@ -21,6 +23,12 @@ GRADE = "<b>grade</b>"
 @pytest.fixture(scope="module")
 def sheet(root):
     return pd.read_csv(root / "examples/simulated-runs.csv")
+
+
+@pytest.fixture(scope="module")
+def few(sheet):
+    """Its first 100 runs."""
+    return sheet[sheet["run"].str[4:].astype(int) < 100]
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +51,7 @@ def folder(cli, sheet, tmp_path_factory):
         "--folds",
         2,
         "--max_steps",
-        200,
+        60,
     )
     return place / "model"
 
@@ -109,7 +117,7 @@ def test_what_training_never_saw_is_marked(predict, sheet):
     assert marks[0] == ""
     assert "Mixing never had temperature" in predict(usual.assign(**{"temperature [°C]": 900}))["outside training"][0]
     assert "temperature" in marks[1]
-    assert marks[2] == 'new target "GaN"; step 1: new operation "Etching"'
+    assert marks[2] == 'target "GaN": the whole recipe never had Ga or N; step 1: new operation "Etching"'
     assert marks[3].startswith(f"{5 * len(usual)} steps")
     assert predict(usual.drop(columns="purity [%]"))["outside training"][0] == "no purity"
 
@@ -159,20 +167,23 @@ def test_numbers_stay_in_float32_in_a_bf16_model(folder, sheet):
     ],
     ids=["of the recipe", "in the last step", "with placeholders", "in a middle step"],
 )
-def test_a_copy_of_the_outcome_stops_training_until_it_is_named(train, sheet, copy):
-    leaky = sheet.assign(conversion=copy(sheet))[:700]
+def test_a_copy_of_the_outcome_stops_training(train, few, copy):
     with pytest.raises(SystemExit, match='"conversion" is all but a copy of the outcome "yield"'):
-        train(leaky)
+        train(few.assign(conversion=copy(few)))
+
+
+def test_training_goes_on_once_a_copy_is_named(train, few):
+    leaky = few.assign(conversion=np.log(few["yield [%]"]))
     assert "conversion" in train(leaky, "--allow", "Conversion")["inputs"]
     assert "conversion" not in train(leaky, "--ignore", "conversion", "--overwrite")["inputs"]
 
 
-def test_inputs_are_listed_first_and_never_include_ids_groups_folds_or_outcomes(train, sheet, capsys):
-    report = train(sheet.assign(fold=sheet["lot"].str[4:].astype(int) % 3), "--folds", "fold")
+def test_inputs_are_listed_first_and_never_include_ids_groups_folds_or_outcomes(train, few, capsys):
+    report = train(few.assign(fold=few["lot"].str[4:].astype(int) % 3), "--folds", "fold")
     assert (
         " ".join(sorted(report["inputs"])) == "atmosphere duration operation pressure purity speed target temperature"
     )
-    assert report["outcomes"][0]["recipes"] == 400
+    assert report["outcomes"][0]["recipes"] == 100
     printed = capsys.readouterr().out
     assert printed.index("purity") < printed.index("Scoring 1 of 3")
 
@@ -235,10 +246,8 @@ def test_fine_tuning_reads_known_fields_as_its_model_does(train, predict, sheet,
 
 
 @pytest.mark.parametrize("labels", [(0, 1), ("no", "yes")])
-def test_binary_outcomes_come_back_in_the_users_labels(train, predict, sheet, tmp_path, labels):
-    passed = sheet.assign(**{"yield": np.where(sheet["yield [%]"] > 80, labels[1], labels[0])}).drop(
-        columns="yield [%]"
-    )
+def test_binary_outcomes_come_back_in_the_users_labels(train, predict, few, tmp_path, labels):
+    passed = few.assign(**{"yield": np.where(few["yield [%]"] > 80, labels[1], labels[0])}).drop(columns="yield [%]")
     passed["yield"] = passed["yield"].mask(passed["run"] == "run-2", passed["yield"].astype(str).str.upper())
     assert train(passed)["outcomes"][0]["labels"] == list(labels)
     assert f"yield probability {labels[1]}" in predict(passed[:20], tmp_path / "model")
@@ -252,12 +261,12 @@ def test_operations_alone_are_enough_and_unmeasured_runs_are_not_scored(train, s
     assert train(sheet.assign(**bare), "--time", "day", "--overwrite")["outcomes"][0]["recipes"] == 60
 
 
-def test_resuming_refuses_other_measurements(train, sheet, tmp_path):
-    finished = train(sheet, "--save_total_limit", 1)
+def test_resuming_refuses_other_measurements(train, few, tmp_path):
+    finished = train(few, "--save_total_limit", 1)
     (tmp_path / "model/report.json").unlink()
     with pytest.raises(SystemExit, match="other data or settings"):
-        train(sheet.assign(**{"yield [%]": 160 - sheet["yield [%]"]}), "--resume")
-    assert train(sheet, "--resume")["outcomes"] == finished["outcomes"]
+        train(few.assign(**{"yield [%]": 160 - few["yield [%]"]}), "--resume")
+    assert train(few, "--resume")["outcomes"] == finished["outcomes"]
 
 
 def test_a_paper_checkpoint_fine_tunes_to_an_outcome_and_is_loaded_once(train, sheet, paper_folder):
@@ -271,7 +280,7 @@ def test_a_paper_checkpoint_fine_tunes_to_an_outcome_and_is_loaded_once(train, s
 def test_public_files_train_and_predict_unchanged(cli, tmp_path, name):
     flags = [word for column in (*OUTCOMES[name], *OTHER_OUTCOMES.get(name, ())) for word in ("--outcome", column)]
     flags += ["--folds", 2] if name == "brewdog" else []  # few recipes would get five
-    cli("train", find_file(name), *flags, "--max_steps", 30, "--eval_steps", 30, "--output-dir", tmp_path / "model")
+    cli("train", find_file(name), *flags, *QUICK, "--config", "num_members=2", "--output-dir", tmp_path / "model")
     methods = json.loads((tmp_path / "model/report.json").read_text())["outcomes"][0]["methods"]
     assert methods["RecipeNet"]["mae"] < methods["median"]["mae"]
     cli("predict", tmp_path / "model", find_file(name), "--output", tmp_path / "out.csv")

@@ -34,6 +34,7 @@ ROOT = Path(__file__).parents[2]
 SHEET = ROOT / "examples/simulated-runs.csv"
 OLD = ROOT / "tests/format_version_1/step"
 TINY = ("--config", "num_members=1", "--config", "hidden_size=16", "--max_steps", 6, "--eval_steps", 3)
+TWO_FOLDS = ("--folds", 2)
 TEXT = "Mixing: media=water -> Heating: temperature=1173.15 K"
 
 # The Hub's clients read their address on import, so commands run in a process of their own, which all tests share.
@@ -58,6 +59,8 @@ import importlib.util, json, re, runpy
 import datasets
 from huggingface_hub import ModelCard, snapshot_download
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
+
+pytestmark = pytest.mark.slow
 assert not any(map(importlib.util.find_spec, ("modeling_recipenet", "recipenet", "dataset_scripts")))
 datasets.config.USE_PARQUET_EXPORT = False  # which asks the data viewer, on a host of its own
 text, *revisions = sys.argv[1:]
@@ -136,7 +139,7 @@ def sheet(home):
 
 @pytest.fixture(scope="module")
 def outcomes(online, hub, home, sheet):
-    online("train", home / "runs.csv", *sheet, *TINY, "--folds", 2, "--output_dir", "outcomes", "--push_to_hub")
+    online("train", home / "runs.csv", *sheet, *TINY, *TWO_FOLDS, "--output_dir", "outcomes", "--push_to_hub")
     return hub.repos["model", "owner/outcomes"]
 
 
@@ -272,7 +275,9 @@ def test_the_docs_name_every_entry_that_was_fitted_to_the_data(pushed, outcomes)
 
 def test_a_model_on_the_hub_predicts_as_its_folder_does_and_says_that_it_may_flatter(online, home, sheet, outcomes):
     assert online("predict", "owner/outcomes", "runs.csv") == online("predict", "outcomes", "runs.csv")
-    printed = online("train", "runs.csv", *sheet, *TINY, "--init-from", "owner/outcomes", "--output_dir", "tuned")
+    printed = online(
+        "train", "runs.csv", *sheet, *TINY, *TWO_FOLDS, "--init-from", "owner/outcomes", "--output_dir", "tuned"
+    )
     assert "flatter" in printed
 
 
@@ -385,7 +390,7 @@ def test_a_published_sheet_trains_as_the_file_does(online, hub, home, sheet, out
     recipes = read_recipes(home / "runs.csv", outcomes=["yield", "grade"], group="lot", categorical=["furnace"])
     assert [list(map(json.loads, steps)) for steps in rows["steps"]] == [recipe["steps"] for recipe in recipes]
 
-    online("train", "--dataset", "owner/runs", *sheet[:4], *TINY, "--folds", 2, "--output_dir", "from-hub")
+    online("train", "--dataset", "owner/runs", *sheet[:4], *TINY, *TWO_FOLDS, "--output_dir", "from-hub")
     ours, theirs = (AutoTokenizer.from_pretrained(home / name).get_vocab() for name in ("from-hub", "outcomes"))
     assert ours.keys() == theirs.keys()
     medians = [scores_of(home / name)[0]["methods"]["median"] for name in ("from-hub", "outcomes")]
@@ -394,7 +399,7 @@ def test_a_published_sheet_trains_as_the_file_does(online, hub, home, sheet, out
 
 def test_a_plain_table_on_the_hub_is_read_as_a_sheet(online, hub, home, sheet):
     hub.repos["dataset", "other/table"] = Repo(False, {"2" * 40: {"runs.csv": (home / "runs.csv").read_bytes()}})
-    online("train", "--dataset", "other/table", *sheet, *TINY)
+    online("train", "--dataset", "other/table", *sheet, *TINY, *TWO_FOLDS)
     assert [outcome["name"] for outcome in scores_of(home / "runs/table")] == ["yield", "grade"]
 
 

@@ -130,6 +130,7 @@ def test_a_saved_data_set_is_predicted_and_asked_about(cli, root, parts, step_fo
     assert len(json.loads(capsys.readouterr().out)) == len(parts["test"])
 
 
+@pytest.mark.slow
 def test_a_saved_data_set_without_a_sound_split_is_split_anew(cli, parts, tmp_path):
     DatasetDict(parts | {"test": parts["train"]}).save_to_disk(tmp_path / "leaky")
     parts["train"].to_parquet(tmp_path / "one[1].parquet")

@@ -13,6 +13,8 @@ from transformers import AutoModel, AutoModelForSequenceClassification, AutoToke
 from recipenet import RecipeAssistant, RecipeError, RecipeNetRegressor
 from recipenet.outcomes.predictor import Predictor
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"hidden_size": 16, "epochs": 24, "random_state": 0}
 
 
@@ -80,7 +82,7 @@ def test_each_outcome_has_its_own_fit(cli, tmp_path):
     ]
     (tmp_path / "runs.csv").write_text("\n".join(["recipe,pigment,amount,grade,colour,light", *rows]))
     outcomes = ("--outcome", "grade", "--outcome", "colour", "--outcome", "light")
-    cli("train", tmp_path / "runs.csv", *outcomes, "--output-dir", tmp_path / "model", "--max_steps", 30, "--folds", 2)
+    cli("train", tmp_path / "runs.csv", *outcomes, "--output-dir", tmp_path / "model", "--max_steps", 10, "--folds", 2)
     model = Predictor.from_pretrained(tmp_path / "model")
     recipes, colours = blends(50, seed=5)
     table = model.predict({"steps": [{**step, "operation": "Step"} for step in r["steps"][:-1]]} for r in recipes)

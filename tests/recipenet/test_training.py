@@ -34,6 +34,8 @@ import datasets
 datasets.logging.set_verbosity_info()
 datasets.logging.get_logger().addHandler(logging.StreamHandler(sys.stdout))
 from recipenet.steps.examples import WholeRecipes
+
+pytestmark = pytest.mark.slow
 def collate(self, indices, random=None, collate=WholeRecipes.collate):
     if random:
         print("Shard:", *indices)
@@ -261,10 +263,15 @@ def test_an_optimizer_by_name_replaces_muon(cli, tmp_path):
     assert (tmp_path / "muon/model.safetensors").read_bytes() != (tmp_path / "adamw/model.safetensors").read_bytes()
 
 
-def test_help_needs_no_torch(run):
-    code = "import sys, recipenet.cli\ntry: recipenet.cli.main(sys.argv[1:])\nfinally: print('torch' in sys.modules)"
-    for command in [], ["train"], ["predict"], ["inspect"], ["evaluate"], ["publish"]:
-        assert run("-c", code, *command, "--help").endswith("False\n")
+def test_no_commands_help_needs_torch(run, root):
+    commands = [path.stem for path in root.glob("recipenet/cli/*.py") if "def run(" in path.read_text("utf-8")]
+    code = (
+        "import contextlib, sys\nfrom recipenet.cli import main\n"
+        "for command in [], *([name] for name in sys.argv[1:]):\n"
+        "    with contextlib.suppress(SystemExit): main([*command, '--help'])\n"
+        "assert not {'torch', 'gradio'} & sys.modules.keys()"
+    )
+    assert run("-c", code, *commands).count("usage: recipenet") == 1 + len(commands) > 13
 
 
 @pytest.mark.real_data

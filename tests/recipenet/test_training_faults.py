@@ -22,6 +22,8 @@ SCHEDULE = ("--num_train_epochs", 1.5, "--eval_steps", 3, "--learning_rate", 0.5
 WITH_FULL_DISKS = """
 import json, resource, sys
 from recipenet.cli import main
+
+pytestmark = pytest.mark.slow
 for size, words in json.loads(sys.argv[1]):
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))
     try:

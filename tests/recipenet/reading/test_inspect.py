@@ -1,7 +1,5 @@
 import argparse
 import json
-import subprocess
-import sys
 
 from recipenet.cli.inspect import run
 from recipenet.cli.reading_flags import add_reading_flags, reading_options
@@ -43,9 +41,9 @@ def test_flags_do_not_clash_with_those_of_trainer():
     assert parser.parse_args(["--weight", "w"]).weight == "w"
 
 
-def test_listing_the_flags_imports_nothing_slow():
+def test_listing_the_flags_imports_nothing_slow(run):
     code = "import sys, recipenet.cli.inspect; print({'torch', 'pandas', 'modeling_recipenet'} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+    assert run("-c", code) == "set()\n"
 
 
 def test_inspect_does_not_import_torch(run, root):
