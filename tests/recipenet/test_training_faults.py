@@ -15,7 +15,7 @@ from recipenet.system.disk import LOCK
 from recipenet.training.resuming import SIGNATURE
 
 SMALL = ("--config", "num_members=1", "--config", "hidden_size=16", "--config", "intermediate_size=512")
-# It ends within an epoch, and at this rate the best checkpoint is not the last.
+# It ends within an epoch, and at this rate the loss jumps about.
 SCHEDULE = ("--num_train_epochs", 1.5, "--eval_steps", 3, "--learning_rate", 0.5, "--lr_scheduler_type", "constant")
 
 # Python ignores SIGXFSZ, so a write past the limit fails as it does on a full disk. It would cut bytecode short too.
@@ -36,19 +36,28 @@ HOLD_LOCK = "import filelock, sys; lock = filelock.FileLock(sys.argv[1]); lock.a
 
 
 @pytest.fixture(scope="module")
-def command(recipes, tmp_path_factory):
-    sheet = tmp_path_factory.mktemp("faults") / "runs.json"
-    sheet.write_text(json.dumps(recipes[:100]))
-    return [str(word) for word in ("train", sheet, *SMALL, *SCHEDULE, "--output-dir")]
+def finished(cli, recipes, tmp_path_factory):
+    """A command whose best checkpoint is not its last, which turns on the seed, and its run with all checkpoints."""
+    place = tmp_path_factory.mktemp("faults")
+    (place / "runs.json").write_text(json.dumps(recipes[:100]))
+    for seed in range(2, 10):
+        command = [
+            str(word) for word in ("train", place / "runs.json", *SMALL, *SCHEDULE, "--seed", seed, "--output-dir")
+        ]
+        cli(*command, folder := place / f"unbroken{seed}", "--save_total_limit", 9)
+        if files(folder)["model.safetensors"] != files(folder / "checkpoint-9")["model.safetensors"]:
+            return command, folder
+    pytest.fail("The last checkpoint is always the best. Raise the learning rate.")
 
 
 @pytest.fixture(scope="module")
-def unbroken(cli, command, tmp_path_factory):
-    """A finished run with all its checkpoints."""
-    folder = tmp_path_factory.mktemp("faults") / "unbroken"
-    cli(*command, folder, "--save_total_limit", 9)
-    assert files(folder)["model.safetensors"] != files(folder / "checkpoint-9")["model.safetensors"]
-    return folder
+def command(finished):
+    return finished[0]
+
+
+@pytest.fixture(scope="module")
+def unbroken(finished):
+    return finished[1]
 
 
 @pytest.fixture
