@@ -8,6 +8,8 @@ import pytest
 
 from tests.environments import environment_with, requirements
 
+pytestmark = pytest.mark.slow
+
 USE_CHECKPOINT = """
 import importlib.util, json, sys
 from transformers import AutoModel, AutoTokenizer, pipeline
@@ -26,8 +28,6 @@ print(json.dumps([
 USE_SHIPPED = """
 import sys
 from transformers import AutoModel, AutoTokenizer
-
-pytestmark = pytest.mark.slow
 for auto in AutoTokenizer, AutoModel:
     auto.from_pretrained("model_cards/recipenet-solgel", trust_remote_code=True).save_pretrained(sys.argv[1])
 """

@@ -30,6 +30,8 @@ from recipenet.publishing.model_files import model_files
 from tests.environments import environment_with, requirements
 from tests.hub_stand_in import ONLY_LOOPBACK, READ_TOKEN, TOKEN, Hub, Repo
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 SHEET = ROOT / "examples/simulated-runs.csv"
 OLD = ROOT / "tests/format_version_1/step"
@@ -59,8 +61,6 @@ import importlib.util, json, re, runpy
 import datasets
 from huggingface_hub import ModelCard, snapshot_download
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, pipeline
-
-pytestmark = pytest.mark.slow
 assert not any(map(importlib.util.find_spec, ("modeling_recipenet", "recipenet", "dataset_scripts")))
 datasets.config.USE_PARQUET_EXPORT = False  # which asks the data viewer, on a host of its own
 text, *revisions = sys.argv[1:]

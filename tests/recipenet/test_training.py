@@ -18,6 +18,8 @@ from transformers import AutoModelForMaskedLM, AutoModelForPreTraining, AutoMode
 from modeling_recipenet import RecipeError, RecipeNetTokenizer
 from tests.hub_stand_in import Hub
 
+pytestmark = pytest.mark.slow
+
 SMALL = ("--config", "num_members=1", "--config", "hidden_size=16")
 QUICK = (*SMALL, "--max_steps", 6, "--eval_steps", 6)
 
@@ -34,8 +36,6 @@ import datasets
 datasets.logging.set_verbosity_info()
 datasets.logging.get_logger().addHandler(logging.StreamHandler(sys.stdout))
 from recipenet.steps.examples import WholeRecipes
-
-pytestmark = pytest.mark.slow
 def collate(self, indices, random=None, collate=WholeRecipes.collate):
     if random:
         print("Shard:", *indices)

@@ -14,6 +14,8 @@ from transformers import Trainer
 from recipenet.system.disk import LOCK
 from recipenet.training.resuming import SIGNATURE
 
+pytestmark = pytest.mark.slow
+
 SMALL = ("--config", "num_members=1", "--config", "hidden_size=16", "--config", "intermediate_size=512")
 # It ends within an epoch, and at this rate the loss jumps about.
 SCHEDULE = ("--num_train_epochs", 1.5, "--eval_steps", 3, "--learning_rate", 0.5, "--lr_scheduler_type", "constant")
@@ -22,8 +24,6 @@ SCHEDULE = ("--num_train_epochs", 1.5, "--eval_steps", 3, "--learning_rate", 0.5
 WITH_FULL_DISKS = """
 import json, resource, sys
 from recipenet.cli import main
-
-pytestmark = pytest.mark.slow
 for size, words in json.loads(sys.argv[1]):
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.getrlimit(resource.RLIMIT_FSIZE)[1]))
     try:
