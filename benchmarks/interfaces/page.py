@@ -41,8 +41,8 @@ def page(inputs: Inputs) -> Iterator[Case]:
             return partial(upload, served, recipes)
         state = upload(served, recipes) if len(recipes) > 1 else {"draft": {"text": format_recipe(recipes[0])}}
         if action == "propose":  # a goal that the server has not seen, so that it has kept no batch
-            state["options"] = {"outcomes": ["yield"]}
-            return lambda: ask(served, action=action, goal={"turn": str(next(copies))}, **state)
+            asked: dict[str, Any] = {**state, "options": {"outcomes": ["yield"]}}
+            return lambda: ask(served, action=action, **asked | {"goal": {"turn": str(next(copies))}})
         what = "results" if len(recipes) > 1 else "answers"
         return partial(ask, served, action=action, seed=0, suffix=".xlsx", what=what, **state)
 
