@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from .configuration_recipenet import RecipeNetConfig
+from .configuration_recipenet import MASKED_STEP, RecipeNetConfig
 from .embeddings import Embeddings
 from .layers import FeedForward, MemberLinear, MemberTable, add_to, attend, normalize, take
 from .packing import Indexing
@@ -91,7 +91,9 @@ class DefaultEncoder(nn.Module):
         for layer in self.step_layers:
             slots = layer(slots, values, seen, indexing.value_slot, layer_log)
 
-        directions = self._read_both_ways(slots, indexing, layer_log)
+        # Nothing in the next step's loss depends on the backward states, so the forward ones stand in for them.
+        ways = 1 if trains_steps and MASKED_STEP not in self.config.step_tasks else 2
+        directions = self._read(slots, indexing, layer_log, ways).repeat(1, 2 // ways, 1)
         steps = _join(directions)
         total = add_to(
             steps.new_zeros(len(steps), len(indexing.num_steps), steps.shape[-1]), indexing.slot_recipe, steps
@@ -111,18 +113,19 @@ class DefaultEncoder(nn.Module):
             seen = seen * ~hidden[:, indexing.value_slot]
         return heads, seen.to(heads.dtype)
 
-    def _read_both_ways(self, slots: Tensor, indexing: Indexing, layer_log: LayerLog | None) -> Tensor:
+    def _read(self, slots: Tensor, indexing: Indexing, layer_log: LayerLog | None, ways: int) -> Tensor:
+        """[members, ways * slots, hidden]: having read up to each slot, then having read back to it."""
         packing, recipe = indexing.recipes, indexing.slot_recipe
         # Read backwards, slot 0 stays first and the steps swap ends.
         mirror = indexing.first_slot[recipe] + (-indexing.slot_step) % (indexing.num_steps[recipe] + 1)
-        source = torch.cat([packing.source, mirror[packing.source]])
-        place = torch.cat([packing.place, packing.place[mirror] + len(packing.source)])
-        way = torch.cat([torch.zeros_like(packing.source), 2 - indexing.finished[recipe[packing.source]].long()])
+        source = torch.cat([packing.source, mirror[packing.source]][:ways])
+        place = torch.cat([packing.place, packing.place[mirror] + len(packing.source)][:ways])
+        way = torch.cat([torch.zeros_like(packing.source), 2 - indexing.finished[recipe[packing.source]].long()][:ways])
         positions = self.positions.weight.unflatten(1, (3, -1)) + self.directions.weight[:, :, None]
-        position = way * _POSITIONS + _bucket(packing.offset.flatten()).repeat(2)
+        position = way * _POSITIONS + _bucket(packing.offset.flatten()).repeat(ways)
         states = take(slots, source) + take(positions.flatten(1, 2), position)
 
-        bias = self._attention_bias(indexing, states.dtype).repeat(2 * len(slots), 1, 1, 1)
+        bias = self._attention_bias(indexing, states.dtype).repeat(ways * len(slots), 1, 1, 1)
         for layer in self.recipe_layers:
             weights: list[Tensor] | None = None if layer_log is None else []
             states = layer(states, bias, weights)

@@ -14,8 +14,10 @@ def quote(value: object) -> str:
     return f'"{text}"' if len(text) <= 80 else f'"{text[:77]}..."'
 
 
-def nearest_known(name: str, known: Iterable[str]) -> str:
-    """A sentence naming the known name that is most like `name`."""
+def nearest_known(name: str, known: Iterable[str], least_likeness: float = 0) -> str:
+    """A sentence naming the known name that is most like `name`. It is empty if none is like enough."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
-    matches = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0)
-    return f"The nearest known one is {quote(by_folded[matches[0]])}." if matches else "None is known."
+    if not by_folded:
+        return "None is known."
+    matches = get_close_matches(name.casefold(), by_folded, n=1, cutoff=least_likeness)
+    return f"The nearest known one is {quote(by_folded[matches[0]])}." if matches else ""

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import RecipeError, nearest_known, quote
+from .errors import RecipeError, quote
 from .kinds import Field
+from .operation_words import known_operations
 from .recipe import LIST_TYPES, MAX_VALUES_PER_STEP, PlacedError, as_recipes, is_operation_key, slots_of
 from .recipe_text import OPERATION
 from .sensors import NOT_FILLED
@@ -89,6 +90,8 @@ class TokenWriter:
                 else:
                     rest += tokens
             name = None
+            if len(first) > 3 and first[4] in rest[1::3]:  # the step states the verb that its operation implies
+                first = first[:3]
             if len(rest) > 3 * MAX_VALUES_PER_STEP:
                 values = sum(token < self.vocabulary.piece_ids[0] for token in rest[::3])
                 if values > MAX_VALUES_PER_STEP:
@@ -152,14 +155,15 @@ class TokenWriter:
     def _operation(self, name: Any) -> _Tokens:
         if name == MASK:
             return (MASK_ID, OPERATION_FIELD, 0)
-        index = self.vocabulary.operation_index.find(name)
+        index, implied = self.vocabulary.find_operation(name)
         if index is not None:
-            return (FIRST_OPERATION_ID + index, OPERATION_FIELD, 0)
+            verb = (token for field, value in implied.items() for token in self._value(True, field, value))
+            return (FIRST_OPERATION_ID + index, OPERATION_FIELD, 0, *verb)
         if not self.strict or name == UNKNOWN:
             return (UNKNOWN_ID, OPERATION_FIELD, 0)
         if name == UNNAMED_OPERATION:
             raise RecipeError(f'it has no "{OPERATION}". Name one, or write {MASK} to hide it.')
-        known = nearest_known(str(name), self.vocabulary.operations)
+        known = known_operations(name, self.vocabulary.operations)
         raise RecipeError(f"the model does not know the operation {quote(name)}. {known}")
 
     @cached_property

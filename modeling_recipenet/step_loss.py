@@ -17,6 +17,7 @@ _ORDER_WEIGHT = 20.0
 # How the extra question about a step is drawn.
 _AS_NEXT_STEP = 0.4
 _SHOWS_OPERATION = 0.7
+_ASKS_OPERATION_ONLY = 0.2  # and shows every field
 _SHOWS_VALUES = 0.4
 _FIELD_SHOWS = 0.6  # in a step that shows values
 
@@ -56,25 +57,24 @@ def _field_losses(
     # Whether a field shows is drawn apart from whether it is there, so hidden ones teach presence without bias.
     draws = torch.rand(len(own), 2 + num_fields, device=own.device)
     shows_head = (draws[:, 0] < _SHOWS_OPERATION) & (batch.head_ids != MASK_ID)
-    shows_values = draws[:, 1] < _SHOWS_VALUES
-    shown = (draws[:, 2:] < _FIELD_SHOWS) & shows_values[:, None]
+    shows_all = draws[:, 0] > 1 - _ASKS_OPERATION_ONLY
+    shows_values = (draws[:, 1] < _SHOWS_VALUES) | shows_all
+    shown = ((draws[:, 2:] < _FIELD_SHOWS) & shows_values[:, None]) | shows_all[:, None]
     value_shown = shown[indexing.value_slot, batch.value_fields]
     heads, values = encoded.heads * shows_head[:, None], encoded.values * value_shown[:, None]
     states = decoder.read(decoder.reveal(questions, batch, heads, values, shows_values))
 
     asked, presence = ~shown & is_scored[:, None], decoder.presence(states).float()
     present = batch.has_field(num_fields).float().expand_as(presence)
-    losses = [
-        _cross_entropy(decoder.operations(states)[..., :-1], own.masked_fill(shows_head, _IGNORED)),
-        F.binary_cross_entropy_with_logits(presence, present, asked.float(), reduction="sum"),
-    ]
+    operation_loss = _cross_entropy(decoder.operations(states)[..., :-1], own.masked_fill(shows_head, _IGNORED))
+    losses = [F.binary_cross_entropy_with_logits(presence, present, asked.float(), reduction="sum")]
     targets = (batch.value_ids - batch.first_ids).masked_fill(~asked[indexing.value_slot, batch.value_fields], _IGNORED)
     order_losses = []
     for field, logits, field_targets in _value_logits(decoder, states, batch, targets):
         losses.append(_cross_entropy(logits, field_targets))
         if field in config.numeric_fields:
             order_losses.append(_ORDER_WEIGHT * _ranked_probability_score(logits, field_targets))
-    return [config.field_loss_weight * torch.stack(losses).sum(), *order_losses]
+    return [operation_loss, config.field_loss_weight * torch.stack(losses).sum(), *order_losses]
 
 
 def _value_logits(decoder: Any, states: Tensor, batch: Packed, targets: Tensor) -> list[tuple[int, Tensor, Tensor]]:

@@ -9,6 +9,7 @@ from .errors import RecipeError, nearest_known, quote
 from .kinds import CategoryField, Field, NumberField
 from .migration import upgrade_vocabulary
 from .number_scale import NumberScale
+from .operation_words import OperationWords
 from .pieced_kinds import FormulaField, NameField
 from .recipe_text import format_name
 from .sensors import Sensors
@@ -32,6 +33,7 @@ class Vocabulary:
     longest_recipe: int
     holds_exact_values: bool = False  # as those from before format version 4 do, and any grown from one
     sensors: Sensors = field(default_factory=Sensors)
+    operation_words: OperationWords = field(default_factory=OperationWords)
 
     @cached_property
     def operation_index(self) -> NameIndex:
@@ -77,6 +79,13 @@ class Vocabulary:
         """The fields as users know them: a sensor stands for the numbers that it gives."""
         return [*(entry.name for entry in self.fields if not self.sensors.is_measured(entry.name)), *self.sensors.units]
 
+    def find_operation(self, name: object) -> tuple[int | None, dict[str, str]]:
+        """An operation's index, or None. If `name` is only a word for it, also the verb that this implies."""
+        if (index := self.operation_index.find(name)) is not None or not (verb := self.operation_words.verb_for(name)):
+            return index, {}
+        words = self.operation_words
+        return self.operation_index.find(words.operations[verb]), {words.verb_field: verb}
+
     def find_field(self, name: str) -> tuple[int, Field]:
         """A field's id, as in `field_ids`, and the field."""
         index = self.field_index.find(name)
@@ -112,4 +121,5 @@ class Vocabulary:
             KINDS[entry.pop("kind")](**entry | {"scale": entry["scale"] and NumberScale(**entry["scale"])})
             for entry in stored.pop("fields")
         ]
-        return cls(fields=fields, **stored | {"sensors": Sensors.from_dict(stored.get("sensors", {}))})
+        sensors, words = Sensors.from_dict(stored.pop("sensors", {})), stored.pop("operation_words", {})
+        return cls(fields=fields, sensors=sensors, operation_words=OperationWords(**words), **stored)

@@ -14,7 +14,7 @@ from modeling_recipenet.values import MASK, parse_plain_numbers
 from modeling_recipenet.vocabulary import UNNAMED_OPERATION, Vocabulary
 
 from ..assistant.answers import as_value
-from ..recipes.naming import as_text, count_values, named_recipe
+from ..recipes.naming import as_text, count_values, named_recipe, spelt_recipe
 from ..recipes.unseen import unknown_parts
 from .files import NO_SUCH_LIMIT
 
@@ -49,7 +49,7 @@ def recipe_of(draft: Mapping[str, Any], vocabulary: Vocabulary) -> Recipe:
     """A draft has the line's `text` and the `cells`, and says which it was last `typedIn`."""
     try:
         is_cells = draft.get("typedIn") == "cells"
-        recipe = named_recipe(
+        recipe = spelt_recipe(
             as_recipe(_from_cells(draft["cells"], vocabulary) if is_cells else draft["text"]), vocabulary
         )
     except RecipeError as error:

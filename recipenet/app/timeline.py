@@ -65,7 +65,7 @@ def timeline(
     blocks = []
     for number, (step, level, width, end) in enumerate(zip(steps, levels, widths, widths.cumsum(), strict=True), 1):
         kind = "suggested" if number > len(recipe["steps"]) else "finding" if number in flagged else "step"
-        name, colour = str(step[OPERATION]), vocabulary.operation_index.find(step[OPERATION])
+        name, colour = str(step[OPERATION]), vocabulary.find_operation(step[OPERATION])[0]
         caption = as_text(step[time.name]) if time and _number(step, time) is not None else ""
         block = Block(
             _LEFT + end - width,

@@ -103,9 +103,11 @@ class Asking:
 
         if names_a_file(text) or os.path.exists(text):  # noqa: PTH110 (Path.exists raises for a long text)
             return False
-        operations = [name.casefold() for name in self.assistant.tokenizer.vocabulary.operations]
+        vocabulary = self.assistant.tokenizer.vocabulary
+        operations = [name.casefold() for name in vocabulary.operations]
         first = text.partition(":")[0].strip().casefold()
         is_operation = first in operations or (first.isalpha() and bool(get_close_matches(first, operations, 1, 0.8)))
+        is_operation |= first.replace(" ", "").isalpha() and bool(vocabulary.operation_words.verb_for(first))
         return is_operation or not text.strip() or any(mark in text for mark in ("->", "→", "=", "[", ": "))
 
 

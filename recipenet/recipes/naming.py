@@ -16,6 +16,17 @@ _MOST_SHOWN = 8  # readings of a trace
 
 
 def named_recipe(recipe: Recipe, vocabulary: Vocabulary) -> Recipe:
+    """As `spelt_recipe`, and a word for an operation becomes that operation and its verb."""
+    named = spelt_recipe(recipe, vocabulary)
+    for step in named["steps"] if vocabulary.operation_words.operations else ():
+        index, implied = vocabulary.find_operation(step[OPERATION])
+        if index is not None and implied:
+            step[OPERATION] = vocabulary.operations[index]
+            step |= implied | step  # a verb that the step states stays
+    return named
+
+
+def spelt_recipe(recipe: Recipe, vocabulary: Vocabulary) -> Recipe:
     """A copy without absent values, whose steps begin with their operations. Unknown names stay as they are."""
     steps = [{OPERATION: UNNAMED_OPERATION} | _named(step, vocabulary, True) for step in recipe["steps"]]
     return {**recipe, "fields": _named(recipe["fields"], vocabulary, False), "steps": steps}

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from modeling_recipenet.errors import nearest_known, quote
+from modeling_recipenet.operation_words import known_operations
 from modeling_recipenet.outcome_types import Outcome
 from modeling_recipenet.recipe import as_recipe, is_operation_key, items_of, slots_of
 from modeling_recipenet.recipe_text import OPERATION
-from modeling_recipenet.spelling import NameIndex, tidy
+from modeling_recipenet.spelling import tidy
 from modeling_recipenet.values import MASK, UNKNOWN, is_absent
 from modeling_recipenet.vocabulary import UNNAMED_OPERATION, Vocabulary
 
@@ -25,8 +26,8 @@ class UnknownPart(NamedTuple):
         if self.kind == "operation" and self.value == UNNAMED_OPERATION:
             return "A step has no operation. Name one; for a sheet, pass --operation COLUMN."
         if self.kind == "operation":
-            nearest = nearest_known(str(self.value), vocabulary.operations)
-            return f"The model does not know the operation {quote(self.value)}, and reads it as unknown. {nearest}"
+            known = known_operations(self.value, vocabulary.operations)
+            return f"The model does not know the operation {quote(self.value)}, and reads it as unknown. {known}"
         if self.kind == "field":
             nearest = nearest_known(str(self.name), vocabulary.written_names)
             return f"The model does not know the field {quote(self.name)}, and does not use it. {nearest}"
@@ -49,7 +50,7 @@ def unknown_parts(recipes: Iterable[Any], vocabulary: Vocabulary) -> Iterator[Un
     of_steps = {field.name for field in vocabulary.fields if field.scale and field.in_steps} | {OPERATION}
     for index, recipe in enumerate(recipes):
         for step, slot in enumerate(slots_of(vocabulary.sensors.summarised(as_recipe(recipe), index))):
-            if step and not _is_among(operation := operation_of(slot), vocabulary.operation_index):
+            if step and not _is_readable(operation := operation_of(slot), vocabulary):
                 yield UnknownPart("operation", index, step, OPERATION, operation)
             for name, value in slot.items():
                 if name in (of_steps if step else of_recipes) or (step and is_operation_key(name)):
@@ -102,5 +103,5 @@ def operation_of(step: Mapping[str, Any]) -> Any:
     return UNNAMED_OPERATION
 
 
-def _is_among(name: Any, known: NameIndex) -> bool:
-    return name in (MASK, UNKNOWN) or known.find(name) is not None
+def _is_readable(operation: Any, vocabulary: Vocabulary) -> bool:
+    return operation in (MASK, UNKNOWN) or vocabulary.find_operation(operation)[0] is not None

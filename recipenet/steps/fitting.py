@@ -10,11 +10,13 @@ from modeling_recipenet.configuration_recipenet import MASKED_STEP, NEXT_STEP
 
 from ..scores.tally import log_loss
 from ..training import Settings, TokenizedRecipes, fit_tokenizer, new_model, train
+from .copying import Histories
 from .examples import SingleCases, WholeRecipes
+from .regime import Regime
 from .scoring import cases_of, own_loss, score_steps
+from .verbs import learn_operation_words
 
 VALIDATION_PARTS = 8  # where the data has no validation part, one in eight is held out
-_LITTLE_DATA = 1500  # procedures
 
 
 class StepFit(NamedTuple):
@@ -42,8 +44,9 @@ def fit_steps(
     if not has_cases and not (tokenizer.vocabulary.sensors and settings.traits.decodes_steps):  # `check` needs none
         raise RecipeError("The step tasks need recipes of two or more steps, in the training and the validation part.")
 
-    procedures = len(np.unique(seen.procedures))
-    model = new_model(RecipeNetForPreTraining, tokenizer, settings, step_tasks=list(tasks), **architecture(procedures))
+    tokenizer.vocabulary.operation_words = learn_operation_words(tokenizer.vocabulary, seen, settings.base)
+    regime = Regime.of(seen, Histories.of(seen.at_most_a_part()), Histories.of(held_out))
+    model = new_model(RecipeNetForPreTraining, tokenizer, settings, step_tasks=list(tasks), **regime.architecture)
 
     def validate() -> dict[str, float]:
         if not has_cases:
@@ -54,31 +57,5 @@ def fit_steps(
 
     config = model.config
     examples = WholeRecipes(seen, config) if config.traits.decodes_steps else SingleCases(seen, config, list(tasks))
-    curve = train(model, tokenizer, examples, validate, settings, schedule(procedures, bool(settings.init_from)))
+    curve = train(model, tokenizer, examples, validate, settings, regime.schedule(bool(settings.init_from)))
     return StepFit(model, tokenizer, curve, seen)
-
-
-def _scarcity(procedures: int) -> float:
-    """How hard to regularise, from 0.35 to 1. With few procedures the limit is overfitting; with many it is not."""
-    return float(np.clip(5000 / procedures, 0.35, 1))
-
-
-def architecture(procedures: int) -> dict[str, float]:
-    scarcity = _scarcity(procedures)
-    return {
-        # Averaging pays while data is the limit, and on little data a fourth member takes only seconds.
-        "num_members": 4 if procedures <= _LITTLE_DATA else int(np.clip(150_000 // procedures, 1, 3)),
-        "field_dropout": scarcity / 4,
-        "recipe_field_dropout": (1 + scarcity) / 4,
-        "field_loss_weight": scarcity,
-    }
-
-
-def schedule(procedures: int, fine_tuning: bool) -> dict[str, Any]:
-    """Fine-tuning is half as long. On little data it is half as fast too, or it would forget what it started from."""
-    return {
-        "per_device_train_batch_size": int(np.clip(procedures // 32, 16, 128)),
-        "num_train_epochs": int(np.clip(2_000_000 // procedures, 2, 7 if fine_tuning else 13)),
-        "learning_rate": 0.007 if fine_tuning and procedures <= _LITTLE_DATA else 0.014,
-        "weight_decay": 0.3 * _scarcity(procedures),  # more helps one network, but makes members alike
-    }

@@ -1,0 +1,84 @@
+"""What a step model takes from its data: how long and how hard to train, and everyday words for its operations."""
+
+import random
+
+import pytest
+
+from modeling_recipenet import RecipeError
+from recipenet import RecipeAssistant
+from recipenet.recipes.new_categories import NewCategoryWarning
+from recipenet.steps.fitting import fit_steps
+from recipenet.training import Settings
+
+VERBS = {"Mixing": ["mixed", "stirred"], "Drying": ["dried"], "Heating": ["heated", "calcined", "aged", "masked"]}
+
+
+def routes(count, seed):
+    draw = random.Random(seed)
+    return [
+        [{"operation": name, "verb": draw.choice(VERBS[name])} for name in draw.choices(list(VERBS), k=8)]
+        for _ in range(count)
+    ]
+
+
+def fit(training, validation, folder, init_from=None):
+    trainer = {"output_dir": folder, "max_steps": 1, "disable_tqdm": True}
+    return fit_steps(training, validation, Settings(trainer=trainer, init_from=init_from))
+
+
+def test_variants_of_a_few_recipes_are_regularised_less_than_new_recipes(tmp_path):
+    few = routes(5, 0)
+    factory = fit(few * 30, few * 20, tmp_path / "factory").model.config
+    literature = fit(routes(150, 1), routes(100, 2), tmp_path / "literature").model.config
+    assert factory.field_dropout < literature.field_dropout / 2
+    assert factory.recipe_field_dropout < literature.recipe_field_dropout / 2
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    rare = [[{"operation": "Heating", "verb": "zapped"}, {"operation": "Mixing"}]] * 4
+    trained = fit(routes(40, 0) + rare, routes(5, 1), folder := tmp_path_factory.mktemp("verbs"))
+    trained.model.save_pretrained(folder / "model")
+    trained.tokenizer.save_pretrained(folder / "model")
+    return folder / "model"
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("Calcination: verb=heated", "Heating: verb=heated"),
+        ("Calcination", "Heating: verb=calcined"),
+        ("aging", "Heating: verb=aged"),
+        ("Heat", "Heating: verb=heated"),
+        ("Magnetic stirring", "Mixing: verb=stirred"),
+        ("Dry", "Drying: verb=dried"),
+    ],
+)
+def test_a_form_of_a_verb_is_read_as_its_operation_and_the_user_is_told(folder, typed, meant):
+    assistant = RecipeAssistant.from_pretrained(folder)
+    assert assistant.tokenizer(typed) == assistant.tokenizer(meant)
+    with pytest.warns(NewCategoryWarning, match=f'Read "{typed.partition(":")[0]}" as {meant.partition(":")[0]}'):
+        filled = assistant.fill(f"{typed} -> [MASK]")
+    assert filled == assistant.fill(f"{meant} -> [MASK]")
+
+
+@pytest.mark.parametrize("name", ["Banana", "Zapping"])  # too few groups use "zapped"
+def test_an_unknown_operation_lists_the_known_ones(folder, name):
+    with pytest.raises(RecipeError) as refusal:
+        RecipeAssistant.from_pretrained(folder).next_step(name)
+    assert all(f'"{operation}"' in str(refusal.value) for operation in VERBS)
+
+
+def test_fine_tuning_keeps_the_words_and_an_operation_of_its_own_goes_first(folder, tmp_path):
+    own = ["Mixing -> Calcination"] * 6
+    tokenizer = fit(own, own, tmp_path, init_from=folder).tokenizer
+    assert tokenizer.decode_recipes(tokenizer("Calcination -> Aging")) == [
+        {"steps": [{"operation": "Calcination"}, {"operation": "Heating", "verb": "aged"}]}
+    ]
+
+
+def test_a_field_that_holds_no_verbs_gives_no_words(tmp_path):
+    recipes = ["Mix: note=stirred -> Dry: note=baked -> Heat: note=heated"] * 6
+    tokenizer = fit(recipes, recipes, tmp_path).tokenizer
+    with pytest.raises(RecipeError, match="does not know the operation"):
+        tokenizer("Stirring")
