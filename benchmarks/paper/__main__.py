@@ -33,7 +33,7 @@ def _parse_arguments(words: list[str] | None) -> argparse.Namespace:
 def main(words: list[str] | None = None) -> None:
     arguments = _parse_arguments(words)
     quiet_libraries()
-    plan = Plan(arguments.iterations)
+    plan = Plan(arguments.iterations, max(arguments.iterations, Plan.long_iterations))
     chosen = [cell for cell in plan.cells() if all(text in cell.key for text in arguments.only)]
     if not chosen:
         sys.exit(f'No cell has all of {arguments.only}. A key looks like "{next(plan.cells()).key}".')

@@ -13,6 +13,7 @@ from .protocols import Split
 
 XGBOOST, CATBOOST, LIGHTGBM = "XGBoost", "CatBoost", "Strong LightGBM"
 PAPER_PRESET, DEFAULT_PRESET = "RecipeNet paper", "RecipeNet default"
+WIDE_PRESET = "RecipeNet paper at width 256"
 VERB_LOOKUP, COPY_LOOKUP = "Verb lookup", "Copy lookup"
 
 TRANSFORMERS: dict[str, Build] = {
@@ -28,13 +29,14 @@ NETWORKS: dict[str, Build] = {
     PAPER_PRESET: PaperPreset,
 }
 ABLATIONS: dict[str, Build] = {
-    f"w/o {switch.removeprefix('use_').replace('_', ' ').title()}": partial(PaperPreset, without=switch)
+    f"w/o {switch.removeprefix('use_').replace('_', ' ').title()}": partial(PaperPreset, **{switch: False})
     for switch in SWITCHES
 }
 METHODS: dict[str, Callable[[Split, Cell], Answers]] = {
     XGBOOST: trees.default_xgboost,
     CATBOOST: trees.default_catboost,
     **{name: partial(fit_and_answer, build) for name, build in (NETWORKS | ABLATIONS).items()},
+    WIDE_PRESET: partial(fit_and_answer, partial(PaperPreset, hidden_size=256)),
     DEFAULT_PRESET: default_preset,
     LIGHTGBM: trees.strong_lightgbm,
     VERB_LOOKUP: lookups.verb_lookup,

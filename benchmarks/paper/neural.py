@@ -14,6 +14,7 @@ from transformers import set_seed
 from recipenet.training import Settings
 
 from .cells import Answers, Cell
+from .masks import quick_masks
 from .protocols import TRAIN, VALIDATION, Split
 from .scores import class_scores
 
@@ -42,10 +43,11 @@ Build = Callable[[Split, str], Network]
 def fit_and_answer(build: Build, split: Split, cell: Cell) -> Answers:
     set_seed(cell.seed)
     network, curve = build(split, cell.task), []
-    for done, _ in enumerate(training_steps(network, split, cell), 1):
-        if done % _VALIDATION_INTERVAL == 0:
-            scores = class_scores(_answer(network, split, cell.task, VALIDATION)[0], split, cell.task, VALIDATION)
-            curve.append({"iterations": done} | {name: scores[name] for name in ("log_loss", "balanced_accuracy")})
+    with quick_masks(cell.seed):
+        for done, _ in enumerate(training_steps(network, split, cell), 1):
+            if done % _VALIDATION_INTERVAL == 0:
+                found = class_scores(_answer(network, split, cell.task, VALIDATION)[0], split, cell.task, VALIDATION)
+                curve.append({"iterations": done} | {name: found[name] for name in ("log_loss", "balanced_accuracy")})
     probabilities, embeddings = _answer(network, split, cell.task, cell.part)
     notes = {"rate": cell.rate, "parameters": sum(weight.numel() for weight in network.parameters())}
     return Answers(probabilities, notes | ({"validation": curve} if curve else {}), embeddings)

@@ -6,6 +6,7 @@ from jinja2 import Environment, StrictUndefined
 
 from ..results_file import Results
 from . import figures, tables
+from .claims import claims
 from .findings import Findings
 from .flat_table import LEAST_FILLED
 from .plan import Plan
@@ -24,6 +25,7 @@ def page_text(plan: Plan, results: Results) -> str:
         plan=plan,
         findings=Findings(plan, results.cells),
         tables=tables,
+        claims=claims,
         published=published,
         settings=settings,
         least_filled=LEAST_FILLED,

@@ -17,6 +17,7 @@ from .methods import (
     PAPER_PRESET,
     UNSEEDED,
     VERB_LOOKUP,
+    WIDE_PRESET,
     XGBOOST,
 )
 from .neural import SCHEDULE
@@ -32,6 +33,7 @@ class Plan:
     """The first corpus has several seeds, the ablations, the embeddings and the search. The second has the timing."""
 
     iterations: int = 1200  # the budget of every network
+    long_iterations: int = 12_800  # but for the first corpus's next step, where short runs all score alike
     seeds: tuple[int, ...] = (0, 1, 2)
     corpora: tuple[str, ...] = ("solgel", "solid-state-2019", "solid-state", "solution")
     full_iterations: int = SCHEDULE.max_steps
@@ -40,13 +42,22 @@ class Plan:
     def runs(self, corpus: str, protocol: str, task: str, method: str) -> list[Cell]:
         """The cells behind one figure of a table."""
         iterations = self.iterations if method in NETWORKS | ABLATIONS else 0
+        if iterations and (corpus, task) == (self.corpora[0], NEXT_STEP):
+            return [self.long_run(method)] if protocol == PAPER else []
         seeds = self.seeds if corpus == self.corpora[0] and method not in UNSEEDED else (0,)
         return [Cell(corpus, protocol, task, method, seed, iterations) for seed in seeds]
+
+    def long_run(self, method: str, rate: float = 0) -> Cell:
+        return Cell(self.corpora[0], PAPER, NEXT_STEP, method, 0, self.long_iterations, rate)
+
+    def widths(self) -> list[Cell]:
+        """The `paper` preset and a wider one, at the paper's rate."""
+        return [self.long_run(method, SCHEDULE.learning_rate) for method in (PAPER_PRESET, WIDE_PRESET)]
 
     def full_schedule(self, task: str) -> Cell:
         return Cell(self.corpora[0], PAPER, task, PAPER_PRESET, 0, self.full_iterations, SCHEDULE.learning_rate)
 
-    def long_runs(self, task: str) -> list[Cell]:
+    def full_runs(self, task: str) -> list[Cell]:
         """The full schedule, and for the next step the same at ten times the rate, to see whether it underfits."""
         cell = self.full_schedule(task)
         return [cell, cell._replace(rate=10 * cell.rate)] if task == NEXT_STEP else [cell]
@@ -59,12 +70,13 @@ class Plan:
 
     def mapped(self, task: str) -> list[Cell]:
         """The panels of Figure 2 for one task."""
-        cells = [Cell(self.corpora[0], PAPER, task, method, 0, self.iterations) for method in NETWORKS]
+        cells = [self.runs(self.corpora[0], PAPER, task, method)[0] for method in NETWORKS]
         return [*cells, self.full_schedule(task)]
 
     def cells(self) -> Iterator[Cell]:
         """In the order to run them: one seed of everything on a corpus before its other seeds."""
-        yield from chain.from_iterable(map(self.long_runs, TASKS))
+        yield from chain.from_iterable(map(self.full_runs, TASKS))
+        yield from self.widths()
         yield from map(self.timing, TASKS)
         for corpus in self.corpora:
             cells = [cell for question in self._questions(corpus) for cell in self.runs(corpus, *question)]

@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from modeling_recipenet import RecipeNetConfig, RecipeNetForMaskedLM, RecipeNetForPreTraining
 from modeling_recipenet.configuration_recipenet import MASKED_STEP
 from modeling_recipenet.stored_format import FIRST_OPERATION_ID, MASK_ID
+from recipenet.scores.tally import log_loss
+from recipenet.steps.copying import Histories
 from recipenet.steps.examples import WholeRecipes, is_case
-from recipenet.steps.fitting import architecture, schedule
+from recipenet.steps.regime import Regime
 from recipenet.steps.scoring import score_steps
 from recipenet.training import Settings, TokenizedRecipes, map_batches, new_model, train
 from recipenet.training.examples import Batch
@@ -24,10 +26,9 @@ from .protocols import PUBLICATION, TEST, TRAIN, VALIDATION, ProtocolCases, Spli
 
 
 class PaperPreset(Network):
-    def __init__(self, split: Split, task: str, without: str | None = None) -> None:
+    def __init__(self, split: Split, task: str, **changes: Any) -> None:
         super().__init__()
-        ablation = {without: False} if without else {}
-        config = RecipeNetConfig.from_tokenizer(split.tokenizer, "paper", step_tasks=[task], **ablation)
+        config = RecipeNetConfig.from_tokenizer(split.tokenizer, "paper", step_tasks=[task], **changes)
         model = RecipeNetForPreTraining(config)
         model.fit_rarity(split.tokenizer)
         self.model, self.head = model.recipenet, model.recipenet.step_head.get_submodule(task)
@@ -58,13 +59,13 @@ class TrainingRecipes(WholeRecipes):
 
 def default_preset(split: Split, cell: Cell) -> Answers:
     """With its own settings and schedule. By publication one model serves both tasks, as it does for users."""
+    split = split.with_formulas
     if split.protocol == PUBLICATION:
         model = _fit_by_publication(split, cell.seed)
     else:
         model = fit_on_training_steps(split, cell.task, cell.seed)
-    answer = _fill if cell.task == MASKED_STEP and split.masks_operation_only else _score
     notes = {"members": model.config.num_members, "parameters": model.num_parameters()}
-    return Answers(answer(model, split, cell.task, cell.part), notes)
+    return Answers(_answer(model, split, cell.task, cell.part), notes)
 
 
 @lru_cache(maxsize=1)
@@ -73,21 +74,29 @@ def _fit_by_publication(split: Split, seed: int) -> RecipeNetForPreTraining:
 
 
 def fit_on_training_steps(split: Split, task: str, seed: int) -> RecipeNetForPreTraining:
-    """As `fit_steps`, for parts that are made of steps. The last weights answer."""
-    seen = TokenizedRecipes(split.recipes_in(TRAIN), split.tokenizer)
-    procedures = len(np.unique(seen.procedures))
+    """As `fit_steps`, for parts that are made of steps."""
+    seen, histories = split.tokenized.select(split.recipes_with(TRAIN)), Histories.of(split.tokenized)
+    regime = Regime.of(seen, *(histories.where(split.parts == part) for part in (TRAIN, VALIDATION)))
+    answers = split.answers[split.cases(task, VALIDATION)]
+
+    def validate() -> dict[str, float]:
+        return {"loss": log_loss(_answer(model, split, task, VALIDATION), answers)}
+
     with TemporaryDirectory() as folder:
-        settings = Settings(trainer={"output_dir": folder, "seed": seed, "disable_tqdm": True, "eval_strategy": "no"})
-        model = new_model(
-            RecipeNetForPreTraining, split.tokenizer, settings, step_tasks=[task], **architecture(procedures)
-        )
+        settings = Settings(trainer={"output_dir": folder, "seed": seed, "disable_tqdm": True})
+        model = new_model(RecipeNetForPreTraining, split.tokenizer, settings, step_tasks=[task], **regime.architecture)
         examples = TrainingRecipes(split, seen, model.config)
-        train(model, split.tokenizer, examples, dict, settings, schedule(procedures, fine_tuning=False))
+        train(model, split.tokenizer, examples, validate, settings, regime.schedule(fine_tuning=False))
     return model
 
 
+def _answer(model: RecipeNetForPreTraining, split: Split, task: str, part: int) -> NDArray:
+    with torch.random.fork_rng(devices=[]):  # a new model draws its weights, and training must not notice
+        return (_fill if task == MASKED_STEP and split.masks_operation_only else _score)(model, split, task, part)
+
+
 def _score(model: RecipeNetForPreTraining, split: Split, task: str, part: int) -> NDArray:
-    recipes = TokenizedRecipes(split.recipes_in(part), split.tokenizer)
+    recipes = split.tokenized.select(split.recipes_with(part))
     steps = np.flatnonzero(np.isin(split.recipe_of, split.recipes_with(part)))[is_case(task, recipes)]
     return score_steps(model, recipes)[task][np.isin(steps, split.cases(task, part))]
 

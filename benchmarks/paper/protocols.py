@@ -30,8 +30,8 @@ class Split:
     No seed of a method changes the split, so that all methods and all seeds answer the same questions.
     """
 
-    def __init__(self, corpus: Mapping[str, Sequence[Any]], protocol: str) -> None:
-        self.protocol = protocol
+    def __init__(self, corpus: Mapping[str, Sequence[Any]], protocol: str, plain_labels: bool = True) -> None:
+        self._corpus, self.protocol, self._plain_labels = corpus, protocol, plain_labels
         self.recipes = [recipe for name in SPLITS for recipe in corpus[name]]
         self.recipe_of, self.offset_of = spread(np.array([len(recipe["steps"]) for recipe in self.recipes]))
         self.parts = np.repeat(np.arange(len(SPLITS)), [len(corpus[name]) for name in SPLITS])[self.recipe_of]
@@ -40,6 +40,11 @@ class Split:
             self.parts = np.where((protocol == SEARCH) & (self.parts == TEST), TEST, at_random)
             # A group is what stays on one side of a split, and here nothing does.
             self.recipes = [{**recipe, "group": None} for recipe in self.recipes]
+
+    @cached_property
+    def with_formulas(self) -> "Split":
+        """The same cases, with the tokenizer of the default preset. The paper's methods read a formula as a label."""
+        return Split(self._corpus, self.protocol, plain_labels=False)
 
     @property
     def masks_operation_only(self) -> bool:
@@ -73,7 +78,7 @@ class Split:
 
     @cached_property
     def tokenizer(self) -> RecipeNetTokenizer:
-        return RecipeNetTokenizer.fit(self.fitted_on, plain_labels=True)
+        return RecipeNetTokenizer.fit(self.fitted_on, plain_labels=self._plain_labels)
 
     @cached_property
     def tokenized(self) -> TokenizedRecipes:

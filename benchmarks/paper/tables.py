@@ -62,17 +62,20 @@ def comparison(findings: Findings, corpus: str, task: str) -> str:
     plan, rows = findings.plan, []
     for method in (*TABLE_2, VERB_LOOKUP if task == MASKED_STEP else COPY_LOOKUP):
         theirs = figure(published(corpus, task, method), absent="")
-        row = [method, f"{plan.iterations:,}" if method in NETWORKS else "own", theirs]
-        protocols = [PAPER] if method == VERB_LOOKUP else PROTOCOLS
+        iterations = plan.runs(corpus, PAPER, task, method)[0].iterations
+        row = [method, f"{iterations:,}" if iterations else "own", theirs]
+        protocols = [one for one in PROTOCOLS if plan.runs(corpus, one, task, method)]
+        protocols = [PAPER] if method == VERB_LOOKUP else protocols
         scores = [
             [findings.figures(corpus, protocol, task, method, name) for name in _SCORES] for protocol in protocols
         ]
         rows.append([*row, *_score_columns(scores)])
         if method == PAPER_PRESET and corpus == plan.corpora[0]:
-            for cell in plan.long_runs(task):
+            for cell in [*(plan.widths() if task == NEXT_STEP else ()), *plan.full_runs(task)]:
                 run = findings.of(cell)
-                scores = [[[run[name]] if run else [] for name in _SCORES]]
-                rows.append([f"{method}, rate {cell.rate:g}", f"{cell.iterations:,}", theirs, *_score_columns(scores)])
+                scores = [[[run[score]] if run else [] for score in _SCORES]]
+                name = f"{cell.method}, rate {cell.rate:g}"
+                rows.append([name, f"{cell.iterations:,}", theirs, *_score_columns(scores)])
     by_protocol = [f"`{protocol}` {title}" for protocol in PROTOCOLS for title in _SCORES.values()]
     return markdown_table(["Method", "Iterations", "Published", *by_protocol, "Seeds"], rows)
 
@@ -107,7 +110,7 @@ def ablations(findings: Findings) -> str:
                 row.append(f"**{_spread(ours)}**" if differs else _spread(ours))
         rows.append(row)
     titles = [f"{task} {title}" for task in TASKS for title in ("published", "argmax", "log-loss")]
-    return markdown_table([f"{findings.plan.iterations:,} iterations", *titles], rows)
+    return markdown_table(["Model", *titles], rows)
 
 
 def drops(findings: Findings) -> str:
@@ -139,7 +142,7 @@ def search(findings: Findings) -> str:
 
 def learning_curves(findings: Findings) -> str:
     """The full-schedule runs on the validation part."""
-    cells = [cell for task in TASKS for cell in findings.plan.long_runs(task)]
+    cells = [cell for task in TASKS for cell in findings.plan.full_runs(task)]
     curves = {cell: curve for cell in cells if (curve := (findings.of(cell) or {}).get("validation"))}
     rows = [
         [f"{cell.task}, rate {cell.rate:g}, {_SCORES[name]}", *(f"{point[name]:.3f}" for point in curve)]

@@ -15,6 +15,8 @@ for library in ("catboost", "lightgbm", "xgboost", "pytorch_tabnet", "pytorch_ta
 
 from benchmarks.paper import __main__ as command  # noqa: E402
 from benchmarks.paper.cells import Cell  # noqa: E402
+from benchmarks.paper.claims import claims  # noqa: E402
+from benchmarks.paper.findings import Findings  # noqa: E402
 from benchmarks.paper.methods import METHODS, NETWORKS  # noqa: E402
 from benchmarks.paper.page import page_text, write_page  # noqa: E402
 from benchmarks.paper.plan import Plan  # noqa: E402
@@ -24,7 +26,7 @@ from benchmarks.paper.scores import class_scores  # noqa: E402
 from benchmarks.results_file import Results  # noqa: E402
 
 CORPUS = {name: [recipe for recipe in simulate(60) if split_of(recipe["group"]) == name] for name in SPLITS}
-PLAN = Plan(iterations=2, seeds=(0,), corpora=("simulated", "timed"), full_iterations=3, turn_iterations=1)
+PLAN = Plan(2, 2, seeds=(0,), corpora=("simulated", "timed"), full_iterations=3, turn_iterations=1)
 CELLS = [cell for cell in PLAN.cells() if cell.corpus == "simulated" or cell.method not in METHODS]
 
 
@@ -77,7 +79,7 @@ def test_a_finished_cell_is_not_run_again_and_a_new_budget_is_a_new_cell(results
     runner = Runner(PLAN, results, load)
     assert [runner.run(cell) for cell in CELLS] == [results.cells[cell.key] for cell in CELLS]
     with pytest.raises(LookupError):
-        runner.run(Plan(3, corpora=PLAN.corpora).runs("simulated", "paper", "next-step", "NODE")[0])
+        runner.run(Plan(3, 3, corpora=PLAN.corpora).runs("simulated", "paper", "next-step", "NODE")[0])
 
 
 def test_the_page_shows_what_was_measured_and_names_what_was_not(results, tmp_path):
@@ -91,6 +93,15 @@ def test_the_page_shows_what_was_measured_and_names_what_was_not(results, tmp_pa
     for name in "paper-embeddings.png", "paper-time.png":
         assert f"({name})" in page
         assert (tmp_path / name).stat().st_size
+
+
+@pytest.mark.parametrize(("ours", "verdict"), [(0.35, "yes"), (0.31, "tie"), (0.25, "**no**")])
+def test_a_claim_holds_only_by_more_than_noise(ours, verdict):
+    plan, scores = Plan(), dict.fromkeys(NETWORKS, 0.2) | {"NODE": 0.3, "RecipeNet paper": ours}
+    cells = {plan.long_run(name).key: {"balanced_accuracy": scores[name], "standard_error": 0.005} for name in scores}
+    first, second = claims(Findings(plan, cells)).splitlines()[2:4]
+    assert f"| {verdict} | RecipeNet paper {ours:.3f}, NODE 0.300 |" in first
+    assert "not measured" in second
 
 
 def test_the_published_page_is_what_the_raw_results_give(root):
