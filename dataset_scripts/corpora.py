@@ -58,7 +58,7 @@ class CorpusBuilder(GeneratorBasedBuilder):
     )
     EXAMPLES: tuple[str, ...] = (
         "Mixing -> Drying: temperature=120 °C",
-        "precursors=[BaCO3, TiO2], elements=[Ba, Ti, O] -> Mixing -> Heating: temperature=1100 °C, duration=4 h",
+        "target=BaTiO3, precursors=[BaCO3, TiO2] -> Mixing -> Heating: temperature=1100 °C, duration=4 h",
         "Mixing -> Heating: temperature=600 °C, duration=5 h, atmosphere=air -> Mixing -> Shaping",
     )
 

@@ -29,9 +29,8 @@ def ship(source: Path, folder: Path) -> None:
         for name in "model.safetensors", "recipe_vocabulary.json":
             (new / name).write_bytes((source / name).read_bytes())
         add_checksum(new / "model.safetensors")
-        # A public corpus has no values to keep secret, so these models and their fine-tunings may be published.
-        for name, changes in (CONFIG, {"holds_exact_values": False}), ("tokenizer_config.json", {}):
-            settings = json.loads((source / name).read_bytes()) | changes
+        for name in CONFIG, "tokenizer_config.json":
+            settings = json.loads((source / name).read_bytes())
             settings["auto_map"] = json.loads(re.sub(r"\w+\.", f"{_MODULE}.", json.dumps(settings["auto_map"])))
             (new / name).write_text(json.dumps(settings, indent=2, sort_keys=True) + "\n")
         (new / CARD).write_text(with_shipped_name((source / CARD).read_text("utf-8"), folder.name), "utf-8")
