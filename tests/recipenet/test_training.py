@@ -276,7 +276,7 @@ def test_no_commands_help_needs_torch(run, root):
 
 @pytest.mark.real_data
 def test_solgel_reaches_its_log_loss(cli, tmp_path):
-    cli("train", "--dataset", "solgel", "--output_dir", tmp_path)
+    cli("train", "--dataset", "solgel", "--output_dir", tmp_path, "--config", "num_members=1", "--num_train_epochs", 5)
     tasks = report_of(tmp_path)["tasks"]
     assert [scores["cases"] for scores in tasks.values()] == [11_879, 13_651]
     assert tasks["next-step"]["methods"]["RecipeNet"]["log_loss"] <= 1.065
