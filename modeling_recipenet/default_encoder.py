@@ -84,7 +84,8 @@ class DefaultEncoder(nn.Module):
 
     def forward(self, batch: Packed, layer_log: LayerLog | None = None, trains_steps: bool = False) -> Encoded:
         indexing = batch.indexing
-        heads, values = self.embeddings(batch)
+        # Its exact elements tell which publication a recipe is from, which a step model would learn by heart.
+        heads, values = self.embeddings(batch, self.config.recipe_field_dropout if trains_steps else 0)
         slots, seen = heads, values.new_ones(values.shape[:2])
         if self.training:
             slots, seen = self._drop(heads, indexing, hide_steps=trains_steps)

@@ -64,9 +64,10 @@ class Pieces(nn.Module):
         for field, rows in enumerate(self.traits.split(self.config.piece_sizes)):
             rows.copy_(torch.tensor(PROPERTIES if field in self.config.formula_fields else 0))
 
-    def forward(self, categories: Tensor, batch: Packed) -> Tensor:
+    def forward(self, categories: Tensor, batch: Packed, dropout: float) -> Tensor:
         table = self.own.weight + self.traits.to(self.own.weight.dtype) @ self.properties.weight
         weights = batch.piece_shares.sqrt()[:, None].to(table.dtype)  # the root lets a dopant count
+        weights = nn.functional.dropout(weights.expand(len(table), -1, -1), dropout, self.training)
         pieces = take(table, batch.piece_ids - self.config.first_piece_id) * weights
         return add_to(categories, batch.indexing.piece_value, pieces)
 
@@ -87,12 +88,12 @@ class Embeddings(nn.Module):
         self.rarity = Rarity(config)
         self.pieces = Pieces(config) if config.piece_sizes else None
 
-    def forward(self, batch: Packed) -> tuple[Tensor, Tensor]:
+    def forward(self, batch: Packed, piece_dropout: float = 0) -> tuple[Tensor, Tensor]:
         """[members, slots, hidden] for the heads and [members, values, hidden] for the values."""
         members, split = len(self.tokens.weight), batch.indexing.num_categories
         heads, categories = self.tokens(self.rarity(batch, members)).split([len(batch.head_ids), split], dim=1)
         if self.pieces is not None:
-            categories = self.pieces(categories, batch)
+            categories = self.pieces(categories, batch, piece_dropout)
         numbers = self._numbers(batch.value_fields[split:], batch.numbers[split:], batch.ranks[split:])
         return heads, torch.cat([categories, numbers], dim=1) + self.fields(batch.value_fields)
 

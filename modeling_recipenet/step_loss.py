@@ -17,7 +17,7 @@ _ORDER_WEIGHT = 20.0
 # How the extra question about a step is drawn.
 _AS_NEXT_STEP = 0.4
 _SHOWS_OPERATION = 0.7
-_ASKS_OPERATION_ONLY = 0.2  # and shows every field
+_ASKS_OPERATION_ONLY = 0.2  # of the masked questions. It shows every field.
 _SHOWS_VALUES = 0.4
 _FIELD_SHOWS = 0.6  # in a step that shows values
 
@@ -46,18 +46,18 @@ def step_loss(decoder: Any, batch: Packed, encoded: Encoded, labels: Tensor | No
     next_share = _AS_NEXT_STEP if len(tasks) == 2 else float(NEXT_STEP in tasks)
     as_next = torch.rand(len(own), 1, device=own.device) < next_share
     questions = torch.where(as_next, next_questions.roll(1, dims=1), masked_questions)
-    losses += _field_losses(decoder, questions, batch, encoded, own, is_scored)
+    losses += _field_losses(decoder, questions, as_next[:, 0], batch, encoded, own, is_scored)
     return torch.stack(losses).sum() / (len(own) * len(questions))
 
 
 def _field_losses(
-    decoder: Any, questions: Tensor, batch: Packed, encoded: Encoded, own: Tensor, is_scored: Tensor
+    decoder: Any, questions: Tensor, as_next: Tensor, batch: Packed, encoded: Encoded, own: Tensor, is_scored: Tensor
 ) -> list[Tensor]:
     indexing, config, num_fields = batch.indexing, decoder.config, len(decoder.value_sizes)
     # Whether a field shows is drawn apart from whether it is there, so hidden ones teach presence without bias.
     draws = torch.rand(len(own), 2 + num_fields, device=own.device)
     shows_head = (draws[:, 0] < _SHOWS_OPERATION) & (batch.head_ids != MASK_ID)
-    shows_all = draws[:, 0] > 1 - _ASKS_OPERATION_ONLY
+    shows_all = (draws[:, 0] > 1 - _ASKS_OPERATION_ONLY) & ~as_next
     shows_values = (draws[:, 1] < _SHOWS_VALUES) | shows_all
     shown = ((draws[:, 2:] < _FIELD_SHOWS) & shows_values[:, None]) | shows_all[:, None]
     value_shown = shown[indexing.value_slot, batch.value_fields]

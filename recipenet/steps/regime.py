@@ -32,7 +32,7 @@ class Regime(NamedTuple):
             # Averaging pays while data is the limit, and on little data a fourth member takes only seconds.
             "num_members": 4 if procedures <= _LITTLE_DATA else int(np.clip(150_000 // procedures, 1, 3)),
             "field_dropout": caution / 4,
-            "recipe_field_dropout": self._between((1 + caution) / 4, 0.2),
+            "recipe_field_dropout": self._between(0.3 + caution / 8, 0.2),
             "field_loss_weight": caution,
         }
 
