@@ -1,6 +1,7 @@
 """Sample whole endings: an operation, then its fields one by one, each given all before it."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,14 +21,13 @@ from .answers import as_value
 from .conditions import in_unit, written_units
 from .context import Context, probabilities
 
-_ATTEMPTS = 4
+_FEWEST_DRAWS = 24
 # An ending is dozens of draws, and one freak among them spoils it. So the tails are left out.
 _LEAST_SHARE = 0.05  # of the likeliest choice's probability
 _NUMBER_LEVELS = (0.05, 0.95)
 
 
 class _Draft(NamedTuple):
-    owner: int
     recipe: Recipe
     units: dict[str, str]
     random: np.random.Generator  # its own, so that an ending does not depend on the other recipes of a file
@@ -36,31 +36,40 @@ class _Draft(NamedTuple):
 def complete(
     model: RecipeNetModel, tokenizer: RecipeNetTokenizer, recipes: Sequence[Recipe], count: int, seed: int
 ) -> list[list[Recipe]]:
-    """Endings that differ in their operations go before those that differ only in values."""
+    """The most typical of many sampled endings, since one sample alone is as odd as any published recipe."""
     TokenRows.of(recipes, tokenizer)  # refuses bad input in the user's own words
     vocabulary = tokenizer.vocabulary
-    routes: list[dict[tuple[str, ...], dict[str, Recipe]]] = [{} for _ in recipes]
-    for attempt in range(_ATTEMPTS):
-        drafts = [
+    drafts = [
+        [
             _Draft(
-                owner,
                 named_recipe(recipe, vocabulary) | {"finished": False},
                 written_units(recipe, vocabulary),
-                np.random.default_rng([seed, attempt, draw]),
+                np.random.default_rng([seed, draw]),
             )
-            for owner, recipe in enumerate(recipes)
-            if len(routes[owner]) < count
-            for draw in range(count)
+            for draw in range(max(_FEWEST_DRAWS, 3 * count))
         ]
-        _finish(model, tokenizer, drafts)
-        for draft in sorted(drafts, key=lambda draft: not draft.recipe["finished"]):
-            route = tuple(step[OPERATION] for step in draft.recipe["steps"])
-            routes[draft.owner].setdefault(route, {})[format_recipe(draft.recipe)] = draft.recipe
-    ranked = ([pair for same in found.values() for pair in enumerate(same.values())] for found in routes)
-    return [
-        [recipe for _, recipe in sorted(pairs, key=lambda pair: (not pair[1]["finished"], pair[0]))[:count]]
-        for pairs in ranked
+        for recipe in recipes
     ]
+    _finish(model, tokenizer, [draft for own in drafts for draft in own])
+    return [_ranked([draft.recipe for draft in own])[:count] for own in drafts]
+
+
+def _ranked(endings: list[Recipe]) -> list[Recipe]:
+    """Those most like the others go first, and those that differ in operations before those that differ in values."""
+    parts = list(map(_parts, endings))
+    likeness = [sum(len(own & other) / len(own | other) for other in parts) for own in parts]
+    routes: dict[tuple[str, ...], dict[str, Recipe]] = {}
+    for index in np.argsort(np.negative(likeness), kind="stable"):
+        route = tuple(step[OPERATION] for step in endings[index]["steps"])
+        routes.setdefault(route, {}).setdefault(format_recipe(endings[index]), endings[index])
+    pairs = [pair for same in routes.values() for pair in enumerate(same.values())]
+    return [recipe for _, recipe in sorted(pairs, key=lambda pair: (not pair[1]["finished"], pair[0]))]
+
+
+def _parts(recipe: Recipe) -> set[tuple[str, str]]:
+    """Which operations follow each other, and which fields each states."""
+    route = ["", *(step[OPERATION] for step in recipe["steps"]), ""]
+    return {*pairwise(route), *((step[OPERATION], f"{name}=") for step in recipe["steps"] for name in step)}
 
 
 def _finish(model: RecipeNetModel, tokenizer: RecipeNetTokenizer, drafts: list[_Draft]) -> None:
