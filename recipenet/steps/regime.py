@@ -28,9 +28,10 @@ class Regime(NamedTuple):
     @property
     def architecture(self) -> dict[str, float]:
         procedures, caution = self.procedures, self.caution
+        # Averaging pays while data is the limit, and most where each member learns by heart in its own way.
+        members = round(self._between(4 if procedures <= _LITTLE_DATA else 3, 5))
         return {
-            # Averaging pays while data is the limit, and on little data a fourth member takes only seconds.
-            "num_members": 4 if procedures <= _LITTLE_DATA else int(np.clip(150_000 // procedures, 1, 3)),
+            "num_members": int(np.clip(150_000 // procedures, 1, members)),
             "field_dropout": caution / 4,
             "recipe_field_dropout": self._between(0.3 + caution / 8, 0.2),
             "field_loss_weight": caution,
