@@ -82,3 +82,21 @@ def test_a_field_that_holds_no_verbs_gives_no_words(tmp_path):
     tokenizer = fit(recipes, recipes, tmp_path).tokenizer
     with pytest.raises(RecipeError, match="does not know the operation"):
         tokenizer("Stirring")
+
+
+@pytest.mark.parametrize("name", ["solgel", "solid-state"])
+def test_a_shipped_model_takes_a_bare_target_and_everyday_words(name):
+    assistant = RecipeAssistant.from_pretrained(name)
+
+    def firing(fields):
+        recipe = f"{fields} -> Mixing -> Heating: verb=sintered, temperature=[MASK]"
+        return assistant.fill(recipe)[0][0].fields["temperature"].typical
+
+    assert firing("target=Ba0.9Sr0.1TiO3") > firing("target=LiFe0.93Mn0.07PO4") + 200
+    assert firing("elements=[Ba, Sr, Ti, O]") > firing("elements=[Li, Fe, P, O]") + 100
+    for ending in assistant.complete("target=Ba0.9Sr0.1TiO3"):
+        route = [step["operation"] for step in ending["steps"]]
+        assert ending["finished"]
+        assert "Heating" in route[route.index("Mixing") :]
+    with pytest.warns(NewCategoryWarning, match='"Aging" as Heating, "Calcination" as Heating'):
+        assistant.next_step("Stirring -> Aging -> Calcination -> Sintering -> Annealing")
