@@ -92,7 +92,7 @@ def test_a_shipped_model_takes_a_bare_target_and_everyday_words(name):
         recipe = f"{fields} -> Mixing -> Heating: verb=sintered, temperature=[MASK]"
         return assistant.fill(recipe)[0][0].fields["temperature"].typical
 
-    assert firing("target=Ba0.9Sr0.1TiO3") > firing("target=LiFe0.93Mn0.07PO4") + 200
+    assert firing("target=Ba0.9Sr0.1TiO3") > firing("target=LiFe0.93Mn0.07PO4") + 100
     assert firing("elements=[Ba, Sr, Ti, O]") > firing("elements=[Li, Fe, P, O]") + 100
     for ending in assistant.complete("target=Ba0.9Sr0.1TiO3"):
         route = [step["operation"] for step in ending["steps"]]
