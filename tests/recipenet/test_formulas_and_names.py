@@ -13,7 +13,7 @@ from transformers import pipeline
 from modeling_recipenet import format_recipe
 from recipenet import RecipeAssistant, RecipeError, RecipeNetEmbedder, RecipeNetRegressor, propose, read_recipes
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 
 QUICK = {"random_state": 0, "epochs": 30, "num_members": 2}
 STEMS = ["benzene", "toluene", "xylene", "ethane", "propane", "butane", "pentane", "hexane", "octane", "pyridine"]
