@@ -70,7 +70,8 @@ class RecipeNetEstimator(BaseEstimator):
         return cls(hidden_size=config.hidden_size, num_members=config.num_members)
 
     def _kinds(self, recipes: list[Any]) -> dict[str, str]:
-        known, kinds = {tidy(name) for recipe in recipes for fields in slots_of(recipe) for name in fields}, {}
+        known = {tidy(name) for recipe in recipes for fields in slots_of(recipe) for name in fields}
+        kinds: dict[str, str] = {}
         for option, kind in KIND_OF_OPTION.items():
             for name in [names] if isinstance(names := getattr(self, option), str) else names:
                 if NameIndex(known).find(name) is None:
