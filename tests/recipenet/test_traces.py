@@ -152,10 +152,10 @@ def shifted(log, runs, sensors, change):
 
 
 def test_faulty_runs_in_training_hide_no_fault_and_a_second_product_is_none():
-    log = shifted(simulate_log(100, steps=1)[0], slice(3), ["power [W]"], 0.2)
+    log = shifted(simulate_log(100, steps=1)[0], slice(3), ["power [W]"], 0.4)
     both = ["pressure [mTorr]", "flow [sccm]"]
     sensors = RecipeNetTokenizer.fit(read_recipes(shifted(log, slice(85, 100), both, 0.5))).vocabulary.sensors
-    new = shifted(simulate_log(2, steps=1, seed=1)[0], [0], ["power [W]"], 0.2)
+    new = shifted(simulate_log(2, steps=1, seed=1)[0], [0], ["power [W]"], 0.4)
     faulty, other_product = read_recipes(shifted(new, [1], both, 0.5))
     assert [own.field for own in trace_findings(faulty, sensors, 3)] == ["power"]
     assert trace_findings(other_product, sensors, 3) == []
