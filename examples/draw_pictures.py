@@ -1,4 +1,4 @@
-"""Draw each sheet in `layouts/` for docs/reading.md: `python examples/draw_pictures.py`."""
+"""Draw each sheet in `layouts/` for the docs: `python examples/draw_pictures.py`."""
 
 import csv
 from html import escape
@@ -13,6 +13,7 @@ _PAINT = {
     "row-per-field": "hhhhh .1111 .1111 .1111 .2222 .2222 .2222 ..ooo",
     "column-per-step": "hhh h12 h12",
     "column-per-recipe": "h.. h11 h11 h11 h22 h22 h22 hoo",
+    "row-per-reading": "hhhhhh .11111 .11111 .11111 .22222 .22222 .11111 .11111",
     "packed-cells": "hhhhh ....o ....o",
 }
 _ROW, _LETTER, _MARGIN = 24, 7.2, 8  # pixels

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dataset_scripts import simulate
+from dataset_scripts.simulated_log import simulate_log
 from modeling_recipenet.values import read_number
 
 _UNITS = {"temperature": "°C", "duration": "h", "speed": "rpm", "pressure": "MPa", "purity": "%", "yield": "%"}
@@ -68,3 +69,9 @@ if __name__ == "__main__":
     sheet(recipes[:120], ["yield"]).to_csv(folder / "simulated-lab.csv", index=False)
     sheet(recipes[400:], []).to_csv(folder / "simulated-new-runs.csv", index=False)
     titanates(60).to_csv(folder / "simulated-titanates.csv", index=False)
+
+    for table, name in zip(simulate_log(80, readings=10), ("log", "depths"), strict=True):
+        table.to_csv(folder / f"simulated-{name}.csv", index=False)
+    new, _ = simulate_log(4, readings=10, seed=1)
+    new.loc[(new["run"] == "wafer-1-3") & (new["step"] == 2), "flow [sccm]"] -= 9
+    new.round(3).to_csv(folder / "simulated-new-log.csv", index=False)

@@ -95,10 +95,14 @@ def test_the_demo_runs_the_commands_of_the_readme():
 
 @pytest.mark.parametrize("sheet", sorted(ROOT.glob("examples/layouts/*.csv")), ids=lambda sheet: sheet.stem)
 def test_each_pictured_layout_gives_the_same_steps(sheet):
-    assert read_recipes(sheet)[0]["steps"] == [
+    steps = [
         {"operation": "Mixing", "temperature": "25 °C", "duration": "5 min"},
         {"operation": "Heating", "temperature": "80 °C", "duration": "20 min"},
     ]
+    if sheet.stem == "row-per-reading":
+        steps[0]["temperature"] = {"time": [0, 90, 300], "values": [24.8, None, 25.3], "unit": "°C"}
+        steps[1]["temperature"] = {"time": [310, 1500], "values": [61.5, 80.2], "unit": "°C"}
+    assert read_recipes(sheet)[0]["steps"] == steps
 
 
 @pytest.mark.parametrize("module", MODULES)
