@@ -22,6 +22,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
 from dataset_scripts.simulated_log import simulate_log
+from modeling_recipenet import RecipeNetModel
 from recipenet import RecipeNetClassifier, RecipeNetRegressor, read_recipes
 from recipenet.assistant.checking import Checker
 from recipenet.assistant.trace_findings import trace_surprise
@@ -78,6 +79,7 @@ def lam_check(fold: int, seed: int) -> dict[str, Any]:
         log[log["recipe"].isin(table.index[training])].to_csv(file := Path(folder, "good.csv"), index=False)
         settings = Settings(trainer={"seed": seed, "disable_tqdm": True})
         model, tokenizer, *_ = run_job(Job(str(file), Path(folder, "model"), settings=settings))
+    assert isinstance(model.recipenet, RecipeNetModel)
     checker, asked, is_faulty = Checker(model.recipenet, tokenizer), list(recipes[test]), outcomes["faulty"].iloc[test]
     with torch.inference_mode():
         of_steps = [finding.surprise if finding else -np.inf for finding in checker.most_surprising(asked)]
@@ -110,7 +112,8 @@ def _command(folder: Path) -> None:
 
 
 def _timed(work: Callable[[Path], None], folder: Path) -> dict[str, float]:
-    start, _ = process_time(), work(folder)
+    start = process_time()
+    work(folder)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     return {"seconds": process_time() - start, "peak GB": peak}
 

@@ -50,9 +50,9 @@ class SensorSurvey:
         """Those that were known, and those of the recipes so far. A step that enough of these have is watched anew."""
         spellings = merge_spellings({name: units.total() for name, units in self._units.items()})
         written: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        for name, units in sorted(self._units.items()):
+        for name, counts in sorted(self._units.items()):
             if self._known.sensor_of(name, ()) is None:
-                written[name if len(name) == 1 else spellings[name]] += units  # T is not t
+                written[name if len(name) == 1 else spellings[name]] += counts  # T is not t
         units = self._known.units | {
             name: max(n, key=lambda unit: (bool(unit), n[unit])) for name, n in written.items()
         }

@@ -52,10 +52,11 @@ def recognises(table: Table, roles: Roles) -> bool:
 
 
 def arrange(table: Table, roles: Roles) -> Steps:
-    clock, *other_clocks = _time_columns(table, roles) or [None]
-    for column in (other for other in other_clocks if other and not is_dated(other)):
+    clocks = _time_columns(table, roles)
+    clock, other_clocks = next(iter(clocks), None), clocks[1:]
+    for column in (other for other in other_clocks if not is_dated(other)):
         leave_out(column.name, "another column gives the readings' times; pass --reading-time to choose")
-    unused = [clock, *(other for other in other_clocks if other and not is_dated(other))]
+    unused = [clock, *(other for other in other_clocks if not is_dated(other))]
     dates = [replace(clock, role="time")] if clock and is_calendar(clock) else []
     table = replace(table, columns=[column for column in table.columns if column not in unused])
     order, operation = order_and_operation(table, roles)
@@ -76,7 +77,7 @@ def arrange(table: Table, roles: Roles) -> Steps:
     rows = np.lexsort((seconds, *within, recipe))
     if long:
         used |= {"field_column": [long[0].name], "value_column": [long[1].name]}
-        table, rows = _by_sensor(table, *long, rows, number_rows([step, seconds])[0])
+        table, rows = _by_sensor(table, long[0], long[1], rows, number_rows([step, seconds])[0])
     elif (np.diff(rows) < 0).any():
         if clock:
             _refuse_second_passes(table, clock, np.array(ids, object)[recipe], step, seconds)
