@@ -77,7 +77,9 @@ def write_sheet(size: Size) -> None:
 
 
 def train_for_an_outcome(size: Size) -> None:
-    _train(size.path("runs.parquet"), size.path("outcome"), "--outcome", "yield", "--num_train_epochs", 1)
+    """Two members in place of five, so that a million recipes take minutes."""
+    short = ("--num_train_epochs", 1, "--config", "num_members=2")
+    _train(size.path("runs.parquet"), size.path("outcome"), "--outcome", "yield", *short)
 
 
 def train_to_predict_with(size: Size) -> None:

@@ -29,14 +29,14 @@ NETWORKS: dict[str, Build] = {
     PAPER_PRESET: PaperPreset,
 }
 ABLATIONS: dict[str, Build] = {
-    f"w/o {switch.removeprefix('use_').replace('_', ' ').title()}": partial(PaperPreset, **{switch: False})
+    f"w/o {switch.removeprefix('use_').replace('_', ' ').title()}": partial(PaperPreset, changes={switch: False})
     for switch in SWITCHES
 }
 METHODS: dict[str, Callable[[Split, Cell], Answers]] = {
     XGBOOST: trees.default_xgboost,
     CATBOOST: trees.default_catboost,
     **{name: partial(fit_and_answer, build) for name, build in (NETWORKS | ABLATIONS).items()},
-    WIDE_PRESET: partial(fit_and_answer, partial(PaperPreset, hidden_size=256)),
+    WIDE_PRESET: partial(fit_and_answer, partial(PaperPreset, changes={"hidden_size": 256})),
     DEFAULT_PRESET: default_preset,
     LIGHTGBM: trees.strong_lightgbm,
     VERB_LOOKUP: lookups.verb_lookup,

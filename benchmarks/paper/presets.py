@@ -1,5 +1,6 @@
 """RecipeNet's two presets under the protocols."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -26,7 +27,7 @@ from .protocols import PUBLICATION, TEST, TRAIN, VALIDATION, ProtocolCases, Spli
 
 
 class PaperPreset(Network):
-    def __init__(self, split: Split, task: str, **changes: Any) -> None:
+    def __init__(self, split: Split, task: str, changes: Mapping[str, Any] = {}) -> None:
         super().__init__()
         config = RecipeNetConfig.from_tokenizer(split.tokenizer, "paper", step_tasks=[task], **changes)
         model = RecipeNetForPreTraining(config)
