@@ -2,6 +2,7 @@
 
 import json
 import sys
+import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +13,8 @@ from transformers import BatchEncoding, PreTrainedTokenizer
 from transformers.utils import to_py_obj
 
 from .errors import RecipeError
-from .recipe import is_columns, is_one_recipe, rows_of
+from .operation_words import word_notes
+from .recipe import as_recipes, is_columns, is_one_recipe, rows_of
 from .recipe_text import Recipe, format_recipe
 from .recipe_to_tokens import TOKEN, TokenWriter, pad_tokens
 from .stored_format import CLS_ID, UNKNOWN_ID, check_format_version, damaged
@@ -36,6 +38,7 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
     are ignored, except between formulas (`Co`, `CO`) and one-letter fields (`T`, `t`). A value that is None, NaN or
     blank has no token, and a step without an operation has the operation `Step`. An unseen field or operation is an
     error, unless the call has `strict=False`. A recipe is never cut: one past `max_length` is an error.
+    A step model that learned verbs takes words such as "Calcination" for operations, and warns how it read them.
 
     >>> tokenizer = RecipeNetTokenizer.fit(["Heating: temperature=800 °C -> Cooling"])
     >>> tokenizer.decode_recipes(tokenizer("heating: temperature=1472 °F"))
@@ -110,7 +113,12 @@ class RecipeNetTokenizer(PreTrainedTokenizer):
                 "A pipeline would answer only the first of these recipes. Give them as a list, with one recipe in "
                 "each entry: list(recipes)."
             )
-        tokens, lengths = self.writers[strict]([text] if single else text)
+        recipes = [text] if single else text
+        if self.vocabulary.operation_words.operations:  # a pipeline has no other way to say how it read a word
+            recipes = list(as_recipes(recipes))
+            for note in word_notes(self.vocabulary.word_readings(recipes)):
+                warnings.warn(note, stacklevel=2)
+        tokens, lengths = self.writers[strict](recipes)
         if not add_special_tokens:  # the fill-mask pipeline looks its `targets` up this way
             tokens, lengths = tokens[tokens["input_ids"] != CLS_ID], lengths - 1
         if max_length is not None and lengths.max(initial=0) > max_length:

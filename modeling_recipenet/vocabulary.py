@@ -1,6 +1,7 @@
 """All that is fitted to data (operations, fields, categories, units, number scales), and the token ids it implies."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -9,11 +10,12 @@ from .errors import RecipeError, nearest_known, quote
 from .kinds import CategoryField, Field, NumberField
 from .migration import upgrade_vocabulary
 from .number_scale import NumberScale
-from .operation_words import OperationWords
+from .operation_words import OperationWords, run_together
 from .pieced_kinds import FormulaField, NameField
-from .recipe_text import format_name
+from .recipe import is_operation_key, items_of
+from .recipe_text import Recipe, format_name
 from .sensors import Sensors
-from .spelling import NameIndex
+from .spelling import NameIndex, tidy
 from .stored_format import FIRST_FIELD, FIRST_OPERATION_ID, FORMAT_VERSION
 from .values import END, MASK, UNKNOWN
 
@@ -83,8 +85,20 @@ class Vocabulary:
         """An operation's index, or None. If `name` is only a word for it, also the verb that this implies."""
         if (index := self.operation_index.find(name)) is not None or not (verb := self.operation_words.verb_for(name)):
             return index, {}
+        if (index := self.operation_index.find(run_together(str(name)))) is not None:
+            return index, {}  # "Liquid grinding" is LiquidGrinding, whatever grinding usually is
         words = self.operation_words
         return self.operation_index.find(words.operations[verb]), {words.verb_field: verb}
+
+    def word_readings(self, recipes: Iterable[Recipe]) -> dict[str, str]:
+        """The words that stand for operations in these recipes, each with the operation that it is read as."""
+        if not self.operation_words.operations:
+            return {}
+        fields = (field for recipe in recipes for step in recipe["steps"] for field in step.items())
+        written = (item for name, value in fields if is_operation_key(name) for item in items_of(value))
+        names = dict.fromkeys(name for name in written if isinstance(name, str))
+        found = ((tidy(name), *self.find_operation(name)) for name in names)
+        return {word: self.operations[index] for word, index, implied in found if index is not None and implied}
 
     def find_field(self, name: str) -> tuple[int, Field]:
         """A field's id, as in `field_ids`, and the field."""

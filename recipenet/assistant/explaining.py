@@ -21,7 +21,7 @@ from modeling_recipenet.number_scale import unwarp, warp
 from modeling_recipenet.recipe import PlacedError, slots_of
 from modeling_recipenet.recipe_text import OPERATION, Recipe
 from modeling_recipenet.spelling import NameIndex
-from modeling_recipenet.stored_format import MASK_ID
+from modeling_recipenet.stored_format import MASK_ID, OPERATION_FIELD
 from modeling_recipenet.units import convert
 from modeling_recipenet.values import MASK
 
@@ -167,7 +167,9 @@ class Explainer:
                 if field_id is None
                 else hidden_question(self.model, self.vocabulary, field_id)
             )
-            yield question, target, owners
+            is_of_operations = target is not None and field_id in (None, OPERATION_FIELD)
+            operation = self.vocabulary.find_operation(target)[0] if is_of_operations else None
+            yield question, target if operation is None else self.vocabulary.operations[operation], owners
 
     def _outcome(self, target: str | None) -> tuple[Question, str | None]:
         questions = outcome_questions(self.model)

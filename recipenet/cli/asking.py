@@ -3,6 +3,7 @@
 import argparse
 import math
 import os
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -107,7 +108,7 @@ class Asking:
         operations = [name.casefold() for name in vocabulary.operations]
         first = text.partition(":")[0].strip().casefold()
         is_operation = first in operations or (first.isalpha() and bool(get_close_matches(first, operations, 1, 0.8)))
-        is_operation |= first.replace(" ", "").isalpha() and bool(vocabulary.operation_words.verb_for(first))
+        is_operation |= re.sub("[ -]", "", first).isalpha() and bool(vocabulary.operation_words.verb_for(first))
         return is_operation or not text.strip() or any(mark in text for mark in ("->", "→", "=", "[", ": "))
 
 

@@ -20,7 +20,7 @@ def named_recipe(recipe: Recipe, vocabulary: Vocabulary) -> Recipe:
     named = spelt_recipe(recipe, vocabulary)
     for step in named["steps"] if vocabulary.operation_words.operations else ():
         index, implied = vocabulary.find_operation(step[OPERATION])
-        if index is not None and implied:
+        if index is not None:
             step[OPERATION] = vocabulary.operations[index]
             step |= implied | step  # a verb that the step states stays
     return named

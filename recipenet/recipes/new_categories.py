@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from modeling_recipenet.errors import quote
+from modeling_recipenet.operation_words import word_notes
 from modeling_recipenet.recipe_text import Recipe
 from modeling_recipenet.spelling import tidy
 from modeling_recipenet.vocabulary import Vocabulary
 
-from .unseen import UnknownPart, operation_of, unknown_parts
+from .unseen import UnknownPart, unknown_parts
 
 
 class NewCategoryWarning(UserWarning):
@@ -20,26 +21,19 @@ class NewCategories:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
         self._new: defaultdict[tuple[str, str], dict[str, UnknownPart]] = defaultdict(dict)
-        self._operations: dict[str, None] = {}  # as written, in the order in which they come
+        self._words: dict[str, str] = {}
 
     def add(self, recipes: Sequence[Recipe]) -> "NewCategories":
         for part in unknown_parts(recipes, self._vocabulary):
             if part.kind == "category":
                 name = self._vocabulary.find_field(part.name)[1].name
                 self._new[name, part.reading(self._vocabulary)][tidy(part.value)] = part
-        if self._vocabulary.operation_words.operations:
-            self._operations |= {tidy(operation_of(step)): None for recipe in recipes for step in recipe["steps"]}
+        self._words |= self._vocabulary.word_readings(recipes)
         return self
 
     def sentences(self) -> list[str]:
         """One for all words for operations, and one for each field and way of reading."""
-        found, readings = [], []
-        for word in self._operations:
-            index, implied = self._vocabulary.find_operation(word)
-            if index is not None and implied:
-                readings.append(f"{quote(word)} as {self._vocabulary.operations[index]}")
-        if readings:
-            found.append(f"Read {', '.join(readings)}.")
+        found = word_notes(self._words)
         for (name, reading), parts in self._new.items():
             first, more = next(iter(parts)), len(parts) - 1
             several = f"{reading}: {name} {quote(first)} and {more:,} more."

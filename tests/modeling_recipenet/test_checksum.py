@@ -62,4 +62,4 @@ def test_weights_that_are_pushed_while_saving_have_their_checksum(folder, tmp_pa
 def test_weights_that_another_tool_wrote_load(folder):
     weights = {name: weight / 2 for name, weight in load_file(folder / "model.safetensors").items()}
     save_file(weights, folder / "model.safetensors")
-    RecipeNetModel.from_pretrained(folder, dtype=torch.float16)
+    assert RecipeNetModel.from_pretrained(folder, dtype=torch.float16).dtype == torch.float16

@@ -6,6 +6,7 @@ import pytest
 
 from modeling_recipenet import RecipeError
 from recipenet import RecipeAssistant
+from recipenet.cli import main
 from recipenet.recipes.new_categories import NewCategoryWarning
 from recipenet.steps.fitting import fit_steps
 from recipenet.training import Settings
@@ -49,6 +50,7 @@ def folder(tmp_path_factory):
         ("Calcination: verb=heated", "Heating: verb=heated"),
         ("Calcination", "Heating: verb=calcined"),
         ("aging", "Heating: verb=aged"),
+        ("Ageing", "Heating: verb=aged"),
         ("Heat", "Heating: verb=heated"),
         ("Magnetic stirring", "Mixing: verb=stirred"),
         ("Dry", "Drying: verb=dried"),
@@ -56,10 +58,33 @@ def folder(tmp_path_factory):
 )
 def test_a_form_of_a_verb_is_read_as_its_operation_and_the_user_is_told(folder, typed, meant):
     assistant = RecipeAssistant.from_pretrained(folder)
-    assert assistant.tokenizer(typed) == assistant.tokenizer(meant)
-    with pytest.warns(NewCategoryWarning, match=f'Read "{typed.partition(":")[0]}" as {meant.partition(":")[0]}'):
+    note = f'Read "{typed.partition(":")[0]}" as {meant.partition(":")[0]}'
+    with pytest.warns(UserWarning, match=note):  # as in a pipeline
+        assert assistant.tokenizer(typed) == assistant.tokenizer(meant)
+    with pytest.warns(NewCategoryWarning, match=note):
         filled = assistant.fill(f"{typed} -> [MASK]")
     assert filled == assistant.fill(f"{meant} -> [MASK]")
+
+
+@pytest.mark.parametrize(
+    "words", [["next", "Ball-calcining"], ["similar", "Mixing", "--among", "runs.csv"], ["evaluate", "runs.csv"]]
+)
+def test_commands_say_how_they_read_a_word(folder, words, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs.csv").write_text("run,step,operation\na,1,Mixing\na,2,Ball-calcining\n")
+    main([words[0], str(folder), *words[1:]])
+    assert 'Read "Ball-calcining" as Heating.' in "".join(capsys.readouterr())
+
+
+def test_a_word_can_be_the_target_of_an_explanation(folder):
+    explain = RecipeAssistant.from_pretrained(folder).explain
+    assert explain("Mixing", target="Calcination") == explain("Mixing", target="Heating")
+
+
+def test_an_operation_written_as_two_words_goes_before_its_last_word():
+    assistant = RecipeAssistant.from_pretrained("solid-state")
+    filled = assistant.apply("Liquid grinding -> solution_mixing", [])
+    assert filled["steps"] == [{"operation": "LiquidGrinding"}, {"operation": "SolutionMixing"}]
 
 
 @pytest.mark.parametrize("name", ["Banana", "Zapping"])  # too few groups use "zapped"
@@ -72,7 +97,9 @@ def test_an_unknown_operation_lists_the_known_ones(folder, name):
 def test_fine_tuning_keeps_the_words_and_an_operation_of_its_own_goes_first(folder, tmp_path):
     own = ["Mixing -> Calcination"] * 6
     tokenizer = fit(own, own, tmp_path, init_from=folder).tokenizer
-    assert tokenizer.decode_recipes(tokenizer("Calcination -> Aging")) == [
+    with pytest.warns(UserWarning, match='Read "Aging" as Heating'):
+        inputs = tokenizer("Calcination -> Aging")
+    assert tokenizer.decode_recipes(inputs) == [
         {"steps": [{"operation": "Calcination"}, {"operation": "Heating", "verb": "aged"}]}
     ]
 
