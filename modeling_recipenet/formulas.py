@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from functools import lru_cache
+from math import isclose
 from typing import Any, NamedTuple
 
 from .elements import ELEMENTS, IONS, MASSES
@@ -15,6 +16,9 @@ _DOPANT = 0.02  # the Eu of Y2O3:Eu
 _PARSING = 0.7  # the share of a column that must parse
 _LEAST_COMPOUNDS = 3
 _LEAST_ELEMENTS = 5
+_ION_MASS = 45  # of an organic ion, roughly
+_NOBLE = frozenset(["He", "Ne", "Ar", "Kr", "Xe"])
+_NOT_IN_METALS = _NOBLE | {"H", "O", "S", "Se", "Te", "F", "Cl", "Br", "I"}
 
 _ELEMENT = "|".join(sorted(ELEMENTS, key=len, reverse=True))
 _SYMBOL = re.compile(rf"(?:{'|'.join(IONS)})(?![cglmrstu])|{_ELEMENT}")
@@ -28,6 +32,12 @@ _ADDITION = re.compile(rf"({_NUMBER})?(?:{_PERCENT})?({_ELEMENT})")
 _ALLOY = re.compile(
     rf"({_NUMBER})?({_ELEMENT})((?=-.*\d)(?:(?:-|-?{_NUMBER}(?:{_PERCENT})?)(?:{_ELEMENT}))++)(?:\(?{_PERCENT}\)?)?"
 )
+_SYSTEM = re.compile(rf"(?:{_ELEMENT})(?:[-:](?:{_ELEMENT}){_NUMBER}?)++")  # Cu-Cr-Zr, or Sn-Ag3-Cu0.5
+# What tells two substances apart and adds no atom: a phase, a state, a charge, a crystal's face, or a grade.
+_QUALIFIER = re.compile(
+    r"^(?:[αβγ]|\d\d?[HCRT])-(?=[A-Z(])|\((?:s|l|g|aq|I{1,3}|IV|VI{0,2})\)(?![\d.x])|(?<=[A-Za-z])\d?\+(?=$|[,/:)])"
+    r"|\((?:\d{3,4}|\dN\d?)\)$|(?<=TiO2)(?:-?P25|\((?:P25|B)\))$|^P25-?(?=TiO2)"
+)
 _SAME_MARKS = str.maketrans("‐‑‒–—−\x96±•∙⋅*×⁄∕[]{};、", "-------+·····//()(),,")
 _ALKYLS = {"Me": "CH3", "Et": "C2H5", "Pr": "C3H7", "Bu": "C4H9"}
 _REWRITES = [
@@ -35,9 +45,9 @@ _REWRITES = [
     for pattern, plain in (
         (r"(?<=\d),(?=\d)", "."),
         (rf"(?<=[\w)])(?: *x *| +)(?={_NUMBER} ?H2O$)", "·"),  # CuSO4 x 5H2O
-        (r"\s+|^[αβγ]-|\((?:s|l|g|aq)\)|[,.]$", ""),
+        (r"(?<=\d) +(?=\d)| (?=\d{3,}$)|(?<=[A-Za-z])(?=0\d)", "?"),  # no counts: TiO2 500, or a zero for O in Ti02
+        (r"\s+|[,.]$", ""),
         (r"(?<=[-+])[αγ]", "δ"),
-        (r"(?<=[A-Za-z])\d?\+(?=$|[,/:)])", ""),  # the charge of Eu3+
         (rf"^([^·]*?)\.(?=(?:{_NUMBER}|[xn])?H2O$)", r"\1·"),  # CuSO4.5H2O
         (r"(?<=·)(?:mH2O|\(H2O\)[mn])$", "nH2O"),
         (r"\(CH3NH3\)|CH3NH3", "MA"),
@@ -56,6 +66,21 @@ class Formula(NamedTuple):
     identity: Hashable  # equal for Al5Y3O12 and Y3Al5O12, but not for O2 and O3
 
 
+class _Part(NamedTuple):
+    """Of a mixture."""
+
+    amounts: dict[str, float]
+    coefficient: float  # in moles
+    written: str  # the coefficient, with any percent sign
+
+    @property
+    def percent(self) -> float | None:
+        """The written number, unless it has a variable or is said to count moles."""
+        if "%" in self.written:
+            return None if re.search("at|mol", self.written) else 100 * self.coefficient
+        return float(self.written) if re.fullmatch(_NUMBER, self.written) else None
+
+
 class _NoFormulaError(Exception):
     pass
 
@@ -72,23 +97,25 @@ def parse_formula(value: Any) -> Formula | None:
     text = unicodedata.normalize("NFKC", value).translate(_SAME_MARKS)
     for pattern, plain in _REWRITES:
         text = pattern.sub(plain, text)
+    qualifiers, text = _QUALIFIER.findall(text), _QUALIFIER.sub("", text)
     given = {name: float(number) for name, number in _GIVEN.findall(text)}
     try:
         found = _alloy(text) or _Parser(_GIVEN.sub("", text), given).whole()
-    except _NoFormulaError:
+    except (_NoFormulaError, ZeroDivisionError):
         return None
     amounts = {symbol: float(f"{amount:.9g}") for symbol, amount in sorted(found.items()) if amount}
     if not amounts or min(amounts.values()) < 0:
         return None
     total = sum(amounts.values())
-    # Organic compounds have isomers, and a variable's amount is a guess, so there the text decides.
-    is_exact = not (amounts.keys() >= {"C", "H"} or re.search(r"(?<!D)y|[xzδ]|[-+]d|·n", text))
-    return Formula({s: amount / total for s, amount in amounts.items()}, tuple(amounts.items()) if is_exact else text)
+    # Organic compounds have isomers, layers have an order, and a variable's amount is a guess: there the text decides.
+    is_exact = not (amounts.keys() >= {"C", "H"} or re.search(r"(?<!D)y|[xzδ]|[-+]d|·n|@|/\D", text))
+    identity = tuple(amounts.items()) if is_exact else text, *qualifiers
+    return Formula({symbol: amount / total for symbol, amount in amounts.items()}, identity)
 
 
 def identity_of(name: str) -> Hashable:
     """Equal for two ways to write one formula. Any other name is itself."""
-    return formula.identity if (formula := parse_formula(name)) else (name,)
+    return formula.identity if (formula := parse_formula(name)) else name
 
 
 def are_formulas(counts: Mapping[Any, int]) -> bool:
@@ -97,28 +124,70 @@ def are_formulas(counts: Mapping[Any, int]) -> bool:
     parsed = {value: formula.shares for value in some if (formula := parse_formula(value))}
     if len(parsed) < _PARSING * len(some) or sum(map(counts.__getitem__, parsed)) < sum(counts[v] for v in some) / 2:
         return False
-    compounds = elements = 0
+    compounds, elements = [], 0
     for text, shares in parsed.items():
         if _SELDOM.isdisjoint(shares):
             has_long_symbol = any(len(symbol) > 1 and (symbol in MASSES or "Pb" in shares) for symbol in shares)
             has_counts = re.search(r"[2-9₂-₉]", text) and not re.search(r"[A-Z][01](?![\d.])|[A-Z]0\d|-\d+$", text)
-            compounds += len(shares) > 1 and bool(has_long_symbol or (has_counts and shares.keys() & {"H", "O"}))
+            if len(shares) > 1 and (has_long_symbol or (has_counts and shares.keys() & {"H", "O"})):
+                compounds.append(re.sub(r"(?<=[A-Za-z])\d+$", "", text))
             elements += len(text) > 1 and text in MASSES
-    return 2 * (compounds + elements) > len(some) and (
-        compounds >= _LEAST_COMPOUNDS or compounds + elements >= _LEAST_ELEMENTS
+    stems = len(set(compounds))  # CH2, CH3 and CH4 may be chambers
+    return 2 * (len(compounds) + elements) > len(some) and (
+        stems >= _LEAST_COMPOUNDS or stems + elements >= _LEAST_ELEMENTS
     )
 
 
 def _alloy(text: str) -> Counter[str] | None:
     """Ti-6Al-4V and 63Sn-37Pb are by weight unless they say otherwise. An addition without a number counts as 1%."""
+    if _SYSTEM.fullmatch(text) and _is_metallic(re.findall(_ELEMENT, text)):
+        if not re.search(r"\d", text):
+            raise _NoFormulaError  # any share would be a guess: Cu-Cr-Zr is nearly all copper, Ni-Ti half nickel
+        text = re.sub(rf"({_ELEMENT})({_NUMBER})", r"\2\1", text)
     if not (alloy := _ALLOY.fullmatch(text)):
         return None
     percents: Any = Counter()
     for number, element in _ADDITION.findall(alloy[3]):
         percents[element] += float(number or 1)
     percents[alloy[2]] += float(alloy[1] or 100 - percents.total())
+    if not any(0.9 * whole <= percents.total() <= 1.1 * whole for whole in (1, 100)):
+        raise _NoFormulaError  # 9Cr-1Mo does not name its iron
     by_weight = not re.search(r"(?:at|mol)\.?%", text)
     return Counter({element: share / (MASSES[element] if by_weight else 1) for element, share in percents.items()})
+
+
+def _is_metallic(symbols: Collection[str]) -> bool:
+    """Metals, and their carbides, borides and nitrides."""
+    return _NOT_IN_METALS.isdisjoint(symbols) and set(symbols) != {"N"}
+
+
+def _is_named_by_weight(parts: list[_Part], marks: str) -> bool:
+    """As are WC-10Co, 88WC-12Co, Al-10SiC and 5Ni/Al2O3. Oxides and salts among themselves go by moles."""
+    if marks.strip("-/") or not any(_is_metallic(part.amounts) for part in parts):
+        return False
+    if any(part.written and part.percent is None for part in parts):
+        return False
+    if not (bases := [part for part in parts if not part.written]):
+        return isclose(sum(part.percent or 0 for part in parts), 100, abs_tol=1)
+    return not parts[0].written or not any(_is_metallic(base.amounts) for base in bases)
+
+
+def _mixed(parts: list[_Part], is_by_weight: bool) -> dict[str, float]:
+    """The parts that are given in percent by weight leave the rest of the weight to the others."""
+    rest: Any = Counter()
+    weighed = []
+    for part in parts:
+        if part.percent is not None and (is_by_weight or re.search("wt|mass", part.written)):
+            weighed.append((part.amounts, part.percent))
+        else:
+            rest.update({symbol: part.coefficient * amount for symbol, amount in part.amounts.items()})
+    if not weighed:
+        return dict(rest)
+    total: Any = Counter()
+    for amounts, percent in [*weighed, (rest, 100 - sum(percent for _, percent in weighed))]:
+        mass = sum(MASSES.get(symbol, _ION_MASS) * amount for symbol, amount in amounts.items())
+        total.update({symbol: amount * percent / mass for symbol, amount in amounts.items()})
+    return dict(total)
 
 
 class _Parser:
@@ -134,22 +203,24 @@ class _Parser:
         return amounts
 
     def mixture(self, inside: bool) -> dict[str, float]:
-        total: Any = Counter()
-        marks, coefficients = "", ""
+        parts, marks, coefficients = [], "", ""
         while True:
             start, coefficient = self.position, self.amount(coefficients)
             coefficients += self.text[start : self.position]
             if percent := re.compile(_PERCENT).match(self.text, self.position):
                 self.position, coefficient = percent.end(), (coefficient or 1) / 100
-            start, part = self.position, self.part(coefficients)
-            is_dopant = ":" in self.text and self.text[start : self.position] in MASSES
-            if coefficient is None or (is_dopant and coefficient == 1):
-                coefficient = _DOPANT if is_dopant else 1
-            total.update({symbol: coefficient * amount for symbol, amount in part.items()})
+            written, start, part = self.text[start : self.position], self.position, self.part(coefficients)
+            if ":" in self.text and self.text[start : self.position] in MASSES.keys() - _NOBLE:  # a dopant
+                coefficient = _DOPANT if coefficient is None or coefficient == 1 else coefficient
+                coefficient /= 100 if coefficient > 1 else 1  # Y2O3:5Eu
+            parts.append(_Part(part, 1 if coefficient is None else coefficient, written))
             if not (mark := self.take("-+·/:@,")):
                 break
             marks += mark
+        if not inside and not marks and written and not percent:
+            raise _NoFormulaError  # 42CrMo4 is a grade of steel
         sharing = 1 + marks.count(",") if inside else 1  # (Ba,Sr) share one site
+        total = _mixed(parts, bool(marks) and not inside and _is_named_by_weight(parts, marks))
         return {symbol: amount / sharing for symbol, amount in total.items()}
 
     def part(self, coefficients: str) -> dict[str, float]:

@@ -52,6 +52,22 @@ def tokens(tokenizer, value):
         ("Cu-0.1Ag0.3Cr", f"Cu {99.6 / 63.546} Ag {0.1 / 107.87} Cr {0.3 / 51.996}"),
         ("63Sn-37Pb", f"Sn {63 / 118.71} Pb {37 / 207.2}"),
         ("Ni-20Cr (at%)", "Ni 80 Cr 20"),
+        ("Cu-Zn37", f"Cu {63 / 63.546} Zn {37 / 65.38}"),
+        ("WC-10Co", f"W {90 / 195.85} C {90 / 195.85} Co {10 / 58.933}"),
+        ("88WC-12Co", f"W {88 / 195.85} C {88 / 195.85} Co {12 / 58.933}"),
+        ("Cr3C2-25NiCr", f"Cr {225 / 180.01 + 25 / 110.69} C {150 / 180.01} Ni {25 / 110.69}"),
+        ("Al-10SiC", f"Al {90 / 26.982} Si {10 / 40.096} C {10 / 40.096}"),
+        ("5Ni/MgO", f"Ni {5 / 58.693} Mg {95 / 40.304} O {95 / 40.304}"),
+        ("MgO + 5 wt% CaO", f"Mg {95 / 40.304} Ca {5 / 56.077} O {95 / 40.304 + 5 / 56.077}"),
+        ("Al2O3-2SiO2", "Al 2 Si 2 O 7"),
+        ("Ti+2B", "Ti 1 B 2"),
+        ("ZnO:2Al", "Zn 1 O 1 Al .02"),
+        ("Ar:O2", "Ar 1 O 2"),
+        ("Fe(III)Cl3", "Fe 1 Cl 3"),
+        ("MgO (100)", "Mg 1 O 1"),
+        ("4H-SiC", "Si 1 C 1"),
+        ("TiO2 (P25)", "Ti 1 O 2"),
+        ("BaCO3(4N)", "Ba 1 C 1 O 3"),
     ],
 )
 def test_a_formula_is_its_shares_of_atoms(text, amounts):
@@ -64,6 +80,21 @@ def test_a_formula_is_its_shares_of_atoms(text, amounts):
 @pytest.mark.parametrize("text", ["banana", "YAG", "LaMO3", "Ba(TiO3", "Fe-60Ni-60Cr", "H0", "2", "(" * 199, "C" * 999])
 def test_what_is_no_formula_does_not_parse(text):
     assert parse_formula(text) is None
+
+
+@pytest.mark.parametrize("text", ["Cu-Cr-Zr", "9Cr-1Mo", "42CrMo4", "Ti02", "TiO2 500", "WC-60Co-60Ni", "H0-5wt%Co"])
+def test_no_share_is_made_up(text):
+    assert parse_formula(text) is None
+
+
+@pytest.mark.parametrize(
+    "texts", [("α-Al2O3", "γ-Al2O3"), ("YPO4:Eu2+", "YPO4:Eu3+"), ("Si(100)", "Si(111)"), ("Cu/Ni", "Ni/Cu")]
+)
+def test_phases_charges_faces_and_layers_have_labels_of_their_own(texts):
+    tokenizer = fit([*OXIDES, *texts])
+    (first, *elements), (second, *same_elements) = (tokens(tokenizer, text) for text in texts)
+    assert first != second
+    assert elements == same_elements != []
 
 
 @given(st.text("CHOBaSrxyδ0123.,/:+-·()[]=% ", max_size=30))
@@ -87,6 +118,8 @@ def test_the_order_of_elements_does_not_matter(amounts, random):
         (["La", "Nd", "Sm", "Gd", "Dy"], "formula"),
         (["NO", "BCP", "P25"], "category"),
         (["B1C2", "B2C1", "C3S2", "S2P3", "P4K2"], "category"),
+        (["CH2", "CH3", "CH4", "CH5"], "category"),
+        (["WO2301", "WO2302", "WO2344"], "category"),
         (["OAm", "FAm", "Na2S", "CdAc2"], "category"),
         (["air", "argon", "N2", "O2", "CO2"], "category"),
         ([f"Bulk {number}" for number in range(30)], "category"),
