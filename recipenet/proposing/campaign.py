@@ -96,7 +96,8 @@ class Campaign:
         else:
             candidates = Candidates(self.space, self.identities, count, Random(int(random.integers(2**32))))
             designs, plans, indices = candidates.add_designs(), candidates.plans, []
-        known, points = np.split(Coordinates(self.plans + plans, self.notation.kinds).points, [len(self.plans)])
+        coordinates = Coordinates(self.plans + plans, self.notation.kinds, len(self.plans))
+        known, points = np.split(coordinates.points, [len(self.plans)])
         chosen = filling(points, known, count, designs)
         return Batch([plans[i] for i in chosen], [indices[i] for i in chosen if indices], points[chosen], known)
 
@@ -112,7 +113,7 @@ class Campaign:
             candidates = Candidates(self.space, self.identities, count, Random(int(random.integers(2**32))))
             candidates.add_first([self.base] if self.base else self._parents(rivals))
             indices, plans = [], candidates.plans
-        coordinates = Coordinates(self.plans + plans, self.notation.kinds)
+        coordinates = Coordinates(self.plans + plans, self.notation.kinds, len(self.plans))
         known, points = np.split(coordinates.points, [len(self.plans)])
         surrogates = {measure: Surrogate(measure, known, coordinates.groups, random) for measure in goals.measures}
         guessed = [goal.measure.name for goal in goals.goals if surrogates[goal.measure].is_guessing]

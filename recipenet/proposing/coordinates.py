@@ -20,16 +20,17 @@ _RANK_SHARE = 0.5  # a number's place is this much its rank, and the rest its va
 _EVENNESS = 0.5  # at 1, a rare category would count as much as a common one
 _BEND = 0.7  # each number comes with its square, since a setting is usually best between its ends
 _MOST_ORDERS = 64
+_FEW_VALUES = 8
 
 
 class Coordinates:
     """The outcome model's columns, and for two operations that come in either order, which is first.
 
-    They are scaled over `plans`: the runs, and enough candidates to show the space. Columns that tell of one thing,
-    such as the indicators of one field's categories, are a group with one relevance.
+    They are scaled over `plans`: first so many `runs`, and then enough candidates to show the space. Columns that
+    tell of one thing, such as the indicators of one field's categories, are a group with one relevance.
     """
 
-    def __init__(self, plans: Sequence[Plan], kinds: Mapping[str, str]) -> None:
+    def __init__(self, plans: Sequence[Plan], kinds: Mapping[str, str], runs: int = 0) -> None:
         a_step = [] if any(plan["steps"] for plan in plans) else [[UNNAMED]]  # the tokenizer needs one
         self._tokenizer = RecipeNetTokenizer.fit([*plans, *a_step], kinds=kinds)
         tokenized = TokenizedRecipes(plans, self._tokenizer)
@@ -42,10 +43,12 @@ class Coordinates:
         self._levels = []
         shares = {index for index, column in enumerate(self._columns.plan) if column["statistic"] in STATISTICS}
         for index, values in enumerate(table.T):
-            levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-            if index in shares:  # candidates repeat the few formulas on offer, which would push close ones far apart
-                counts = np.ones_like(counts)
-            ranks = counts.cumsum() - counts / 2
+            levels, ranks = _ranked(values)
+            # Candidates repeat the few values on offer, and their ranks would push close ones far apart.
+            if index in shares:
+                ranks = _ranked(levels)[1]
+            elif _are_narrow(_ranked(values[runs:])[0], _ranked(values[:runs])[0]):
+                ranks = np.interp(levels, *_ranked(values[:runs]))
             self._levels.append((levels, (1 - _RANK_SHARE) * _unit(levels) + _RANK_SHARE * _unit(ranks)))
         numbers: dict[Hashable, int] = {}
         names = [*map(self._group, self._columns.plan), *self._orders]
@@ -87,6 +90,16 @@ class Coordinates:
         category = bisect_right([*vocabulary.name_ids, *vocabulary.piece_ids], tokens[0]) if tokens else None
         number = column.get("field"), column["statistic"] == "count"
         return column["operation"], column.get("occurrence"), category, number, "after" in column
+
+
+def _ranked(values: NDArray) -> tuple[NDArray, NDArray]:
+    levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    return levels, counts.cumsum() - counts / 2
+
+
+def _are_narrow(offered: NDArray, tried: NDArray) -> bool:
+    """Whether the candidates have a few values, or a small part of the runs' range, as `vary` and `fix` can ask."""
+    return not np.isin(tried, offered).all() and (len(offered) <= _FEW_VALUES or 2 * np.ptp(offered) < np.ptp(tried))
 
 
 def _unit(ascending: NDArray) -> NDArray:

@@ -129,6 +129,14 @@ def test_vary_fix_like_and_totals_bound_the_space():
     assert {t for t, _ in proposed(runs, maximize="gain", like="run-01", vary="Heating.duration")} == {700}
 
 
+@pytest.mark.parametrize("offer", ["800, 801, 802", "798 to 804 by 0.5"])
+def test_close_values_on_offer_have_close_predictions(offer):
+    runs = pd.DataFrame({"heat": range(603, 1000, 16), "hours": np.arange(25) * 3 % 8 + 1})
+    runs["size"] = runs["heat"] / 10 + np.random.default_rng(0).normal(0, 0.3, 25)
+    for own in propose(runs, minimize="size", vary=[f"heat={offer}"], count=2):
+        assert own.predictions["size"].value == pytest.approx(80, abs=1)
+
+
 def test_a_repeated_step_is_named_by_its_number():
     base = "Heating: temperature=600 °C -> Heating: temperature=900 °C"
     with pytest.warns(ProposalWarning, match="space-filling"):
