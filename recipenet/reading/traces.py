@@ -23,6 +23,7 @@ from .steps import Log
 from .table import Cells, Column, Nested
 
 _WRITTEN_TRACE = re.compile(
+    r"(?!\[(?:-?[012][, ]*){3,4}\])"  # [1 1 0] is a crystal's direction
     r"""\[ ?[-+.]*\d[-+.\deE]*(?:[,; ]++(?:[-+.\deE]++|nan|NaN|null|None))++ ?\]|\{.*["']values["'].*\}"""
 )
 

@@ -1,13 +1,15 @@
 """A sensor log, with a row a reading: `recipe, step, time, pressure, power`."""
 
+import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from modeling_recipenet.errors import quote
 
-from ..account import leave_out, report
+from ..account import leave_out, note, report
 from ..dates import CLOCK, holds_dates, is_calendar, is_dated
 from ..fields import DecimalMarks
 from ..header_units import split_unit
@@ -23,6 +25,7 @@ NAME = "row-per-reading"
 _TIMES = ("time", "t", "elapsed", "elapsedtime", "steptime", "runtime", "processtime", "seconds", "sec", "zeit")
 _SENSORS = ("sensor", "sensorname", "sensorid", "signal", "channel", "tag", "tagname")
 _DAY = 86_400
+_TWELVE_HOURS = re.compile(r"(?i)(\d\d?)(:\d\d)(:\d\d(?:\.\d+)?)? ?([ap])\.?m\.?")
 
 
 def recognises(table: Table, roles: Roles) -> bool:
@@ -83,6 +86,8 @@ def arrange(table: Table, roles: Roles) -> Steps:
             _refuse_second_passes(table, clock, np.array(ids, object)[recipe], step, seconds)
         table = table.take(rows)
     starts, seconds = np.diff(step[rows], prepend=-1) != 0, seconds[rows]
+    if clock and 3 * np.count_nonzero((np.diff(seconds) == 0) & ~starts[1:]) > len(rows):
+        note(clock.name, "many readings share a time; if they are of different runs, add a second --recipe-id")
     if clock and (dates or _holds_clocks(clock)):
         seconds = (seconds - seconds[starts][starts.cumsum() - 1]).round(4)
     log = Log(starts, seconds if clock else np.full(len(rows), np.nan))
@@ -115,10 +120,18 @@ def _seconds(column: Column, roles: Roles) -> np.ndarray:
     if holds_dates(column.cells) and (order := read_order(column, roles)):
         return order.rank * _DAY
     marks = DecimalMarks.of([column], roles.options.decimal, roles.saved["decimal"] if roles.saved else "")
+    if any(_TWELVE_HOURS.fullmatch(str(value)) for value in column.cells.values[:1]):
+        column = replace(column, cells=column.cells.map(_in_24_hours))
     seconds, _ = row_numbers(column, "s", marks)
     if _holds_clocks(column):  # which start anew at midnight
         seconds[~np.isnan(seconds)] = np.unwrap(seconds[~np.isnan(seconds)], period=_DAY)
     return seconds * _DAY if is_calendar(column) and np.nanmax(seconds) < 1e5 else seconds  # a spreadsheet's days
+
+
+def _in_24_hours(value: Any) -> Any:
+    if not (clock := _TWELVE_HOURS.fullmatch(str(value))):
+        return value
+    return f"{int(clock[1]) % 12 + 12 * (clock[4] in 'pP'):02}{clock[2]}{clock[3] or ':00'}"
 
 
 def _id_columns(table: Table, roles: Roles) -> list[Column]:

@@ -61,7 +61,7 @@ def test_other_arrangements_give_the_same_runs(frame, changed):
     assert found == expected
 
 
-@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M:%S.%f", "%H:%M:%S.%f"])
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M:%S.%f", "%H:%M:%S.%f", "%I:%M:%S.%f %p"])
 def test_clock_times_count_from_the_start_of_each_step_even_past_midnight(frame, form):
     clock = pd.Timestamp("2024-03-01 23:59:59") + pd.to_timedelta(frame.pop("time [s]"), "s")
     etch, strip = steps_of(frame.assign(time=clock.dt.strftime(form)))["A"]
@@ -129,6 +129,12 @@ def test_two_runs_under_one_id_are_refused_even_at_uneven_times():
         steps_of(log.assign(run="A"))
 
 
+def test_two_runs_that_take_turns_under_one_id_get_a_note(frame):
+    both = pd.concat([frame.assign(slot=1), frame.assign(slot=2)]).sort_index(kind="stable").reset_index(drop=True)
+    assert "add a second --recipe-id" in read(both).notes["time"]
+    assert "time" not in read(both, ReadingOptions(recipe_id=["run", "slot"])).notes
+
+
 def test_each_sensor_may_have_its_own_rows(frame):
     flows = frame.drop(columns="pressure [mTorr]").assign(flow=range(len(frame)))
     etch = steps_of(pd.concat([frame, flows], ignore_index=True), reading_time="time")["B"][0]
@@ -147,6 +153,11 @@ def test_a_stray_repeat_of_a_step_number_is_still_a_mistake(write):
 def test_a_cell_may_hold_a_series(cell, options):
     sheet = pd.DataFrame({"run": ["A"], "operation": "Etch", "power [W]": cell})
     assert steps_of(sheet, **options)["A"][0]["power"] == {"values": [1.5, 2, 3], "unit": "W"}
+
+
+def test_a_crystals_direction_is_no_trace():
+    sheet = pd.DataFrame({"run": ["A", "B"], "operation": "Cut", "along": ["[1 0 0]", "[1, 1, -2, 0]"]})
+    assert steps_of(sheet)["A"][0]["along"] == "[1 0 0]"
 
 
 def test_nested_recipes_keep_both_forms_and_a_list_of_numbers_may_be_labels():
