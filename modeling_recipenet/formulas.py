@@ -26,7 +26,7 @@ _NUMBER = r"(?:\d+(?:\.\d+)?|\.\d+)"
 _UNKNOWN = r"(?:[xyzδ]|(?<=[-+])d|(?<=[·(])n)"
 _TERM = re.compile(rf"([-+]?)({_NUMBER})?({_UNKNOWN})?(?:/([1-9]\d?)(?![\d.]))?")
 _PERCENT = r"(?:(?:mol|wt|at|mass)\.?)?%"
-_IN_BRACKETS = re.compile(r"\(((?:[-+./\dxyzδ]|(?<=-)d|(?<=\()n)+)\)")
+_IN_BRACKETS = re.compile(r"\(((?:[-+./\dxyzδ]|(?<=-)d|(?<=\()n)+)\)(?:/([1-9])(?![\d.]))?")
 _GIVEN = re.compile(rf"[(,]([xyzδ])=({_NUMBER})(?:\)|$|(?=,))")  # Ba1-xSrxTiO3 (x = 0.3)
 _ADDITION = re.compile(rf"({_NUMBER})?(?:{_PERCENT})?({_ELEMENT})")
 _ALLOY = re.compile(
@@ -241,15 +241,15 @@ class _Parser:
                 amounts[name] = amounts.get(name, 0) + amount * (1 if times is None else times)
 
     def amount(self, coefficients: str) -> float | None:
-        """Such as 2, 1/3, 1-2x or 5(1-x)."""
+        """Such as 2, 1/3, 1-2x, 5(1-x) or (2-x)/3."""
         value = self.terms(coefficients)
         if brackets := _IN_BRACKETS.match(self.text, self.position):
             self.position += 1
             inner = self.terms(None)
-            if inner is None or self.position != brackets.end() - 1:
+            if inner is None or self.position != brackets.end(1):
                 raise _NoFormulaError
-            self.position += 1
-            return inner * (1 if value is None else value)
+            self.position = brackets.end()
+            return inner * (1 if value is None else value) / int(brackets[2] or 1)
         return value
 
     def terms(self, coefficients: str | None) -> float | None:

@@ -43,6 +43,7 @@ def tokens(tokenizer, value):
         ("Ba1-xSrxTiO3 (x = 0.3)", "Ba .7 Sr .3 Ti 1 O 3"),
         ("(1-x)BaTiO3–xBiFeO3", "Ba .9 Ti .9 Bi .1 Fe .1 O 3"),
         ("75TeO2-25ZnO", "Te 75 Zn 25 O 175"),
+        ("Nd(2-x)/3LixTiO3", "Nd 1.9 Li .3 Ti 3 O 9"),
         ("NiOx", "Ni 1 O 1"),
         ("(Ba,Sr)TiO3", "Ba .5 Sr .5 Ti 1 O 3"),
         ("Y2O3:5% Eu³⁺", "Y 2 O 3 Eu .05"),
