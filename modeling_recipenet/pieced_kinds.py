@@ -93,7 +93,7 @@ class FormulaField(CategoryField):
 
     def stand_ins(self, seen: Seen | None) -> list[tuple[int, float, float]]:
         """The commonest formulas. A model knows nothing of one without elements."""
-        indices = sorted((seen or {}).get("categories", range(len(self.categories))))
+        indices = sorted(seen["categories"]) if seen and "categories" in seen else range(len(self.categories))
         usual = [index for index in indices if parse_formula(self.categories[index])][:_STAND_INS]
         return [(1 + index, 0.0, 0.0) for index in usual] or super().stand_ins(seen)
 

@@ -131,7 +131,7 @@ class Predictor:
     def schema(self) -> dict[str, Any]:
         return model_schema(self.model.config, self.tokenizer.vocabulary)
 
-    def notes(self, recipes: Sequence[Any]) -> list[str]:
+    def notes(self, recipes: Iterable[Any]) -> list[str]:
         """What a user should know of the answers for these recipes, beside the marks of each."""
         new = NewCategories(self.tokenizer.vocabulary)
         if any(seen.get("takes_new") for fields in self.outside.operations.values() for seen in fields.values()):
