@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from modeling_recipenet.errors import quote
 from modeling_recipenet.operation_words import word_notes
@@ -23,7 +23,8 @@ class NewCategories:
         self._new: defaultdict[tuple[str, str], dict[str, UnknownPart]] = defaultdict(dict)
         self._words: dict[str, str] = {}
 
-    def add(self, recipes: Sequence[Recipe]) -> "NewCategories":
+    def add(self, recipes: Iterable[Recipe]) -> "NewCategories":
+        """It goes through the recipes twice."""
         for part in unknown_parts(recipes, self._vocabulary):
             if part.kind == "category":
                 name = self._vocabulary.find_field(part.name)[1].name
