@@ -13,7 +13,7 @@ from modeling_recipenet import RecipeNetModel, RecipeNetTokenizer
 from modeling_recipenet.kinds import Field
 from modeling_recipenet.layers import add_to, take
 from modeling_recipenet.recipe import MAX_STEPS
-from modeling_recipenet.recipe_text import OPERATION, Recipe, format_recipe
+from modeling_recipenet.recipe_text import OPERATION, Recipe
 
 from ..recipes.naming import named_recipe
 from ..recipes.token_rows import TokenRows
@@ -21,7 +21,7 @@ from .answers import as_value
 from .conditions import in_unit, written_units
 from .context import Context, probabilities
 
-_FEWEST_DRAWS = 24
+_FEWEST_DRAWS = 9
 # An ending is dozens of draws, and one freak among them spoils it. So the tails are left out.
 _LEAST_SHARE = 0.05  # of the likeliest choice's probability
 _NUMBER_LEVELS = (0.05, 0.95)
@@ -36,7 +36,7 @@ class _Draft(NamedTuple):
 def complete(
     model: RecipeNetModel, tokenizer: RecipeNetTokenizer, recipes: Sequence[Recipe], count: int, seed: int
 ) -> list[list[Recipe]]:
-    """The most typical of many sampled endings, since one sample alone is as odd as any published recipe."""
+    """The most typical of several sampled endings, since one sample alone is as odd as any published recipe."""
     TokenRows.of(recipes, tokenizer)  # refuses bad input in the user's own words
     vocabulary = tokenizer.vocabulary
     drafts = [
@@ -61,7 +61,7 @@ def _ranked(endings: list[Recipe]) -> list[Recipe]:
     routes: dict[tuple[str, ...], dict[str, Recipe]] = {}
     for index in np.argsort(np.negative(likeness), kind="stable"):
         route = tuple(step[OPERATION] for step in endings[index]["steps"])
-        routes.setdefault(route, {}).setdefault(format_recipe(endings[index]), endings[index])
+        routes.setdefault(route, {}).setdefault(repr(endings[index]), endings[index])
     pairs = [pair for same in routes.values() for pair in enumerate(same.values())]
     return [recipe for _, recipe in sorted(pairs, key=lambda pair: (not pair[1]["finished"], pair[0]))]
 
@@ -92,19 +92,20 @@ def _add_step(context: Context, tokenizer: RecipeNetTokenizer, drafts: list[_Dra
     if not going:
         return
     questions, drafts = take(questions, context.index(going)), [drafts[row] for row in going]
-    steps, states = [draft.recipe["steps"][-1] for draft in drafts], None
+    steps = [draft.recipe["steps"][-1] for draft in drafts]
+    states = context.ask(questions, *_embed(context.model, tokenizer, steps))
+    presence = context.presence(states)
     for index in context.model.config.step_fields:
-        if states is None:
-            states = context.ask(questions, *_embed(context.model, tokenizer, steps))
-            presence = context.presence(states)
-        shares = presence[:, index]
-        stating = [
-            row for row, draft in enumerate(drafts) if _draw(np.array([1 - shares[row], shares[row]]), draft.random)
-        ]
-        if stating:
-            distributions, states = context.distribution(states, index), None
-            for row in stating:
-                steps[row][fields[index].name] = _draw_value(fields[index], distributions[row], drafts[row])
+        shares = _without_tails(np.column_stack([1 - presence[:, index], presence[:, index]]))
+        draws = np.array([draft.random.random() for draft in drafts]) * shares.sum(axis=1)
+        if not len(stating := np.flatnonzero(draws >= shares[:, 0])):
+            continue
+        rows = context.index(stating)
+        for row, distribution in zip(stating, context.distribution(take(states, rows), index), strict=True):
+            steps[row][fields[index].name] = _draw_value(fields[index], distribution, drafts[row])
+        shown = _embed(context.model, tokenizer, [steps[row] for row in stating])
+        states[:, rows] = changed = context.ask(take(questions, rows), *shown)
+        presence[stating] = context.presence(changed)
 
 
 def _embed(model: Any, tokenizer: RecipeNetTokenizer, steps: list[dict[str, Any]]) -> tuple[Tensor, Tensor]:
@@ -124,5 +125,9 @@ def _draw_value(field: Field, distribution: NDArray, draft: _Draft) -> Any:
 
 
 def _draw(shares: NDArray, random: np.random.Generator) -> int:
-    kept = np.cumsum(shares * (shares >= _LEAST_SHARE * shares.max()), dtype=float)
-    return int(np.searchsorted(kept, random.random() * kept[-1], side="right"))
+    kept = _without_tails(shares).cumsum()
+    return int(kept.searchsorted(random.random() * kept[-1], side="right"))
+
+
+def _without_tails(shares: NDArray) -> NDArray:
+    return np.where(shares >= _LEAST_SHARE * shares.max(axis=-1, keepdims=True), shares.astype(float), 0)

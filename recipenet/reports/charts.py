@@ -41,14 +41,15 @@ def curve_chart(curve: list[dict[str, float]]) -> str:
     return as_svg(_learning_curve, curve)
 
 
-def as_svg(draw: Any, data: Any) -> str:
+def as_svg(draw: Any, data: Any, margins: dict[str, float] | None = None) -> str:
+    """Without `margins` they are fitted to the labels, which takes twice as long as drawing."""
     with (
         _DRAWING,
         mpl.rc_context(_STYLE),
         warnings.catch_warnings(action="ignore", category=UserWarning),
     ):  # the browser has the glyphs
-        figure = Figure(figsize=(4.6, 3.8), layout="constrained")
-        draw(axes := figure.subplots(), data)
+        figure = Figure(figsize=(4.6, 3.8), layout=None if margins else "constrained")
+        draw(axes := figure.subplots(gridspec_kw=margins), data)
         for axis in axes.xaxis, axes.yaxis:
             if axis.get_scale() != "linear":  # its own labels are mathtext, which is off for the sake of users' names
                 axis.set_major_formatter("{x:g}")

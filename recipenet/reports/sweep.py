@@ -20,13 +20,15 @@ if TYPE_CHECKING:
 _INK = "#0f172a"
 _MOST_RUNS = 1500
 _MOST_CLASS_MAPS = 6
+_AROUND_NUMBERS = {"left": 0.17, "right": 0.93, "bottom": 0.13, "top": 0.86}  # margins where no label is a category
 
 
 def sweep_charts(sweep: "Sweep") -> list[str]:
     charts = []
     for outcome in sweep.outcomes:
         if len(sweep.axes) == 1:
-            charts.append(as_svg(partial(_curve, outcome=outcome), sweep))
+            margins = _AROUND_NUMBERS if outcome.is_number and _is_numeric(sweep.axes[0]) else None
+            charts.append(as_svg(partial(_curve, outcome=outcome), sweep, margins))
         elif outcome.is_number:
             value, low, high = _numbers(sweep, outcome)
             charts.append(as_svg(partial(_map, title=_label(outcome), values=value, shade_runs=outcome.name), sweep))
