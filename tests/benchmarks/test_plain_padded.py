@@ -4,12 +4,13 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from benchmarks.plain_padded import PlainPadded, pad_steps, plain_name
-from modeling_recipenet import RecipeNetConfig, RecipeNetForSequenceClassification
+from modeling_recipenet import RecipeNetConfig, RecipeNetForSequenceClassification, RecipeNetTokenizer
 
 
 @settings(max_examples=5)
 @given(st.integers(0, 200))
-def test_packed_paper_preset_equals_the_plain_one_in_outputs_and_gradients(tokenizer, recipes, seed):
+def test_packed_paper_preset_equals_the_plain_one_in_outputs_and_gradients(recipes, seed):
+    tokenizer = RecipeNetTokenizer.fit(recipes, plain_labels=True)
     torch.manual_seed(seed)
     config = RecipeNetConfig.from_tokenizer(tokenizer, "paper", step_tasks=["next-step"], dropout=0.0)
     packed, plain = RecipeNetForSequenceClassification(config).train(), PlainPadded(config).train()
