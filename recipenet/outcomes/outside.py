@@ -97,7 +97,8 @@ class Outside:
             }
         judged = [self._judge(operation, name, item) for name, value in fields.items() for item in items_of(value)]
         present = {name for name, _ in judged}
-        return [text for _, text in judged if text] + [f"no {f}" for f in self.required[operation] if f not in present]
+        reasons = dict.fromkeys(text for _, text in judged if text)  # the items of a list may share one
+        return [*reasons, *(f"no {name}" for name in self.required[operation] if name not in present)]
 
     def _judge_value(self, operation: str, name: str, value: Any) -> tuple[str, str]:
         """The field's own name if this is a value of it, and what is unusual about the value."""

@@ -22,6 +22,7 @@ from .spellings import is_gap
 from .steps import Log
 from .table import Cells, Column, Nested
 
+_NINES = (999, 9999, 99_999, 999_999)
 _WRITTEN_TRACE = re.compile(
     r"(?!\[(?:-?[012][, ]*){3,4}\])"  # [1 1 0] is a crystal's direction
     r"""\[ ?[-+.]*\d[-+.\deE]*(?:[,; ]++(?:[-+.\deE]++|nan|NaN|null|None))++ ?\]|\{.*["']values["'].*\}"""
@@ -120,6 +121,7 @@ def row_numbers(
 
 def fold_numbers(column: Column, numbers: np.ndarray, unit: str, log: Log, kind: str) -> tuple[Column, str]:
     """A cell a step, and their kind. Unless that is given, numbers that change within any step are a trace."""
+    numbers = _without_stand_ins(column, numbers)
     lowest, highest = np.fmin.reduceat(numbers, log.firsts), np.fmax.reduceat(numbers, log.firsts)
     changes, is_read = highest > lowest, ~np.isnan(lowest)
     traces = (
@@ -137,6 +139,18 @@ def fold_numbers(column: Column, numbers: np.ndarray, unit: str, log: Log, kind:
             where = column.where(log.firsts[changes.argmax()])
             note(column.name, f"a setting, so where it changes within a step, as from {where} on, its mean counts")
     return replace(column.take(log.firsts), cells=cells, units=None, level="step" if kind == "trace" else ""), kind
+
+
+def _without_stand_ins(column: Column, numbers: np.ndarray) -> np.ndarray:
+    """Loggers write -9999 or the like where they had no reading. It counts as one only if others come near it."""
+    is_nines = np.isin(np.abs(numbers), _NINES)
+    if not is_nines.any() or not len(others := numbers[~is_nines & ~np.isnan(numbers)]):
+        return numbers
+    is_gap_mark = is_nines & ((numbers < min(10 * others.min(), 0)) | (numbers > max(10 * others.max(), 0)))
+    if is_gap_mark.any():
+        row = int(is_gap_mark.argmax())
+        note(column.name, f"{numbers[row]:g} is read as no reading, as in {column.where(row)}")
+    return np.where(is_gap_mark, np.nan, numbers)
 
 
 def fold_categories(column: Column, log: Log) -> Column:

@@ -41,6 +41,16 @@ def test_rows_that_repeat_a_step_are_its_readings_and_a_steady_column_is_a_setti
     json.dumps(first)
 
 
+@pytest.mark.parametrize(("written", "meant"), [(-9999, None), (9999, None), (99.9, 99.9)])
+def test_a_loggers_mark_for_no_reading_is_a_gap(frame, written, meant):
+    assert steps_of(frame.fillna(written))["A"][0]["pressure"]["values"] == [12.1, meant, 12.2]
+
+
+def test_nines_among_like_readings_are_a_reading(frame):
+    frame["pressure [mTorr]"] = (frame["pressure [mTorr]"] + 980).fillna(999)
+    assert steps_of(frame)["A"][0]["pressure"]["values"][1] == 999
+
+
 @pytest.mark.parametrize(
     "changed",
     [
