@@ -6,6 +6,7 @@ method knows.
 """
 
 import argparse
+import warnings
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from itertools import product
@@ -202,6 +203,7 @@ def main() -> None:
     parser.add_argument("--fresh", action="store_true", help="measure again what benchmarks/results holds")
     arguments = parser.parse_args()
     quiet_libraries()
+    warnings.simplefilter("ignore", UserWarning)  # of test recipes that are unlike training
     results, assistant = Results("assistant", arguments.fresh), cache(partial(sol_gel_assistant, arguments.model))
 
     def ours(name: str, measure: Callable[[RecipeAssistant], dict[str, Any]]) -> dict[str, Any]:
