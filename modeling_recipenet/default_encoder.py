@@ -94,7 +94,9 @@ class DefaultEncoder(nn.Module):
 
         # Nothing in the next step's loss depends on the backward states, so the forward ones stand in for them.
         ways = 1 if trains_steps and MASKED_STEP not in self.config.step_tasks else 2
-        directions = self._read(slots, indexing, layer_log, ways).repeat(1, 2 // ways, 1)
+        directions = self._read(slots, indexing, layer_log, ways)
+        if ways == 1:
+            directions = directions.repeat(1, 2, 1)
         steps = _join(directions)
         total = add_to(
             steps.new_zeros(len(steps), len(indexing.num_steps), steps.shape[-1]), indexing.slot_recipe, steps

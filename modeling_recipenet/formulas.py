@@ -18,6 +18,7 @@ _LEAST_COMPOUNDS = 3
 _LEAST_ELEMENTS = 5
 _ION_MASS = 45  # of an organic ion, roughly
 _NOBLE = frozenset(["He", "Ne", "Ar", "Kr", "Xe"])
+_DOPANTS = MASSES.keys() - _NOBLE
 _NOT_IN_METALS = _NOBLE | {"H", "O", "S", "Se", "Te", "F", "Cl", "Br", "I"}
 
 _ELEMENT = "|".join(sorted(ELEMENTS, key=len, reverse=True))
@@ -210,7 +211,7 @@ class _Parser:
             if percent := re.compile(_PERCENT).match(self.text, self.position):
                 self.position, coefficient = percent.end(), (coefficient or 1) / 100
             written, start, part = self.text[start : self.position], self.position, self.part(coefficients)
-            if ":" in self.text and self.text[start : self.position] in MASSES.keys() - _NOBLE:  # a dopant
+            if ":" in self.text and self.text[start : self.position] in _DOPANTS:
                 coefficient = _DOPANT if coefficient is None or coefficient == 1 else coefficient
                 coefficient /= 100 if coefficient > 1 else 1  # Y2O3:5Eu
             parts.append(_Part(part, 1 if coefficient is None else coefficient, written))

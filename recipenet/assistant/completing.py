@@ -39,17 +39,11 @@ def complete(
     """The most typical of several sampled endings, since one sample alone is as odd as any published recipe."""
     TokenRows.of(recipes, tokenizer)  # refuses bad input in the user's own words
     vocabulary = tokenizer.vocabulary
-    drafts = [
-        [
-            _Draft(
-                named_recipe(recipe, vocabulary) | {"finished": False},
-                written_units(recipe, vocabulary),
-                np.random.default_rng([seed, draw]),
-            )
-            for draw in range(max(_FEWEST_DRAWS, 3 * count))
-        ]
-        for recipe in recipes
-    ]
+    drafts = []
+    for recipe in recipes:
+        units = written_units(recipe, vocabulary)
+        randoms = (np.random.default_rng([seed, draw]) for draw in range(max(_FEWEST_DRAWS, 3 * count)))
+        drafts.append([_Draft(named_recipe(recipe, vocabulary) | {"finished": False}, units, own) for own in randoms])
     _finish(model, tokenizer, [draft for own in drafts for draft in own])
     return [_ranked([draft.recipe for draft in own])[:count] for own in drafts]
 
